@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.29)
+project(rowferry VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+include(CTest)
+include(cmake/dependencies.cmake)
+
+# Aggregates are often given only their first members, and the rest have defaults.
+add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wimplicit-fallthrough
+                    -Wno-missing-field-initializers)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(rowferry_core STATIC ${library_sources})
+target_include_directories(rowferry_core PUBLIC src)
+target_compile_definitions(rowferry_core PUBLIC ZLIB_CONST)
+target_link_libraries(rowferry_core PUBLIC ${rowferry_libraries})
+
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(rowferry ${program_sources})
+target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11)
+set_source_files_properties(src/cli/arguments.cpp PROPERTIES
+                            COMPILE_DEFINITIONS ROWFERRY_VERSION="${PROJECT_VERSION}")
+
+include(cmake/install.cmake)
+
+if(BUILD_TESTING)
+  find_package(GTest REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(unit_tests ${test_sources})
+  target_link_libraries(unit_tests PRIVATE rowferry_core GTest::gtest_main)
+  add_test(NAME unit_tests COMMAND unit_tests)
+endif()

@@ -1,0 +1,37 @@
+# Everything needed to build, lint and test rowferry. `./dev` installs it; servers come separately.
+name: rowferry
+channels: [conda-forge]
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15
+  - cmake>=3.29
+  - ninja
+  - ccache
+  - mold
+  - pkg-config
+  # Libraries
+  - cli11=2.7
+  - fmt=12
+  - libpq=18
+  - libsqlite=3
+  - mariadb-connector-c=3.4
+  - nlohmann_json=3.12
+  - openssl=3
+  - simdutf=8
+  - uriparser=0.9
+  - xxhash=0.8
+  - zlib
+  - zstd=1.5
+  # Tests: the Python clients read results back independently of rowferry
+  - gtest=1.18
+  - python=3.12
+  - pytest
+  - pymysql
+  - cryptography
+  - psycopg2
+  # Linters
+  - clang=21 # clang-tidy needs its built-in headers
+  - clang-tools=21
+  - mypy
+  - ruff
+  - shellcheck

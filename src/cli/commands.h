@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "engine/retry.h"
+#include "state/spool.h"
+
+// Each command prints its result and returns the exit status.
+namespace rowferry::cli {
+
+struct Invocation {
+  const Arguments& arguments;
+  Connectors connect;
+  SpoolSpace& spool;
+  std::stop_token stop;
+};
+
+int run_move(const Invocation& invocation);  // copy and sync
+int run_verify(const Invocation& invocation);
+int run_status(const Invocation& invocation);
+
+}  // namespace rowferry::cli

@@ -1,0 +1,87 @@
+#include "cli/differences.h"
+
+#include "cli/layout.h"
+#include "model/text.h"
+#include "model/value_text.h"
+
+namespace rowferry::cli {
+namespace {
+
+using Sort = Difference::Sort;
+
+const char* name_of(Sort sort) {
+  switch (sort) {
+    case Sort::missing: return "missing";
+    case Sort::extra: return "extra";
+    case Sort::different: return "different";
+    case Sort::unfit: return "unfit";
+    case Sort::table: return "table";
+  }
+  std::unreachable();
+}
+
+const Table& shape_of(const Difference& difference) {
+  return difference.sort == Sort::unfit ? difference.plan.source : difference.plan.target;
+}
+
+std::vector<Cell> cells_of(const std::optional<Row>& row) {
+  std::vector<Cell> cells;
+  if (row) row->split(cells);
+  return cells;
+}
+
+Json to_json(const Type& type, Cell cell) {
+  if (cell.is_garbled()) return {{"hex", to_hex(cell.bytes())}};
+  return cell.has_value() ? Json(rowferry::to_text(type, cell.bytes())) : Json();
+}
+
+}  // namespace
+
+std::string describe(const Difference& difference) {
+  const Table& shape = shape_of(difference);
+  std::string place = difference.plan.source.name.text();
+  if (difference.row) place += ", row " + show_key(shape, *difference.row);
+  const std::string copies =
+      difference.copies == 1 ? "" : fmt::format(" ({} times)", count(difference.copies));
+  const auto line = [&](const std::string& what) { return printable(place + what) + "\n"; };
+  if (difference.sort == Sort::table) return line(": " + difference.detail);
+  if (difference.sort == Sort::missing) return line(": missing from the target" + copies);
+  if (difference.sort == Sort::extra) return line(": only in the target" + copies);
+
+  const std::vector<Cell> source = cells_of(difference.row);
+  const std::vector<Cell> target = cells_of(difference.target_row);
+  return joined(difference.columns, "", [&](std::size_t i) {
+    const Type& type = shape.columns[i].type;
+    const std::string rest =
+        target.empty() ? " " + difference.detail
+                       : " in the source, " + show_value(type, target[i]) + " in the target";
+    return line(fmt::format(", column {}: {}{}", difference.plan.source.columns[i].name,
+                            show_value(type, source[i]), rest));
+  });
+}
+
+Json to_json(const Difference& difference) {
+  const Table& shape = shape_of(difference);
+  const std::vector<Column>& named = difference.plan.source.columns;
+  const std::vector<Cell> source = cells_of(difference.row);
+  const std::vector<Cell> target = cells_of(difference.target_row);
+  Json key = Json::object();
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    if (shape.is_keyless() || std::ranges::contains(shape.key.parts, i, &IndexPart::column))
+      key[named[i].name] = to_json(shape.columns[i].type, source[i]);
+  }
+  Json columns = Json::array();
+  for (const std::size_t i : difference.columns) {
+    columns.push_back(
+        {{"name", named[i].name}, {"source", to_json(shape.columns[i].type, source[i])}});
+    if (!target.empty()) columns.back()["target"] = to_json(shape.columns[i].type, target[i]);
+  }
+  return {{"table", difference.plan.source.name.text()},
+          {"kind", name_of(difference.sort)},
+          {"key", key},
+          {"columns", columns},
+          {"copies", difference.copies},
+          {"detail", difference.detail}};
+}
+
+}  // namespace rowferry::cli

@@ -1,0 +1,121 @@
+#include "cli/display.h"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <cstdio>
+
+#include "cli/layout.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+constexpr std::chrono::milliseconds tick{100};
+constexpr std::chrono::seconds between_plain_lines{10};
+
+void write_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+std::size_t terminal_width() {
+  winsize window{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 100;
+}
+
+double seconds(std::chrono::nanoseconds length) {
+  return std::chrono::duration<double>(length).count();
+}
+
+}  // namespace
+
+Display::Display(Progress& progress)
+    : progress_(progress), on_terminal_(isatty(STDERR_FILENO) == 1) {
+  progress.inform = [this](std::string_view line) { say("", line); };
+  progress.warn = [this](std::string_view line) { say("warning: ", line); };
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+Display::~Display() {
+  thread_ = {};
+  erase_line();
+}
+
+void Display::print_result(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  erase_line();
+  print(text);
+}
+
+void Display::say(std::string_view prefix, std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  erase_line();
+  write_error(std::string(prefix) + printable(line) + "\n");
+}
+
+void Display::erase_line() {
+  if (std::exchange(line_is_drawn_, false)) write_error("\r\x1b[K");
+}
+
+void Display::run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  std::condition_variable_any never;
+  Stage stage = Stage::preparing;
+  Clock::time_point printed_at = stage_began_ = sampled_at_ = Clock::now();
+  std::string printed;
+  while (!never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
+    const bool is_new_stage = std::exchange(stage, progress_.stage) != stage;
+    if (is_new_stage) stage_began_ = Clock::now() - tick;
+    const std::string line = describe(stage);
+    if (on_terminal_) {
+      write_error("\r" + line.substr(0, terminal_width() - 1) + "\x1b[K");
+      line_is_drawn_ = true;
+    } else if (line != printed &&
+               (is_new_stage || Clock::now() - printed_at >= between_plain_lines)) {
+      write_error(line + "\n");
+      printed = line;
+      printed_at = Clock::now();
+    }
+  }
+}
+
+std::string Display::describe(Stage stage) {
+  switch (stage) {
+    case Stage::preparing: return "preparing";
+    case Stage::copying: return describe_rows("copying");
+    case Stage::following: return describe_following();
+    case Stage::verifying: return describe_rows("verifying");
+  }
+  std::unreachable();
+}
+
+std::string Display::describe_rows(std::string_view verb) const {
+  const std::uint64_t rows = progress_.rows;
+  const std::uint64_t expected = progress_.rows_expected;
+  const double rate = double(rows - std::min<std::uint64_t>(rows, progress_.rows_at_start)) /
+                      seconds(Clock::now() - stage_began_);
+  std::string line =
+      fmt::format("{}: {}/{} tables, {}, {}, {} rows/s", verb, progress_.tables_done.load(),
+                  progress_.tables.load(), count(rows, "row"), size(progress_.bytes),
+                  count(std::uint64_t(rate)));
+  if (rows < expected && rate > 0)
+    line += fmt::format(", {}%, about {} left", rows * 100 / expected,
+                        duration(double(expected - rows) / rate));
+  return line;
+}
+
+std::string Display::describe_following() {
+  const std::uint64_t changes = progress_.changes;
+  if (const double passed = seconds(Clock::now() - sampled_at_); passed >= 1) {
+    change_rate_ =
+        std::uint64_t(double(changes - std::exchange(sampled_changes_, changes)) / passed);
+    sampled_at_ = Clock::now();
+  }
+  const std::int64_t through = progress_.applied_through;
+  const std::int64_t lag =
+      through == 0 ? 0 : std::max<std::int64_t>(std::time(nullptr) - through, 0);
+  return fmt::format("following: {}, {} changes/s, lag {}", count(changes, "change"),
+                     count(change_rate_), lag < 2 ? "under 2 s" : duration(double(lag)));
+}
+
+}  // namespace rowferry::cli

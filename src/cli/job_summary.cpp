@@ -1,0 +1,72 @@
+#include "cli/job_summary.h"
+
+#include <ranges>
+
+#include "cli/layout.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+constexpr std::size_t names_shown = 2;
+
+const char* name_of(Phase phase) {
+  switch (phase) {
+    case Phase::copying: return "copying";
+    case Phase::copied: return "copied";
+    case Phase::in_step: return "in step";
+  }
+  std::unreachable();
+}
+
+std::string describe_left_behind(const LeftBehind& left_behind) {
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [sort, names] : left_behind) {
+    std::string examples = joined(std::views::take(names, names_shown), ", ");
+    if (names.size() > names_shown)
+      examples += fmt::format(" and {} more", count(names.size() - names_shown));
+    rows.push_back({"  " + sort, examples});
+  }
+  // An account that can only read is not shown these.
+  rows.push_back({"  triggers, routines and events", "any that the source has"});
+  return "\nNot carried over (--json lists all):\n" + table(rows, 2);
+}
+
+}  // namespace
+
+std::string summary(const JobReport& report) {
+  if (report.tables.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"Table", "Phase", "Rows copied", "Rejected"}};
+  for (const TableReport& each : report.tables)
+    rows.push_back({each.source, name_of(each.phase), count(each.rows), count(each.rejected)});
+  std::string text = table(rows, 2);
+  if (!report.renamed.empty()) text += "\nIn the target:\n";
+  for (const std::string& line : report.renamed) text += "  " + printable(line) + "\n";
+  text += describe_left_behind(report.left_behind) + "\n";
+  if (report.rejected > 0)
+    text += fmt::format("Rejected {}: see {}\n", count(report.rejected, "row"),
+                        printable(report.reject_file));
+  return text;
+}
+
+Json to_json(const JobReport& report, const std::string& job_name, std::string_view state) {
+  Json tables = Json::array();
+  for (const TableReport& each : report.tables) {
+    tables.push_back({{"name", each.source},
+                      {"target", each.target},
+                      {"phase", name_of(each.phase)},
+                      {"rows", each.rows},
+                      {"rejected", each.rejected}});
+  }
+  return {{"job", job_name},
+          {"state", state},
+          {"position", report.position},
+          {"changes", report.changes},
+          {"rejected", report.rejected},
+          {"reject_file", report.reject_file.empty() ? Json() : Json(report.reject_file)},
+          {"tables", tables},
+          {"renamed", report.renamed},
+          {"not_carried_over", report.left_behind}};
+}
+
+}  // namespace rowferry::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "cli/json_output.h"
+#include "engine/report.h"
+
+// A job's report, as `copy`, `sync` and `status` all show it.
+namespace rowferry::cli {
+
+// Its tables, then what was rejected, renamed or not carried over.
+std::string summary(const JobReport& report);
+
+Json to_json(const JobReport& report, const std::string& job_name, std::string_view state);
+
+}  // namespace rowferry::cli

@@ -1,0 +1,40 @@
+#include "cli/commands.h"
+#include "cli/failure.h"
+#include "cli/layout.h"
+#include "cli/stop_signals.h"
+#include "connectors/registry.h"
+#include "engine/random_name.h"
+
+namespace rowferry::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  const Settings& settings = arguments.settings;
+  const std::stop_token stop = stop_on_signals();
+  const JobOwner owner{settings.job_name, random_name(16)};
+  SpoolSpace spool{settings.state_dir, settings.spool_limit};
+  const Connectors connect{.source = [&] { return open_source(arguments.source, spool, stop); },
+                           .target = [&] { return open_target(arguments.target, owner, stop); }};
+  const Invocation invocation{arguments, connect, spool, stop};
+  switch (arguments.command) {
+    case Command::copy:
+    case Command::sync: return run_move(invocation);
+    case Command::verify: return run_verify(invocation);
+    case Command::status: return run_status(invocation);
+  }
+  std::unreachable();
+}
+
+}  // namespace
+}  // namespace rowferry::cli
+
+int main(int count, char** words) {
+  using namespace rowferry;
+  const Result<std::optional<cli::Arguments>> arguments = cli::parse_arguments(count, words);
+  if (!arguments) return cli::report_failure(arguments.error(), false);
+  const std::optional<cli::Arguments>& given = *arguments;
+  const int status = given ? cli::run(*given) : cli::exit_success;
+  if (cli::finish_output() || status > cli::exit_not_equal) return status;
+  return cli::report_failure({Fault::storage, "the result could not be written to standard output"},
+                             false);
+}

@@ -1,0 +1,55 @@
+#include "cli/commands.h"
+#include "cli/display.h"
+#include "cli/failure.h"
+#include "cli/job_summary.h"
+#include "cli/layout.h"
+#include "engine/move.h"
+
+namespace rowferry::cli {
+namespace {
+
+std::string closing_line(const JobReport& report, const Progress& progress, Mode mode, bool stopped,
+                         double seconds) {
+  const std::string place = mode == Mode::sync && report.position ? " at " + *report.position : "";
+  if (stopped) return fmt::format("Stopped{}. Run the same command to resume.\n", place);
+  const std::string applied =
+      mode == Mode::sync ? " and applied " + count(progress.changes, "change") : "";
+  return fmt::format("{}{}: copied {}{} in {}.\n", mode == Mode::sync ? "Caught up" : "Done", place,
+                     count(progress.rows - progress.rows_at_start, "row"), applied,
+                     duration(seconds));
+}
+
+}  // namespace
+
+int run_move(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const Mode mode = arguments.command == Command::copy ? Mode::copy : Mode::sync;
+  const auto started = std::chrono::steady_clock::now();
+  Progress progress;
+  JobReport report;
+  const Result<void> outcome = [&] {
+    const Display display(progress);
+    return move_database(mode, invocation.connect, arguments.settings, progress, invocation.stop,
+                         report);
+  }();
+  const bool stopped = !outcome && outcome.error().fault == Fault::interrupted;
+  if (!outcome && !stopped) return report_failure(outcome.error(), arguments.json);
+
+  const double seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  if (arguments.json) {
+    Json result = to_json(report, arguments.settings.job_name, stopped ? "stopped" : "done");
+    result["this_run"] = {{"rows", progress.rows - progress.rows_at_start},
+                          {"changes", progress.changes.load()},
+                          {"seconds", seconds}};
+    print(to_text(result) + "\n");
+  } else {
+    print(summary(report) + closing_line(report, progress, mode, stopped, seconds));
+  }
+  // A signal is the only way in which an endless sync ends well. Other work is left unfinished.
+  if (stopped && (mode == Mode::copy || arguments.settings.until_caught_up))
+    return exit_status(Fault::interrupted);
+  return report.rejected > 0 ? exit_not_equal : exit_success;
+}
+
+}  // namespace rowferry::cli

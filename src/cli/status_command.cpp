@@ -1,0 +1,48 @@
+#include "cli/commands.h"
+#include "cli/display.h"
+#include "cli/failure.h"
+#include "cli/job_summary.h"
+#include "cli/layout.h"
+#include "engine/status.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+const char* state_of(const JobStatus& status) {
+  if (status.is_running) return "running";
+  return status.has_started ? "not running" : "not started";
+}
+
+std::string closing_lines(const JobStatus& status, const std::string& job_name) {
+  std::string text = fmt::format("The job '{}' is {}.\n", printable(job_name), state_of(status));
+  if (!status.report.position) return text;
+  text += fmt::format("It has applied {}, and is at {}: ", count(status.report.changes, "change"),
+                      *status.report.position);
+  if (status.is_caught_up == true) return text + "caught up.\n";
+  return text + fmt::format("the source is at {}.\n", status.source_position.value_or("?"));
+}
+
+}  // namespace
+
+int run_status(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const std::string& job_name = arguments.settings.job_name;
+  Progress progress;
+  const Result<JobStatus> status = [&] {
+    const Display display(progress);
+    return read_status(invocation.connect, arguments.settings, progress);
+  }();
+  if (!status) return report_failure(status.error(), arguments.json);
+  if (arguments.json) {
+    Json result = to_json(status->report, job_name, state_of(*status));
+    result["source_position"] = status->source_position;
+    result["caught_up"] = status->is_caught_up;
+    print(to_text(result) + "\n");
+  } else {
+    print(summary(status->report) + closing_lines(*status, job_name));
+  }
+  return exit_success;
+}
+
+}  // namespace rowferry::cli

@@ -1,0 +1,260 @@
+#include "connectors/mysql/catalog.h"
+
+#include <algorithm>
+#include <array>
+
+#include "formats/mysql/definitions.h"
+
+namespace rowferry::mysql {
+namespace {
+
+constexpr std::array<std::string_view, 4> system_databases{"information_schema", "mysql",
+                                                           "performance_schema", "sys"};
+
+std::uint64_t number(std::string_view text) {
+  return parse_number<std::uint64_t>(text).value_or(0);
+}
+
+void add_hidden_columns(Table& table, std::size_t count) {
+  std::string& hidden = table.traits[trait::hidden_columns];
+  hidden = std::to_string(number(hidden) + count);
+}
+
+// An index as the catalog lists it.
+struct ListedIndex {
+  Index index;
+  std::string method;
+  bool has_expression = false;
+};
+
+bool can_be_key(const Table& table, const ListedIndex& listed) {
+  const auto never_null = [&](const IndexPart& part) {
+    return !table.columns[part.column].nullable;
+  };
+  return listed.index.unique && listed.method == "BTREE" &&
+         std::ranges::all_of(listed.index.parts, never_null);
+}
+
+// Reads the chosen tables of one database.
+class DatabaseCatalog {
+ public:
+  DatabaseCatalog(Server& server, std::string database, Catalog& catalog)
+      : server_(server), database_(std::move(database)), catalog_(catalog) {}
+
+  // Spares the server listing the other tables.
+  void narrow_to(std::string_view table) {
+    narrowing_ = fmt::format("AND table_name = _utf8mb4 X'{}'", to_hex(table));
+  }
+
+  Result<void> read(const Selection& selection) {
+    TRY(read_tables(selection));
+    if (tables_.empty()) return {};
+    TRY(read_columns());
+    TRY(read_indexes());
+    TRY(read_constraints());
+    for (auto& [name, found] : tables_) {
+      TRY(check_readable(found.entry.table));
+      catalog_.entries.push_back(std::move(found.entry));
+    }
+    return {};
+  }
+
+ private:
+  struct Found {
+    CatalogEntry entry;
+    std::string engine;
+    bool is_versioned = false;
+  };
+
+  // Rows of a view of information_schema, each led by its table's name. The view's own comparison
+  // may ignore letter case.
+  Result<TextRows> select(std::string_view view, std::string_view columns, std::string_view rest,
+                          std::string_view schema_column = "table_schema") {
+    TextRows rows = TRY(server_.query(fmt::format(
+        "SELECT table_name, {}, {} FROM information_schema.{} WHERE {} = _utf8mb4 X'{}' {} {}",
+        columns, schema_column, view, schema_column, to_hex(database_), narrowing_, rest)));
+    std::erase_if(rows, [&](const TextRow& row) { return row.back() != database_; });
+    return rows;
+  }
+
+  Found* find(const TextRow& row) {
+    const auto found = tables_.find(row[0]);
+    return found == tables_.end() ? nullptr : &found->second;
+  }
+
+  void leave_behind(const std::string& sort, const TextRow& row, std::string_view part = "") {
+    catalog_.left_behind[sort].push_back(
+        fmt::format("{}.{}{}{}", database_, row[0], part.empty() ? "" : ".", part));
+  }
+
+  Result<void> read_tables(const Selection& selection) {
+    constexpr std::string_view columns =
+        "table_type, engine, table_rows, data_length, create_options, table_comment";
+    for (const TextRow& row : TRY(select("tables", columns, ""))) {
+      const TableName name{database_, row[0]};
+      const bool is_versioned = row[1] == "SYSTEM VERSIONED";
+      if (!any_matches(selection.include, name)) continue;
+      if (any_matches(selection.exclude, name)) {
+        catalog_.excluded.push_back(name);
+        continue;
+      }
+      if (row[1] != "BASE TABLE" && !is_versioned) {
+        leave_behind(row[1] == "SEQUENCE" ? "sequences" : "views", row);
+        continue;
+      }
+      const Table table{.name = name, .has_snapshots = row[2] == "InnoDB" || row[2] == "ROCKSDB"};
+      tables_[row[0]] = {{table, number(row[3]), number(row[4])}, row[2], is_versioned};
+      if (is_versioned) leave_behind("row history", row);
+      if (row[5].contains("partitioned")) leave_behind("partitioning", row);
+      if (!row[6].empty()) leave_behind("comments", row);
+    }
+    return {};
+  }
+
+  Result<void> read_columns() {
+    constexpr std::string_view columns =
+        "column_name, column_type, is_nullable, character_set_name, collation_name, extra, "
+        "generation_expression, column_default IS NOT NULL AND column_default <> 'NULL', "
+        "column_comment <> ''";
+    for (const TextRow& row : TRY(select("columns", columns, "ORDER BY ordinal_position")))
+      if (Found* const found = find(row)) TRY(add_column(found->entry.table, row));
+    for (auto& [name, found] : tables_) {
+      Table& table = found.entry.table;
+      if (!found.is_versioned || table.traits.contains(trait::row_end)) continue;
+      table.traits[trait::row_end] = std::to_string(table.columns.size() + 1);
+      add_hidden_columns(table, 2);
+    }
+    return {};
+  }
+
+  Result<void> add_column(Table& table, const TextRow& row) {
+    const std::string native_type = TRY(server_.charset("utf8mb4"))->decode_loosely(row[2]);
+    const std::optional<Type> type = parse_column_type(native_type);
+    if (!type) {
+      return fail(Fault::unsafe, "{}.{} has the type {}, which rowferry does not know",
+                  table.name.text(), row[1], native_type)
+          .hint("leave the table out with --exclude-tables");
+    }
+    if (row[7] == "ROW END") table.traits[trait::row_end] = std::to_string(table.columns.size());
+    table.columns.push_back({.id = std::uint32_t(table.columns.size() + 1),
+                             .name = row[1],
+                             .type = *type,
+                             .nullable = row[3] == "YES",
+                             .native_type = native_type,
+                             .charset = row[4],
+                             .collation = row[5]});
+    const std::string extra = lower_case(row[6]);
+    if (extra.contains("auto_increment")) leave_behind("AUTO_INCREMENT", row, row[1]);
+    if (extra.contains("on update")) leave_behind("ON UPDATE timestamps", row, row[1]);
+    if (!row[7].empty()) leave_behind("expressions of generated columns", row, row[1]);
+    if (row[8] == "1") leave_behind("defaults", row, row[1]);
+    if (row[9] == "1") leave_behind("comments", row, row[1]);
+    if (!type->labels.empty()) leave_behind("ENUM and SET rules", row, row[1]);
+    if (row[5].ends_with("_ci")) leave_behind("case-insensitive collations", row, row[1]);
+    return {};
+  }
+
+  Result<void> read_indexes() {
+    constexpr std::string_view columns =
+        "index_name, non_unique, index_type, column_name, sub_part, collation";
+    std::map<std::string, std::map<std::string, ListedIndex>> indexes;
+    for (const TextRow& row : TRY(select("statistics", columns, "ORDER BY seq_in_index"))) {
+      const Found* const found = find(row);
+      if (found == nullptr) continue;
+      ListedIndex& listed = indexes[row[0]][row[1]];
+      listed.index.name = row[1];
+      listed.index.unique = row[2] == "0";
+      listed.method = row[3];
+      const std::vector<Column>& all = found->entry.table.columns;
+      const auto column = std::ranges::find(all, row[4], &Column::name);
+      if (column != all.end()) {
+        listed.index.parts.push_back(
+            {std::size_t(column - all.begin()), std::uint32_t(number(row[5])), row[6] == "D"});
+      } else if (row[4] != "row_end") {  // That one is the same in all current rows.
+        listed.has_expression = true;
+      }
+    }
+    for (const auto& [table, listed] : indexes) sort_indexes(tables_.at(table), listed);
+    return {};
+  }
+
+  void sort_indexes(Found& found, const std::map<std::string, ListedIndex>& indexes) {
+    Table& table = found.entry.table;
+    for (const auto& [name, listed] : indexes) {
+      // MariaDB enforces a UNIQUE on long values through a hidden column with their hash.
+      if (listed.method == "HASH" && found.engine != "MEMORY" && server_.is_mariadb())
+        add_hidden_columns(table, 1);
+      if (listed.has_expression || (listed.method != "BTREE" && listed.method != "HASH")) {
+        leave_behind("full-text, spatial and expression indexes", {table.name.name}, name);
+      } else if (name == "PRIMARY" || (table.is_keyless() && !indexes.contains("PRIMARY") &&
+                                       can_be_key(table, listed))) {
+        table.key = listed.index;
+      } else {
+        table.indexes.push_back(listed.index);
+      }
+    }
+  }
+
+  Result<void> read_constraints() {
+    for (const TextRow& row :
+         TRY(select("key_column_usage", "constraint_name",
+                    "AND referenced_table_name IS NOT NULL AND ordinal_position = 1"))) {
+      if (Found* const found = find(row)) {
+        found->entry.table.traits[trait::has_foreign_keys] = "yes";
+        leave_behind("foreign keys", row, row[1]);
+      }
+    }
+    const TextRows checks =
+        TRY(server_.is_mariadb()
+                ? select("check_constraints", "constraint_name", "", "constraint_schema")
+                : select("table_constraints", "constraint_name", "AND constraint_type = 'CHECK'"));
+    for (const TextRow& row : checks)
+      if (find(row) != nullptr) leave_behind("checks", row, row[1]);
+    return {};
+  }
+
+  // With a grant on some columns only, the catalog would hide the others without a word.
+  Result<void> check_readable(const Table& table) {
+    const Result<TextRows> read =
+        server_.query(fmt::format("SELECT * FROM {} LIMIT 0", quote(table.name)));
+    if (read) return {};
+    if (read.error().fault != Fault::refused) return within(table.name.text(), read.error());
+    return Failure(read.error()).hint("GRANT SELECT ON {} to this account", quote(table.name));
+  }
+
+  Server& server_;
+  std::string database_;
+  std::string narrowing_;
+  Catalog& catalog_;
+  std::map<std::string, Found> tables_;
+};
+
+}  // namespace
+
+bool may_choose_from(const Selection& selection, const std::string& database) {
+  if (!std::ranges::contains(system_databases, database))
+    return selection.may_choose_from(database);
+  return std::ranges::contains(selection.include, database, &TablePattern::schema);
+}
+
+Result<Catalog> read_catalog(Server& server, const Selection& selection) {
+  Catalog catalog;
+  for (const TextRow& row : TRY(server.query("SHOW DATABASES"))) {
+    if (may_choose_from(selection, row[0]))
+      TRY(DatabaseCatalog(server, row[0], catalog).read(selection));
+  }
+  return catalog;
+}
+
+Result<Catalog> read_table(Server& server, const TableName& table) {
+  Catalog catalog;
+  DatabaseCatalog database(server, table.schema, catalog);
+  database.narrow_to(table.name);
+  TRY(database.read({{whole_schema(table.schema)}}));
+  std::erase_if(catalog.entries, [&](const CatalogEntry& entry) {
+    return entry.table.name != table && !server.folds_names();
+  });
+  return catalog;
+}
+
+}  // namespace rowferry::mysql

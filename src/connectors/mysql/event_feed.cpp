@@ -1,0 +1,66 @@
+#include "connectors/mysql/event_feed.h"
+
+#include <limits>
+
+namespace rowferry::mysql {
+namespace {
+
+using binlog::EventType;
+
+constexpr std::uint64_t first_offset = 4;
+constexpr std::uint64_t offset_mask = std::numeric_limits<std::uint32_t>::max();
+constexpr std::chrono::seconds silence_limit{30};
+
+// 'NONE' is about the first, made-up event only. The capability brings MariaDB's GTID events.
+constexpr std::string_view replica_settings = R"(
+  SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE',
+    @master_heartbeat_period = 250000000, @source_heartbeat_period = 250000000,
+    @mariadb_slave_capability = 4)";
+
+}  // namespace
+
+Result<EventFeed> EventFeed::request(Server& server, Place from, bool wait_at_end,
+                                     const std::stop_token& stop) {
+  // A request has 32 bits for the offset; whoever follows skips what comes before its position.
+  if (from.offset > offset_mask) from.offset = first_offset;
+  std::unique_ptr<Connection> connection = TRY(server.connect(stop));
+  TRY(connection->execute(replica_settings));
+  TRY(connection->request_log(from.file, std::uint32_t(from.offset), wait_at_end, silence_limit));
+  return EventFeed(std::move(connection), std::move(from));
+}
+
+Result<EventFeed> EventFeed::open(Server& server, const Place& from, const std::stop_token& stop) {
+  return request(server, from, true, stop);
+}
+
+Result<std::uint32_t> EventFeed::time_of(Server& server, const std::string& file) {
+  EventFeed feed = TRY(request(server, {file, first_offset}, false, server.stop()));
+  while (TRY(feed.next()).type != EventType::format_description) {
+  }
+  return feed.place().file_time;
+}
+
+Result<binlog::RawEvent> EventFeed::next() {
+  const std::string_view bytes = TRY(connection_->read_event());
+  if (bytes.empty()) return fail(Fault::unreachable, "the server ended the binary log's stream");
+  const binlog::RawEvent event = TRY(framer_.parse(bytes));
+  TRY(advance(event));
+  return event;
+}
+
+Result<void> EventFeed::advance(const binlog::RawEvent& event) {
+  if (event.type == EventType::rotate) {
+    const binlog::Rotate rotate = TRY(binlog::parse_rotate(event));
+    place_ = {std::string(rotate.file), rotate.offset};
+    return {};
+  }
+  if (event.type == EventType::format_description) place_.file_time = event.time;
+  // A heartbeat's offset counts: it is past events that the server does not send to us.
+  if (event.end_offset == 0 || event.artificial) return {};
+  // Only the low bits are logged, so they wrap in a huge transaction. No event has 2 GiB.
+  const auto step = std::int32_t(event.end_offset - std::uint32_t(place_.offset));
+  if (step > 0) place_.offset += std::uint64_t(step);
+  return {};
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,107 @@
+#include "connectors/mysql/key_ranges.h"
+
+#include <ranges>
+
+#include "connectors/mysql/server.h"
+
+namespace rowferry::mysql {
+namespace {
+
+bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
+
+// These sort by their stored number, not by how they read.
+bool is_numbered(Kind kind) {
+  return kind == Kind::enumeration || kind == Kind::label_set || kind == Kind::bits;
+}
+
+std::string selected(const Column& column) {
+  if (is_numbered(column.type.kind)) return fmt::format("CAST({} AS UNSIGNED)", quote(column.name));
+  return quote(column.name) + (is_float(column.type.kind) ? " + 0e0" : "");  // All its digits.
+}
+
+Result<std::string> literal(const Column& column, std::string_view value) {
+  const Kind kind = column.type.kind;
+  if (kind == Kind::bytes) return fmt::format("X'{}'", to_hex(value));
+  if (kind == Kind::text) {
+    return fmt::format("CONVERT(X'{}' USING {}) COLLATE {}", to_hex(value), quote(column.charset),
+                       quote(column.collation));
+  }
+  const bool is_number =
+      !has_date(kind) && kind != Kind::duration && kind != Kind::uuid && kind != Kind::inet;
+  // Bounds come back from the target's stored state, so they are not taken on trust.
+  if (value.empty() ||
+      value.find_first_not_of(is_number ? "0123456789.-+e" : "0123456789abcdef.:- ") !=
+          std::string_view::npos)
+    return fail(Fault::corrupt, "the stored bound of a chunk is not a value of {}", column.name);
+  if (!is_number) return quoted(value, '\'');
+  return std::string(value) + (is_float(kind) && !value.contains('e') ? "e0" : "");
+}
+
+// Strictly above or below. An index serves an ENUM only for a list of values.
+std::string compare(const Column& column, const std::string& value, bool above) {
+  if (column.type.kind != Kind::enumeration)
+    return fmt::format("{} {} {}", quote(column.name), above ? ">" : "<", value);
+  const std::size_t place = parse_number<std::size_t>(value).value_or(0);
+  const std::size_t end = above ? column.type.labels.size() + 1 : place;
+  const auto places = std::views::iota(std::min(above ? place + 1 : 0, end), end);
+  if (places.empty()) return "FALSE";
+  return fmt::format("{} IN ({})", quote(column.name),
+                     joined(places, ", ", [](std::size_t each) { return std::to_string(each); }));
+}
+
+}  // namespace
+
+KeyRanges::KeyRanges(const Table& table) : table_(table) {
+  // The index gives no order from a prefix of a column onwards.
+  for (const IndexPart& part : table.key.parts) {
+    if (part.prefix != 0 || table.columns[part.column].type.kind == Kind::geometry) break;
+    parts_.push_back(part);
+  }
+}
+
+Result<std::string> KeyRanges::bound_query(const std::optional<Bound>& after,
+                                           std::uint64_t rows) const {
+  const std::string values =
+      joined(parts_, ", ", [&](IndexPart part) { return selected(table_.columns[part.column]); });
+  const std::string order = joined(parts_, ", ", [&](IndexPart part) {
+    return quote(table_.columns[part.column].name) + (part.descending ? " DESC" : "");
+  });
+  return fmt::format("SELECT {} FROM {}{} ORDER BY {} LIMIT 1 OFFSET {}", values,
+                     quote(table_.name), TRY(where_clause({after})), order, rows - 1);
+}
+
+Bound KeyRanges::to_bound(const std::vector<std::string>& selected) {
+  Buffer bound;
+  for (const std::string& value : selected) {
+    bound.put(std::uint32_t(value.size()));
+    bound.append(value);
+  }
+  return Bound(bound.view());
+}
+
+Result<std::string> KeyRanges::where_clause(const Range& range) const {
+  std::vector<std::string> conditions;
+  if (range.after) conditions.push_back(TRY(beyond(*range.after, true)));
+  if (range.through) conditions.push_back(TRY(beyond(*range.through, false)));
+  return conditions.empty() ? "" : " WHERE " + joined(conditions, " AND ");
+}
+
+// Rows later than the bound, or else those up to it. Spelled out column by column, because the
+// server uses no index for (a, b) > (1, 2).
+Result<std::string> KeyRanges::beyond(const Bound& bound, bool later) const {
+  ByteReader values(bound);
+  std::vector<std::string> alternatives;
+  std::string equal_so_far;
+  for (const IndexPart& part : parts_) {
+    const Column& column = table_.columns[part.column];
+    const std::string value = TRY(literal(column, values.take(values.read<std::uint32_t>())));
+    const std::string_view joint = equal_so_far.empty() ? "" : " AND ";
+    alternatives.push_back(fmt::format("{}{}{}", equal_so_far, joint,
+                                       compare(column, value, later != part.descending)));
+    equal_so_far += fmt::format("{}{} = {}", joint, quote(column.name), value);
+  }
+  if (!later) alternatives.push_back(equal_so_far);
+  return "(" + joined(alternatives, " OR ") + ")";
+}
+
+}  // namespace rowferry::mysql

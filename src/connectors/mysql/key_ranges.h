@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/reader.h"
+
+namespace rowferry::mysql {
+
+// The SQL that cuts a table into ranges of its key. The server finds the bounds and compares with
+// them, so any type and collation works. A bound is the key's values as the server spelled them.
+class KeyRanges {
+ public:
+  explicit KeyRanges(const Table& table);
+
+  bool can_split() const { return !parts_.empty(); }
+
+  // Selects the key that is `rows` rows past `after`.
+  Result<std::string> bound_query(const std::optional<Bound>& after, std::uint64_t rows) const;
+  static Bound to_bound(const std::vector<std::string>& selected);
+
+  // Empty for the whole table.
+  Result<std::string> where_clause(const Range& range) const;
+
+ private:
+  Result<std::string> beyond(const Bound& bound, bool later) const;
+
+  const Table& table_;
+  std::vector<IndexPart> parts_;
+};
+
+}  // namespace rowferry::mysql

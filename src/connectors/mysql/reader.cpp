@@ -1,0 +1,65 @@
+#include "connectors/mysql/reader.h"
+
+#include "connectors/mysql/key_ranges.h"
+#include "formats/mysql/result_rows.h"
+
+namespace rowferry::mysql {
+namespace {
+
+class MySqlReader final : public SourceReader {
+ public:
+  MySqlReader(Server& server, BinaryLog& log, std::unique_ptr<Connection> connection)
+      : server_(server), log_(log), connection_(std::move(connection)) {}
+
+  Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
+                                     std::uint64_t rows) override {
+    const KeyRanges ranges(table);
+    if (!ranges.can_split()) return std::nullopt;
+    const TextRows found = TRY(connection_->query(TRY(ranges.bound_query(after, rows))));
+    if (found.empty()) return std::nullopt;
+    return KeyRanges::to_bound(found.front());
+  }
+
+  Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) override {
+    // By name, because * leaves out invisible columns.
+    const std::string sql =
+        fmt::format("SELECT {} FROM {}{}",
+                    joined(table.columns, ", ", [](const Column& c) { return quote(c.name); }),
+                    quote(table.name), TRY(KeyRanges(table).where_clause(range)));
+    const std::vector<const Charset*> charsets = TRY(server_.charsets(table));
+    ResultRows rows;
+    Batch batch(table.id);
+    const auto on_columns = [&](std::span<const std::uint8_t> types) -> Result<void> {
+      rows = TRY(ResultRows::of(table, types, charsets));
+      return {};
+    };
+    const auto on_row = [&](std::string_view packet) -> Result<void> {
+      if (!rows.decode(packet, batch))
+        return fail(Fault::corrupt, "{}: the server sent a malformed row", table.name.text());
+      if (!batch.is_full()) return {};
+      TRY(sink(batch));
+      batch.clear();
+      return {};
+    };
+    TRY(connection_->stream(sql, on_columns, on_row));
+    return batch.empty() ? Result<void>() : sink(batch);
+  }
+
+  Result<Window> open_snapshot() override { return log_.open_snapshot(*connection_); }
+
+  Result<void> close_snapshot() override { return connection_->execute("COMMIT"); }
+
+ private:
+  Server& server_;
+  BinaryLog& log_;
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<SourceReader>> open_reader(Server& server, BinaryLog& log,
+                                                  const std::stop_token& stop) {
+  return std::make_unique<MySqlReader>(server, log, TRY(server.connect(stop)));
+}
+
+}  // namespace rowferry::mysql

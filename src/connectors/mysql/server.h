@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "formats/mysql/charset.h"
+#include "model/text.h"
+#include "wire/mysql/connection.h"
+
+namespace rowferry::mysql {
+
+inline std::string quote(std::string_view name) { return quoted(name, '`'); }
+inline std::string quote(const TableName& table) {
+  return quote(table.schema) + "." + quote(table.name);
+}
+
+// What the parts of this connector share. Safe to use from several threads.
+class Server {
+ public:
+  static Result<std::unique_ptr<Server>> open(Endpoint endpoint, std::stop_token stop);
+
+  const std::string& identity() const { return identity_; }
+  bool is_mariadb() const { return is_mariadb_; }
+  unsigned long version() const { return version_; }
+  // Whether the server ignores letter case in the names of databases and tables.
+  bool folds_names() const { return folds_names_; }
+  const std::stop_token& stop() const { return stop_; }
+
+  // A new connection that returns text as it is stored, and times in UTC.
+  Result<std::unique_ptr<Connection>> connect(const std::stop_token& stop) const;
+
+  // Runs a short query on the shared connection.
+  Result<TextRows> query(std::string_view sql);
+
+  // These live as long as the server. A character set is learnt from the server's own CONVERT.
+  Result<const Charset*> charset(const std::string& name);
+  Result<const Charset*> charset_of_collation(unsigned id);
+  Result<std::vector<const Charset*>> charsets(const Table& table);
+
+ private:
+  Server(Endpoint endpoint, std::stop_token stop)
+      : endpoint_(std::move(endpoint)), stop_(std::move(stop)) {}
+
+  Endpoint endpoint_;
+  std::stop_token stop_;
+  std::string identity_;
+  bool is_mariadb_ = false;
+  unsigned long version_ = 0;
+  bool folds_names_ = false;
+
+  std::mutex mutex_;  // Guards what follows.
+  std::unique_ptr<Connection> shared_;
+  std::map<std::string, Charset> charsets_;
+};
+
+}  // namespace rowferry::mysql

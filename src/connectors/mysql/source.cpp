@@ -1,0 +1,58 @@
+#include "connectors/mysql/source.h"
+
+#include "connectors/mysql/binary_log.h"
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/reader.h"
+#include "connectors/mysql/server.h"
+
+namespace rowferry::mysql {
+namespace {
+
+class MySqlSource final : public Source {
+ public:
+  MySqlSource(std::unique_ptr<Server> server, SpoolSpace& spool)
+      : server_(std::move(server)), log_(*server_, spool) {}
+
+  std::string identity() const override { return server_->identity(); }
+
+  Result<Catalog> catalog(const Selection& selection) override {
+    return read_catalog(*server_, selection);
+  }
+
+  Result<std::unique_ptr<SourceReader>> reader(std::stop_token stop) override {
+    return open_reader(*server_, log_, stop);
+  }
+
+  Result<Log*> log() override {
+    TRY(log_.check_access());
+    return &log_;
+  }
+
+ private:
+  std::unique_ptr<Server> server_;
+  BinaryLog log_;
+};
+
+// The catalog alone would not tell a missing database from one that we may not see.
+Result<void> check_database(Server& server, const std::string& database) {
+  const Result<TextRows> used = server.query("USE " + quote(database));
+  if (used) return {};
+  if (used.error().fault == Fault::refused) {
+    return Failure(used.error())
+        .hint("check its name, and GRANT SELECT ON {}.* to this account", quote(database));
+  }
+  if (used.error().fault == Fault::unreachable) return Failure(used.error());
+  return fail(Fault::usage, "{}", used.error().message)
+      .hint("check the database's name in the URL");
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
+                                            std::stop_token stop) {
+  std::unique_ptr<Server> server = TRY(Server::open(TRY(Endpoint::from(url)), std::move(stop)));
+  if (!url.database.empty()) TRY(check_database(*server, url.database));
+  return std::make_unique<MySqlSource>(std::move(server), spool);
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "model/source.h"
+#include "model/url.h"
+#include "state/spool.h"
+
+namespace rowferry::mysql {
+
+// MySQL or MariaDB, whichever answers.
+Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
+                                            std::stop_token stop);
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,97 @@
+#include "connectors/postgres/change_statements.h"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+#include "dialects/sql.h"
+
+namespace rowferry::postgres {
+namespace {
+
+template <typename Spell>
+std::string for_each_column(const Table& table, const Spell& spell) {
+  return joined(std::views::iota(0UZ, table.columns.size()), ", ", spell);
+}
+
+std::string stored(const Table& table, std::size_t column) {
+  return "stored." + sql::name(table.columns[column].name);
+}
+
+// The parameters as a table `given`, with the same column names.
+std::string given_rows(std::size_t count, const std::string& names) {
+  const auto parameter = [](std::size_t i) { return fmt::format("${}", i + 1); };
+  return fmt::format("unnest({}) AS given ({})",
+                     joined(std::views::iota(0UZ, count), ", ", parameter), names);
+}
+
+std::string all_given(const Table& table) {
+  return given_rows(table.columns.size(), sql::column_names(table));
+}
+
+std::string same_key(const Table& table) {
+  return joined(table.key.parts, " AND ", [&](const IndexPart& part) {
+    return fmt::format("stored.{0} = given.{0}", sql::name(table.columns[part.column].name));
+  });
+}
+
+// Cheap tests that rule most rows out, and can use an index, before whole rows are compared.
+std::string rough_match(const Table& table) {
+  constexpr int enough = 3;
+  std::string tests = "true";
+  int count = 0;
+  for (std::size_t i = 0; i < table.columns.size() && count < enough; ++i) {
+    const Kind kind = table.columns[i].type.kind;
+    if (kind != Kind::integer && kind != Kind::text && kind != Kind::uuid && !has_date(kind))
+      continue;
+    tests += fmt::format(" AND ({0} = ANY (${1}){2})", stored(table, i), i + 1,
+                         table.columns[i].nullable ? " OR " + stored(table, i) + " IS NULL" : "");
+    ++count;
+  }
+  return tests;
+}
+
+}  // namespace
+
+std::string delete_by_key(const Table& table) {
+  return fmt::format("DELETE FROM {} AS stored USING {} WHERE {}", sql::name(table.name),
+                     given_rows(table.key.parts.size(), sql::key_names(table)), same_key(table));
+}
+
+// Rows are compared as text, where NULL equals NULL and 0 differs from -0.
+std::string delete_equal_rows(const Table& table) {
+  const std::string given = for_each_column(table, [&](std::size_t i) {
+    return fmt::format("given.{}::{}", sql::name(table.columns[i].name),
+                       table.columns[i].native_type);
+  });
+  return fmt::format(R"(
+    DELETE FROM {0} WHERE (tableoid, ctid) IN (
+      SELECT part, place FROM (
+        SELECT stored.tableoid AS part, stored.ctid AS place, wanted.copies,
+               row_number() OVER (PARTITION BY wanted.image) AS nth
+        FROM {0} AS stored
+          JOIN (SELECT ROW({1})::text COLLATE "C" AS image, count(*) AS copies FROM {2} GROUP BY 1)
+            AS wanted ON wanted.image = ROW({3})::text COLLATE "C"
+        WHERE {4}) AS equal
+      WHERE nth <= copies))",
+                     sql::name(table.name), given, all_given(table),
+                     for_each_column(table, [&](std::size_t i) { return stored(table, i); }),
+                     rough_match(table));
+}
+
+std::string update_by_key(const Table& table) {
+  const std::string assignments = for_each_column(table, [&](std::size_t i) {
+    return fmt::format("{0} = given.{0}", sql::name(table.columns[i].name));
+  });
+  return fmt::format("UPDATE {} AS stored SET {} FROM {} WHERE {}", sql::name(table.name),
+                     assignments, all_given(table), same_key(table));
+}
+
+std::string insert_missing(const Table& table) {
+  return fmt::format(
+      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT * FROM {2} "
+      "WHERE NOT EXISTS (SELECT 1 FROM {0} AS stored WHERE {3})",
+      sql::name(table.name), sql::column_names(table), all_given(table), same_key(table));
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "model/table.h"
+
+// Statements that change a set of rows at once. Each parameter is an array of one column's values,
+// so no staging table is needed.
+namespace rowferry::postgres {
+
+// Parameters: the key's columns.
+std::string delete_by_key(const Table& table);
+
+// Parameters: all columns. Deletes one equal row for each that is given.
+std::string delete_equal_rows(const Table& table);
+
+// Parameters: all columns. Together they upsert, and leave other columns of a row as they are.
+std::string update_by_key(const Table& table);
+std::string insert_missing(const Table& table);
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,116 @@
+#include "connectors/postgres/job_table.h"
+
+#include <xxhash.h>
+
+#include <thread>
+
+#include "dialects/sql.h"
+
+namespace rowferry::postgres {
+namespace {
+
+// The first half of our advisory locks' keys: "rowf".
+constexpr int lock_space = 0x726F7766;
+constexpr std::chrono::seconds patience_with_lock{5};
+
+// Read by a server that has standard_conforming_strings on.
+std::string literal(std::string_view text) { return quoted(text, '\''); }
+
+Result<bool> has_tables(Connection& connection) {
+  return !TRY(connection.query(
+                  "SELECT 1 FROM pg_tables WHERE schemaname = '_rowferry' AND tablename = 'state'"))
+              .empty();
+}
+
+}  // namespace
+
+Result<void> create_schema(Connection& connection, const std::string& schema) {
+  // IF NOT EXISTS would need the right to create one even when it is there.
+  const auto exists = [&]() -> Result<bool> {
+    return !TRY(connection.query("SELECT 1 FROM pg_namespace WHERE nspname = $1", {schema}))
+                .empty();
+  };
+  if (TRY(exists())) return {};
+  TRY(connection.execute(fmt::format("SELECT pg_advisory_xact_lock({}, 0)", lock_space)));
+  return TRY(exists()) ? Result<void>() : connection.execute("CREATE SCHEMA " + sql::name(schema));
+}
+
+std::string JobTable::lock_key() const {
+  return std::to_string(XXH32(owner_.job.data(), owner_.job.size(), 0) >> 1 | 1);
+}
+
+Result<void> JobTable::lock(Connection& connection) const {
+  const std::string attempt =
+      fmt::format("SELECT pg_try_advisory_lock({}, {})", lock_space, lock_key());
+  const auto deadline = std::chrono::steady_clock::now() + patience_with_lock;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (TRY(connection.query(attempt))[0][0] == "t") return {};
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  const std::string ours = "SELECT 1 FROM _rowferry.jobs WHERE job = $1 AND owner = $2";
+  if (TRY(has_tables(connection)) &&
+      !TRY(connection.query(ours, {owner_.job, owner_.process})).empty())
+    return fail(Fault::unreachable,
+                "the target still holds the job's lock for a connection that we lost");
+  return job_is_busy(owner_.job);
+}
+
+Result<bool> JobTable::is_locked_by_another(Connection& connection) const {
+  constexpr const char* holders = R"(
+    SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
+    WHERE locktype = 'advisory' AND classid = $1 AND objid = $2 AND objsubid = 2 AND granted
+      AND datname = current_database() AND pid <> pg_backend_pid())";
+  return !TRY(connection.query(holders, {std::to_string(lock_space), lock_key()})).empty();
+}
+
+Result<void> JobTable::claim(Connection& connection) const {
+  if (!TRY(has_tables(connection))) {
+    TRY(connection.execute(fmt::format("BEGIN; SELECT pg_advisory_xact_lock({}, 0)", lock_space)));
+    TRY(create_schema(connection, "_rowferry"));
+    TRY(connection.execute(R"(
+      CREATE TABLE IF NOT EXISTS _rowferry.jobs (job text PRIMARY KEY, owner text NOT NULL);
+      CREATE TABLE IF NOT EXISTS _rowferry.state (
+        job text, key text COLLATE "C", value text NOT NULL, PRIMARY KEY (job, key));
+      COMMIT)"));
+  }
+  // This waits for any commit of the last owner that is already under way.
+  TRY(connection.query(
+      "INSERT INTO _rowferry.jobs VALUES ($1, $2) ON CONFLICT (job) DO UPDATE SET owner = $2",
+      {owner_.job, owner_.process}));
+  return {};
+}
+
+Result<StoredState> JobTable::read(Connection& connection) const {
+  StoredState state;
+  if (!TRY(has_tables(connection))) return state;
+  for (auto& row :
+       TRY(connection.query("SELECT key, value FROM _rowferry.state WHERE job = $1", {owner_.job})))
+    state.emplace(std::move(row[0]), std::move(row[1]));
+  return state;
+}
+
+Result<void> JobTable::commit(Connection& connection, const StateUpdate& update) const {
+  const std::string still_ours =
+      "SELECT 1 FROM _rowferry.jobs WHERE job = $1 AND owner = $2 FOR SHARE";
+  if (TRY(connection.query(still_ours, {owner_.job, owner_.process})).empty())
+    return job_was_taken(owner_.job);
+  const std::string job = literal(owner_.job);
+  std::string sql;
+  for (const std::string& prefix : update.erase_prefixes) {
+    sql += fmt::format(
+        "DELETE FROM _rowferry.state WHERE job = {0} AND key >= {1} AND key < {1} || '~';", job,
+        literal(prefix));
+  }
+  if (!update.put.empty()) {
+    const std::string rows = joined(update.put, ", ", [&](const auto& entry) {
+      return fmt::format("({}, {}, {})", job, literal(entry.first), literal(entry.second));
+    });
+    sql += fmt::format(
+        "INSERT INTO _rowferry.state VALUES {} ON CONFLICT (job, key) DO UPDATE SET value = "
+        "excluded.value;",
+        rows);
+  }
+  return connection.execute(sql + "COMMIT");
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "model/target.h"
+#include "wire/postgres/connection.h"
+
+namespace rowferry::postgres {
+
+// One job's rows in the schema _rowferry. An advisory lock keeps a second process away, and the
+// owner's name, checked in every commit, stops one that has lost the lock without noticing.
+class JobTable {
+ public:
+  explicit JobTable(JobOwner owner) : owner_(std::move(owner)) {}
+
+  // The lock lasts as long as the connection.
+  Result<void> lock(Connection& connection) const;
+  Result<bool> is_locked_by_another(Connection& connection) const;
+  Result<void> claim(Connection& connection) const;
+
+  Result<StoredState> read(Connection& connection) const;
+  // Ends the open transaction.
+  Result<void> commit(Connection& connection, const StateUpdate& update) const;
+
+ private:
+  std::string lock_key() const;
+
+  JobOwner owner_;
+};
+
+// Makes concurrent jobs take turns at creating schemas, until the transaction ends.
+Result<void> create_schema(Connection& connection, const std::string& schema);
+
+}  // namespace rowferry::postgres

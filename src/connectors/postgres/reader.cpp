@@ -1,0 +1,45 @@
+#include "connectors/postgres/reader.h"
+
+#include "dialects/sql.h"
+#include "formats/postgres/binary_values.h"
+
+namespace rowferry::postgres {
+namespace {
+
+class PostgresReader final : public Reader {
+ public:
+  explicit PostgresReader(std::unique_ptr<Connection> connection)
+      : connection_(std::move(connection)) {}
+
+  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
+                                     std::uint64_t /*rows*/) override {
+    return std::nullopt;
+  }
+
+  Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
+    const CopyCodec codec(table);
+    Batch batch(table.id);
+    const std::string copy = fmt::format("COPY (SELECT {} FROM {}) TO STDOUT (FORMAT binary)",
+                                         sql::column_names(table), sql::name(table.name));
+    TRY(connection_->copy_out(copy, [&](std::string_view message) -> Result<void> {
+      if (!codec.decode(message, batch))
+        return fail(Fault::corrupt, "{}: the server sent a malformed row", table.name.text());
+      if (!batch.is_full()) return {};
+      TRY(sink(batch));
+      batch.clear();
+      return {};
+    }));
+    return batch.empty() ? Result<void>() : sink(batch);
+  }
+
+ private:
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> make_reader(std::unique_ptr<Connection> connection) {
+  return std::make_unique<PostgresReader>(std::move(connection));
+}
+
+}  // namespace rowferry::postgres

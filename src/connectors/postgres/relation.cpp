@@ -1,0 +1,64 @@
+#include "connectors/postgres/relation.h"
+
+#include "dialects/postgresql.h"
+#include "model/text.h"
+
+namespace rowferry::postgres {
+namespace {
+
+constexpr const char* find_relation = R"(
+  SELECT c.oid, c.relkind IN ('r', 'p'),
+         EXISTS (SELECT 1 FROM pg_trigger WHERE tgenabled <> 'D' AND (tgrelid = c.oid
+                 OR c.relkind = 'p' AND tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid))))
+  FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE n.nspname = $1 AND c.relname = $2)";
+
+constexpr const char* list_columns = R"(
+  SELECT a.attname, CASE WHEN t.typtype = 'e' THEN 'text' ELSE t.typname END, m.modifier,
+         format_type(t.oid, m.modifier), NOT (a.attnotnull OR d.typnotnull), t.oid, t.typarray,
+         a.attgenerated <> ''
+  FROM pg_attribute a JOIN pg_type d ON d.oid = a.atttypid
+    JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END,
+    LATERAL (SELECT CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END) m (modifier)
+  WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped)";
+
+}  // namespace
+
+Result<std::optional<Relation>> describe(Connection& connection, const TableName& name) {
+  const TextRows found = TRY(connection.query(find_relation, {name.schema, name.name}));
+  if (found.empty()) return std::nullopt;
+  Relation relation{.is_table = found[0][1] == "t", .has_triggers = found[0][2] == "t"};
+  for (const auto& row : TRY(connection.query(list_columns, {found[0][0]}))) {
+    const bool is_generated = row[7] == "t";
+    relation.columns[row[0]] = {
+        .type = is_generated
+                    ? std::nullopt
+                    : postgresql::stored_type(row[1], parse_number<int>(row[2]).value_or(-1)),
+        .native_type = (is_generated ? "a generated " : "") + row[3],
+        .nullable = row[4] == "t",
+        .type_id = parse_number<std::uint32_t>(row[5]).value_or(0),
+        .array_type_id = parse_number<std::uint32_t>(row[6]).value_or(0)};
+  }
+  return relation;
+}
+
+Result<void> silence_triggers(Connection& connection, const TableName& name) {
+  const Result<void> silenced = connection.execute("SET session_replication_role = replica");
+  if (silenced || silenced.error().fault != Fault::refused) return silenced;
+  return fail(Fault::refused,
+              "the target's table {} has triggers or foreign keys, which would "
+              "act on the rows a second time",
+              name.text())
+      .hint(
+          "drop them until the move is done, or GRANT SET ON PARAMETER session_replication_role "
+          "to this account");
+}
+
+Failure unusable(const TableName& table, const std::string& column,
+                 const Relation::Attribute& attribute) {
+  return fail(Fault::unsafe, "the target's column {}.{} is {}, which rowferry cannot write",
+              table.text(), column, attribute.native_type)
+      .hint("change that table, or drop it so that rowferry creates it");
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/table.h"
+#include "wire/postgres/connection.h"
+
+namespace rowferry::postgres {
+
+// What the catalog says about something that has a table's name.
+struct Relation {
+  // A domain is described as the type beneath it.
+  struct Attribute {
+    std::optional<Type> type;  // None if we cannot write it.
+    std::string native_type;
+    bool nullable;
+    std::uint32_t type_id;
+    std::uint32_t array_type_id;
+  };
+
+  bool is_table = false;
+  bool has_triggers = false;  // Foreign keys count, in either direction.
+  std::map<std::string, Attribute> columns;
+};
+
+Result<std::optional<Relation>> describe(Connection& connection, const TableName& name);
+
+// Until the connection ends, as on any replica: the source has already run its triggers and checked
+// its foreign keys, and rows arrive in another order.
+Result<void> silence_triggers(Connection& connection, const TableName& name);
+
+Failure unusable(const TableName& table, const std::string& column,
+                 const Relation::Attribute& attribute);
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,94 @@
+#include "connectors/postgres/target.h"
+
+#include <mutex>
+
+#include "connectors/postgres/job_table.h"
+#include "connectors/postgres/reader.h"
+#include "connectors/postgres/relation.h"
+#include "connectors/postgres/writer.h"
+#include "dialects/postgresql.h"
+#include "dialects/sql.h"
+
+namespace rowferry::postgres {
+namespace {
+
+class PostgresTarget final : public Target {
+ public:
+  PostgresTarget(Url url, JobOwner owner, std::unique_ptr<Connection> connection)
+      : url_(std::move(url)), job_(std::move(owner)), connection_(std::move(connection)) {}
+
+  const Dialect& dialect() const override { return postgresql::dialect(); }
+
+  Capabilities capabilities() const override {
+    return {.atomicity = Atomicity::job, .parallel_writers = true};
+  }
+
+  Result<void> lock() override {
+    const std::scoped_lock guard(mutex_);
+    will_write_ = true;
+    return job_.lock(*connection_);
+  }
+
+  Result<bool> is_locked_by_another() override {
+    const std::scoped_lock guard(mutex_);
+    return job_.is_locked_by_another(*connection_);
+  }
+
+  Result<void> claim() override {
+    const std::scoped_lock guard(mutex_);
+    return job_.claim(*connection_);
+  }
+
+  Result<StoredState> state() override {
+    const std::scoped_lock guard(mutex_);
+    return job_.read(*connection_);
+  }
+
+  Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
+    const std::scoped_lock guard(mutex_);
+    const std::optional<Relation> relation = TRY(describe(*connection_, wanted.name));
+    if (!relation) return std::nullopt;
+    if (!relation->is_table) {
+      return fail(Fault::unsafe, "the target's {} is not a table", wanted.name.text())
+          .hint("rename it, or leave the table out with --exclude-tables");
+    }
+    if (will_write_ && relation->has_triggers) TRY(silence_triggers(*connection_, wanted.name));
+    ExistingTable existing;
+    for (const Column& column : wanted.columns) {
+      const auto found = relation->columns.find(column.name);
+      if (found == relation->columns.end()) continue;
+      const Relation::Attribute& attribute = found->second;
+      if (!attribute.type) return unusable(wanted.name, column.name, attribute);
+      existing.columns.push_back(
+          {column.id, column.name, *attribute.type, attribute.nullable, attribute.native_type});
+    }
+    existing.has_rows =
+        !TRY(connection_->query(fmt::format("SELECT 1 FROM {} LIMIT 1", sql::name(wanted.name))))
+             .empty();
+    return existing;
+  }
+
+  Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
+    return make_reader(TRY(Connection::open(url_, stop)));
+  }
+
+  Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
+    return make_writer(TRY(Connection::open(url_, stop)), job_);
+  }
+
+ private:
+  Url url_;
+  JobTable job_;
+  bool will_write_ = false;
+  std::mutex mutex_;
+  std::unique_ptr<Connection> connection_;  // Holds the job's lock. Guarded by the mutex.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            std::stop_token stop) {
+  return std::make_unique<PostgresTarget>(url, owner, TRY(Connection::open(url, stop)));
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "model/target.h"
+#include "model/url.h"
+
+namespace rowferry::postgres {
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            std::stop_token stop);
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,169 @@
+#include "connectors/postgres/writer.h"
+
+#include <numeric>
+
+#include "connectors/postgres/change_statements.h"
+#include "connectors/postgres/relation.h"
+#include "dialects/postgresql.h"
+#include "dialects/sql.h"
+#include "formats/postgres/binary_values.h"
+
+namespace rowferry::postgres {
+namespace {
+
+// What a writer keeps about a table that it writes to.
+struct OpenTable {
+  CopyCodec codec;
+  std::vector<Relation::Attribute> attributes;  // In the order of the table's columns.
+  bool has_other_columns;                       // The user's own, which we must leave alone.
+};
+
+class PostgresWriter final : public Writer {
+ public:
+  PostgresWriter(std::unique_ptr<Connection> connection, const JobTable& job)
+      : connection_(std::move(connection)), job_(job) {}
+
+  Result<void> evolve(const Table& table, SchemaStep step) override {
+    TRY(be_ready());
+    if (step == SchemaStep::create) TRY(create_schema(*connection_, table.name.schema));
+    if (step == SchemaStep::truncate) TRY(open(table));
+    for (const std::string& statement : postgresql::statements(table, step))
+      TRY(connection_->execute(statement));
+    return {};
+  }
+
+  Result<void> load(const Table& table, const Batch& rows) override {
+    const OpenTable* const target = TRY(open(table));
+    for (const Row row : rows) TRY(copy_row(table, *target, row));
+    return {};
+  }
+
+  Result<void> apply(const Table& table, const Batch& changes) override {
+    const OpenTable* const target = TRY(open(table));
+    std::vector<Row> removed;
+    std::vector<Row> written;
+    for (const Row row : changes) (row.op() == Op::remove ? removed : written).push_back(row);
+    if (!table.is_keyless() && target->has_other_columns) {
+      TRY(delete_keys(table, *target, removed));
+      TRY(change(update_by_key(table), *target, all_columns(table), written));
+      TRY(change(insert_missing(table), *target, all_columns(table), written));
+      return {};
+    }
+    if (table.is_keyless()) {
+      const std::uint64_t found =
+          TRY(change(delete_equal_rows(table), *target, all_columns(table), removed));
+      if (found != removed.size()) return rows_went_missing(table, removed.size() - found);
+    } else {
+      // Old rows all go first, since a netted set may swap unique values between them.
+      removed.insert(removed.end(), written.begin(), written.end());
+      TRY(delete_keys(table, *target, removed));
+    }
+    for (const Row row : written) TRY(copy_row(table, *target, row));
+    return {};
+  }
+
+  Result<void> commit(const StateUpdate& progress) override {
+    TRY(be_ready());
+    in_transaction_ = false;
+    return job_.commit(*connection_, progress);
+  }
+
+ private:
+  // In a transaction, and not in a COPY.
+  Result<void> be_ready() {
+    if (std::exchange(copying_, std::nullopt)) {
+      pending_.append(CopyCodec::trailer);
+      TRY(send_pending());
+      TRY(connection_->end_copy_in());
+    }
+    return std::exchange(in_transaction_, true) ? Result<void>() : connection_->execute("BEGIN");
+  }
+
+  Result<const OpenTable*> open(const Table& table) {
+    if (const auto known = tables_.find(table.id); known != tables_.end()) return &known->second;
+    TRY(be_ready());
+    const Relation relation = TRY(describe(*connection_, table.name)).value_or(Relation{});
+    OpenTable opened{CopyCodec(table), {}, relation.columns.size() > table.columns.size()};
+    for (const Column& column : table.columns) {
+      const auto found = relation.columns.find(column.name);
+      if (found == relation.columns.end()) {
+        return fail(Fault::unsafe, "the target has lost {}.{}", table.name.text(), column.name)
+            .hint("copy the table again with --recopy");
+      }
+      opened.attributes.push_back(found->second);
+    }
+    if (relation.has_triggers) TRY(silence_triggers(*connection_, table.name));
+    return &tables_.emplace(table.id, std::move(opened)).first->second;
+  }
+
+  // One COPY stays open for as long as rows of the same table come.
+  Result<void> copy_row(const Table& table, const OpenTable& target, Row row) {
+    if (copying_ != table.id) [[unlikely]] {
+      TRY(be_ready());
+      TRY(connection_->begin_copy_in(fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)",
+                                                 sql::name(table.name), sql::column_names(table))));
+      copying_ = table.id;
+      pending_.append(CopyCodec::header);
+    }
+    target.codec.encode(row, pending_);
+    return pending_.size() < Batch::usual_size ? Result<void>() : send_pending();
+  }
+
+  Result<void> send_pending() {
+    TRY(connection_->send_copy_data(pending_.view()));
+    pending_.clear();
+    if (pending_.capacity() > 4 * Batch::usual_size) pending_ = Buffer();  // After a huge row.
+    return {};
+  }
+
+  static std::vector<std::size_t> all_columns(const Table& table) {
+    std::vector<std::size_t> columns(table.columns.size());
+    std::ranges::iota(columns, 0);
+    return columns;
+  }
+
+  Result<std::uint64_t> delete_keys(const Table& table, const OpenTable& target,
+                                    const std::vector<Row>& rows) {
+    std::vector<std::size_t> key;
+    key.reserve(table.key.parts.size());
+    for (const IndexPart& part : table.key.parts) key.push_back(part.column);
+    return change(delete_by_key(table), target, key, rows);
+  }
+
+  // Runs a statement whose parameters are these columns of the rows.
+  Result<std::uint64_t> change(const std::string& statement, const OpenTable& target,
+                               const std::vector<std::size_t>& columns,
+                               const std::vector<Row>& rows) {
+    if (rows.empty()) return 0;
+    std::vector<Buffer> arrays(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      write_array_header(target.attributes[columns[i]].type_id, rows.size(), arrays[i]);
+    std::vector<Cell> cells;
+    for (const Row row : rows) {
+      row.split(cells);
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        target.codec.column(columns[i]).encode(cells[columns[i]], arrays[i]);
+    }
+    std::vector<BinaryParameter> parameters;
+    parameters.reserve(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      parameters.push_back({target.attributes[columns[i]].array_type_id, arrays[i].view()});
+    TRY(be_ready());
+    return connection_->change(statement, parameters);
+  }
+
+  std::unique_ptr<Connection> connection_;
+  const JobTable& job_;
+  std::map<TableId, OpenTable> tables_;
+  bool in_transaction_ = false;
+  std::optional<TableId> copying_;
+  Buffer pending_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_writer(std::unique_ptr<Connection> connection, const JobTable& job) {
+  return std::make_unique<PostgresWriter>(std::move(connection), job);
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,68 @@
+#include "connectors/registry.h"
+
+#include <algorithm>
+#include <array>
+
+#include "connectors/mysql/source.h"
+#include "connectors/postgres/target.h"
+#include "connectors/sqlite/target.h"
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+struct Connector {
+  std::string_view scheme;
+  bool is_file = false;  // Its URL is `scheme:PATH`, not `scheme://host`.
+  decltype(&open_source) source = nullptr;
+  decltype(&open_target) target = nullptr;
+};
+
+constexpr std::array connectors{
+    Connector{.scheme = "mysql", .source = mysql::open_source},
+    Connector{.scheme = "mariadb", .source = mysql::open_source},
+    Connector{.scheme = "postgresql", .target = postgres::open_target},
+    Connector{.scheme = "postgres", .target = postgres::open_target},
+    Connector{.scheme = "sqlite", .is_file = true, .target = sqlite::open_target},
+};
+
+template <typename Open>
+Result<Open> find(const Url& url, Open Connector::* role, std::string_view role_name) {
+  std::vector<std::string_view> known;
+  for (const Connector& connector : connectors) {
+    if (connector.*role == nullptr) continue;
+    known.push_back(connector.scheme);
+    if (connector.scheme != url.scheme) continue;
+    if (connector.is_file != url.file.empty()) return connector.*role;
+    return fail(Fault::usage, "the {}'s URL is not well formed", role_name)
+        .hint("write it like {}:{}", url.scheme,
+              connector.is_file ? "PATH" : "//user:password@host/database");
+  }
+  // What stands before the first colon may be a user's name, but never a password.
+  return fail(Fault::usage, "'{}' is not a kind of {}", url.scheme, role_name)
+      .hint("its URL must begin with one of: {}", joined(known, ", "));
+}
+
+}  // namespace
+
+Result<void> check_source_url(const Url& url) {
+  TRY(find(url, &Connector::source, "source"));
+  return {};
+}
+
+Result<void> check_target_url(const Url& url) {
+  TRY(find(url, &Connector::target, "target"));
+  return {};
+}
+
+Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
+                                            std::stop_token stop) {
+  return TRY(find(url, &Connector::source, "source"))(url, spool, std::move(stop));
+}
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            std::stop_token stop) {
+  return TRY(find(url, &Connector::target, "target"))(url, owner, std::move(stop));
+}
+
+}  // namespace rowferry

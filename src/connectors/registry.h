@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+
+#include "model/source.h"
+#include "model/target.h"
+#include "model/url.h"
+#include "state/spool.h"
+
+// The one list of connectors, by the scheme of their URLs.
+namespace rowferry {
+
+// These fail unless the scheme is known, and the URL has its form. They connect to nothing.
+Result<void> check_source_url(const Url& url);
+Result<void> check_target_url(const Url& url);
+
+// `stop` breaks off whatever the connector's own calls are waiting for.
+Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
+                                            std::stop_token stop);
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            std::stop_token stop);
+
+}  // namespace rowferry

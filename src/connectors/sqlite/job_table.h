@@ -1,0 +1,25 @@
+#pragma once
+
+#include "model/target.h"
+#include "wire/sqlite/database.h"
+
+namespace rowferry::sqlite {
+
+// One job's rows in the table _rowferry. The one with the key "owner" names the process whose
+// commits count.
+class JobTable {
+ public:
+  explicit JobTable(JobOwner owner) : owner_(std::move(owner)) {}
+
+  const std::string& name() const { return owner_.job; }
+
+  Result<void> claim(Database& database) const;
+  Result<StoredState> read(Database& database) const;
+  // Ends the open transaction.
+  Result<void> commit(Database& database, const StateUpdate& update) const;
+
+ private:
+  JobOwner owner_;
+};
+
+}  // namespace rowferry::sqlite

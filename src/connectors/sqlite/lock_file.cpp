@@ -1,0 +1,54 @@
+#include "connectors/sqlite/lock_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <thread>
+
+namespace rowferry::sqlite {
+
+LockFile::~LockFile() {
+  if (descriptor_ < 0) return;
+  unlink(path_.c_str());
+  close(descriptor_);
+}
+
+Result<bool> LockFile::acquire() {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+  while (!TRY(try_acquire())) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+  return true;
+}
+
+Result<bool> LockFile::try_acquire() {
+  const int descriptor = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (descriptor < 0) {
+    return fail(Fault::usage, "cannot create {}: {}", path_, std::generic_category().message(errno))
+        .hint("check that the target's folder exists, and that you may write to it");
+  }
+  // Its last holder may have deleted the file between our opening and locking it.
+  struct stat facts{};
+  if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && fstat(descriptor, &facts) == 0 &&
+      facts.st_nlink > 0) {
+    descriptor_ = descriptor;
+    return true;
+  }
+  close(descriptor);
+  return false;
+}
+
+bool LockFile::is_held_by_another() const {
+  const int descriptor = descriptor_ >= 0 ? -1 : open(path_.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  const bool held = flock(descriptor, LOCK_SH | LOCK_NB) != 0;
+  close(descriptor);
+  return held;
+}
+
+}  // namespace rowferry::sqlite

@@ -1,0 +1,41 @@
+#include "connectors/sqlite/reader.h"
+
+#include "connectors/sqlite/values.h"
+#include "dialects/sql.h"
+
+namespace rowferry::sqlite {
+namespace {
+
+class SqliteReader final : public Reader {
+ public:
+  explicit SqliteReader(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+
+  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
+                                     std::uint64_t /*rows*/) override {
+    return std::nullopt;
+  }
+
+  Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
+    Statement select = TRY(database_->prepare(
+        fmt::format("SELECT {} FROM {}", sql::column_names(table), sql::name(table.name))));
+    Batch batch(table.id);
+    while (TRY(select.step())) {
+      add_row(select, table, batch);
+      if (!batch.is_full()) continue;
+      TRY(sink(batch));
+      batch.clear();
+    }
+    return batch.empty() ? Result<void>() : sink(batch);
+  }
+
+ private:
+  std::unique_ptr<Database> database_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> make_reader(std::unique_ptr<Database> database) {
+  return std::make_unique<SqliteReader>(std::move(database));
+}
+
+}  // namespace rowferry::sqlite

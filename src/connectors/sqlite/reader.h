@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "model/reader.h"
+#include "wire/sqlite/database.h"
+
+namespace rowferry::sqlite {
+
+std::unique_ptr<Reader> make_reader(std::unique_ptr<Database> database);
+
+}  // namespace rowferry::sqlite

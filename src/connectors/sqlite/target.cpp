@@ -1,0 +1,118 @@
+#include "connectors/sqlite/target.h"
+
+#include <filesystem>
+#include <mutex>
+
+#include "connectors/sqlite/job_table.h"
+#include "connectors/sqlite/lock_file.h"
+#include "connectors/sqlite/reader.h"
+#include "connectors/sqlite/writer.h"
+#include "dialects/sql.h"
+#include "dialects/sqlite.h"
+
+namespace rowferry::sqlite {
+namespace {
+
+// The file is not created until the job is claimed, so a job that is refused leaves none.
+class SqliteTarget final : public Target {
+ public:
+  SqliteTarget(std::string path, JobOwner owner, std::stop_token stop)
+      : path_(std::move(path)), job_(std::move(owner)), stop_(std::move(stop)), lock_(path_) {}
+
+  const Dialect& dialect() const override { return sqlite::dialect(); }
+
+  Capabilities capabilities() const override {
+    return {.atomicity = Atomicity::job, .parallel_writers = false};
+  }
+
+  Result<void> lock() override {
+    return TRY(lock_.acquire()) ? Result<void>() : job_is_busy(job_.name());
+  }
+
+  Result<bool> is_locked_by_another() override { return lock_.is_held_by_another(); }
+
+  Result<void> claim() override {
+    const std::scoped_lock guard(mutex_);
+    if (!database_) database_ = TRY(Database::open(path_, Database::Access::create, stop_));
+    return job_.claim(*database_);
+  }
+
+  Result<StoredState> state() override {
+    const std::scoped_lock guard(mutex_);
+    return TRY(open_if_there()) ? job_.read(*database_) : StoredState();
+  }
+
+  Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
+    const std::scoped_lock guard(mutex_);
+    if (!TRY(open_if_there())) return std::nullopt;
+    const TextRows named = TRY(database_->query(
+        "SELECT type, (SELECT strict FROM pragma_table_list(?1)) FROM sqlite_schema "
+        "WHERE name = ?1 COLLATE NOCASE AND type <> 'trigger'",
+        {wanted.name.name}));
+    if (named.empty()) return std::nullopt;
+    if (named[0][0] != "table") {
+      return fail(Fault::unsafe, "the target's {} is a {}, not a table", wanted.name.name,
+                  named[0][0])
+          .hint("rename it, or leave the table out with --exclude-tables");
+    }
+    return describe(wanted, named[0][1] == "1");
+  }
+
+  Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
+    return make_reader(TRY(Database::open(path_, Database::Access::existing, std::move(stop))));
+  }
+
+  Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
+    return make_writer(TRY(Database::open(path_, Database::Access::existing, std::move(stop))),
+                       job_);
+  }
+
+ private:
+  Result<bool> open_if_there() {
+    std::error_code ignored;
+    if (!database_ && std::filesystem::exists(path_, ignored))
+      database_ = TRY(Database::open(path_, Database::Access::existing, stop_));
+    return database_ != nullptr;
+  }
+
+  Result<ExistingTable> describe(const Table& wanted, bool is_strict) {
+    const TextRows listed = TRY(database_->query(
+        R"(SELECT name, type, "notnull" OR pk FROM pragma_table_info(?))", {wanted.name.name}));
+    ExistingTable existing;
+    for (const Column& column : wanted.columns) {
+      const auto found = std::ranges::find_if(
+          listed, [&](const auto& row) { return equal_ignoring_case(row[0], column.name); });
+      if (found == listed.end()) continue;
+      const std::string& declared = (*found)[1];
+      const std::optional<Type> type = stored_type(declared, is_strict, column.type);
+      if (!type) {
+        return fail(Fault::unsafe,
+                    "the target's column {}.{} is {}, so SQLite may round its values",
+                    wanted.name.name, column.name, declared)
+            .hint("declare it as {}, or drop the table so that rowferry creates it",
+                  column.native_type);
+      }
+      existing.columns.push_back({column.id, column.name, *type, (*found)[2] == "0", declared});
+    }
+    existing.has_rows =
+        !TRY(database_->query(fmt::format("SELECT 1 FROM {} LIMIT 1", sql::name(wanted.name))))
+             .empty();
+    return existing;
+  }
+
+  std::string path_;
+  JobTable job_;
+  std::stop_token stop_;
+  LockFile lock_;
+  std::mutex mutex_;
+  std::unique_ptr<Database> database_;  // Guarded by the mutex.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            std::stop_token stop) {
+  return std::make_unique<SqliteTarget>(url.file, owner, std::move(stop));
+}
+
+}  // namespace rowferry::sqlite

@@ -1,0 +1,59 @@
+#include "connectors/sqlite/values.h"
+
+#include <limits>
+
+#include "model/text.h"
+
+namespace rowferry::sqlite {
+namespace {
+
+constexpr std::uint64_t largest_integer = std::numeric_limits<std::int64_t>::max();
+
+struct CellAdder {
+  Kind kind;
+  Batch& batch;
+
+  void operator()(std::monostate /*null*/) const { batch.add_null(); }
+
+  void operator()(std::int64_t value) const {
+    const bool expected = kind == Kind::integer || (kind == Kind::unsigned64 && value >= 0);
+    expected ? batch.add(value) : batch.add_garbled(std::to_string(value));
+  }
+
+  void operator()(double value) const {
+    kind == Kind::float64 ? batch.add(value) : batch.add_garbled(fmt::format("{}", value));
+  }
+
+  void operator()(std::string_view text) const {
+    if (kind == Kind::text) return batch.add_bytes(text);
+    const std::uint64_t large = parse_number<std::uint64_t>(text).value_or(0);
+    kind == Kind::unsigned64&& large > largest_integer ? batch.add(large) : batch.add_garbled(text);
+  }
+
+  void operator()(Blob blob) const {
+    kind == Kind::bytes ? batch.add_bytes(blob.bytes) : batch.add_garbled(blob.bytes);
+  }
+};
+
+}  // namespace
+
+Value to_value(Kind kind, Cell cell, Digits& digits) {
+  if (!cell.has_value()) return {};
+  if (kind == Kind::text) return cell.bytes();
+  if (kind == Kind::bytes) return Blob{cell.bytes()};
+  if (kind == Kind::float64) return cell.as<double>();
+  const auto bits = cell.as<std::uint64_t>();
+  if (kind == Kind::integer || bits <= largest_integer) return std::int64_t(bits);
+  return std::string_view(digits.data(),
+                          std::to_chars(digits.data(), digits.data() + digits.size(), bits).ptr);
+}
+
+Row add_row(const Statement& statement, const Table& table, Batch& batch) {
+  batch.begin_row(Op::insert);
+  int index = 0;
+  for (const Column& column : table.columns)
+    std::visit(CellAdder{column.type.kind, batch}, statement.column(index++));
+  return batch.end_row();
+}
+
+}  // namespace rowferry::sqlite

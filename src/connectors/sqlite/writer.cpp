@@ -1,0 +1,151 @@
+#include "connectors/sqlite/writer.h"
+
+#include <map>
+#include <ranges>
+#include <unordered_set>
+
+#include "connectors/sqlite/values.h"
+#include "dialects/sql.h"
+#include "dialects/sqlite.h"
+
+namespace rowferry::sqlite {
+namespace {
+
+// In all these, the parameter ?N is the row's column N, counted from 1.
+std::string parameter(std::size_t column) { return fmt::format("?{}", column + 1); }
+
+std::string assignment(const Table& table, std::size_t column) {
+  return sql::name(table.columns[column].name) + " = " + parameter(column);
+}
+
+std::string same_key(const Table& table) {
+  return joined(table.key.parts, " AND ",
+                [&](IndexPart part) { return assignment(table, part.column); });
+}
+
+// OR ABORT overrides a table's own ON CONFLICT clauses, which could drop rows silently.
+std::string insert_row(const Table& table) {
+  return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", sql::name(table.name),
+                     sql::column_names(table),
+                     joined(std::views::iota(0UZ, table.columns.size()), ", ", parameter));
+}
+
+std::string update_row(const Table& table) {
+  return fmt::format("UPDATE OR ABORT {} SET {} WHERE {}", sql::name(table.name),
+                     joined(std::views::iota(0UZ, table.columns.size()), ", ",
+                            [&](std::size_t i) { return assignment(table, i); }),
+                     same_key(table));
+}
+
+class SqliteWriter final : public Writer {
+ public:
+  SqliteWriter(std::unique_ptr<Database> database, const JobTable& job)
+      : database_(std::move(database)), job_(job) {}
+
+  Result<void> evolve(const Table& table, SchemaStep step) override {
+    TRY(begin());
+    for (const std::string& statement : statements(table, step)) TRY(database_->execute(statement));
+    return {};
+  }
+
+  Result<void> load(const Table& table, const Batch& rows) override {
+    TRY(begin());
+    Statement insert = TRY(database_->prepare(insert_row(table)));
+    for (const Row row : rows) TRY(run(insert, table, row));
+    return {};
+  }
+
+  Result<void> apply(const Table& table, const Batch& changes) override {
+    TRY(begin());
+    const bool in_place = !table.is_keyless() && TRY(has_other_columns(table));
+    TRY(table.is_keyless() ? delete_equal_rows(table, changes)
+                           : delete_keys(table, changes, in_place));
+    Statement insert = TRY(database_->prepare(insert_row(table)));
+    std::optional<Statement> update;
+    if (in_place) update = TRY(database_->prepare(update_row(table)));
+    for (const Row row : changes) {
+      if (row.op() == Op::remove) continue;
+      if (update) TRY(run(*update, table, row));
+      if (!update || database_->changes() == 0) TRY(run(insert, table, row));
+    }
+    return {};
+  }
+
+  Result<void> commit(const StateUpdate& progress) override {
+    TRY(begin());
+    return job_.commit(*database_, progress);
+  }
+
+ private:
+  Result<void> begin() {
+    return database_->in_transaction() ? Result<void>() : database_->execute("BEGIN IMMEDIATE");
+  }
+
+  // The user's own, which we must leave alone.
+  Result<bool> has_other_columns(const Table& table) {
+    const auto [known, is_new] = has_other_columns_.try_emplace(table.id);
+    if (is_new) {
+      known->second =
+          TRY(database_->query("SELECT 1 FROM pragma_table_info(?)", {table.name.name})).size() >
+          table.columns.size();
+    }
+    return known->second;
+  }
+
+  Result<void> run(Statement& statement, const Table& table, Row row) {
+    digits_.resize(table.columns.size());
+    Packed<Cell> cells = row.begin();
+    for (std::size_t i = 0; i < std::min(table.columns.size(), statement.parameters()); ++i)
+      TRY(statement.bind(int(i), to_value(table.columns[i].type.kind, cells.next(), digits_[i])));
+    TRY(statement.step());
+    return {};
+  }
+
+  // Old rows all go first, since a netted set may swap unique values between them.
+  Result<void> delete_keys(const Table& table, const Batch& changes, bool only_removed) {
+    Statement remove = TRY(database_->prepare(
+        fmt::format("DELETE FROM {} WHERE {}", sql::name(table.name), same_key(table))));
+    for (const Row row : changes)
+      if (!only_removed || row.op() == Op::remove) TRY(run(remove, table, row));
+    return {};
+  }
+
+  // One pass over the table finds them all, and compares their bytes.
+  Result<void> delete_equal_rows(const Table& table, const Batch& changes) {
+    std::unordered_multiset<std::string_view> wanted;
+    for (const Row row : changes)
+      if (row.op() == Op::remove) wanted.insert(row.cells());
+    if (wanted.empty()) return {};
+    const std::string name = sql::name(table.name);
+    Statement select = TRY(database_->prepare(
+        fmt::format("SELECT {}, _rowid_ FROM {}", sql::column_names(table), name)));
+    Statement remove =
+        TRY(database_->prepare(fmt::format("DELETE FROM {} WHERE _rowid_ = ?", name)));
+    for (Batch stored; !wanted.empty() && TRY(select.step()); stored.clear()) {
+      const auto match = wanted.find(add_row(select, table, stored).cells());
+      if (match == wanted.end()) continue;
+      wanted.erase(match);
+      // SQLite allows deleting the row that a SELECT stands on.
+      TRY(remove.bind(0, select.column(int(table.columns.size()))));
+      TRY(remove.step());
+    }
+    return wanted.empty() ? Result<void>() : rows_went_missing(table, wanted.size());
+  }
+
+  std::unique_ptr<Database> database_;
+  const JobTable& job_;
+  std::map<TableId, bool> has_other_columns_;
+  std::vector<Digits> digits_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Writer>> make_writer(std::unique_ptr<Database> database,
+                                            const JobTable& job) {
+  TRY(database->execute(
+      "PRAGMA synchronous = FULL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384"));
+  database->silence_triggers();
+  return std::make_unique<SqliteWriter>(std::move(database), job);
+}
+
+}  // namespace rowferry::sqlite

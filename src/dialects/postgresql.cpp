@@ -1,0 +1,177 @@
+#include "dialects/postgresql.h"
+
+#include <algorithm>
+#include <array>
+
+#include "dialects/sql.h"
+
+namespace rowferry::postgresql {
+namespace {
+
+constexpr std::uint32_t max_varchar = 10'485'760;
+constexpr std::uint32_t max_second_digits = 6;
+// A B-tree entry may have 2,704 bytes.
+constexpr std::uint64_t roomy_index_bytes = 2'600;
+// Up to this width, real values of an indexed column nearly always fit an entry.
+constexpr std::uint64_t bounded_index_bytes = 3'072;
+
+StoredType integer(const Type& source) {
+  const std::uint32_t bits = source.size + (source.is_unsigned ? 1 : 0);
+  if (bits <= 16) return {"smallint", {Kind::integer, 16}};
+  if (bits <= 32) return {"integer", {Kind::integer, 32}};
+  return {"bigint", {Kind::integer, 64}};
+}
+
+StoredType numeric(std::uint32_t digits, std::uint32_t scale) {
+  if (digits == 0) return {"numeric", {Kind::decimal}};
+  return {fmt::format("numeric({},{})", digits, scale), {Kind::decimal, digits, scale}};
+}
+
+StoredType with_seconds(std::string_view name, const Type& source) {
+  const std::uint32_t scale = std::min(source.scale, max_second_digits);
+  return {fmt::format("{}({})", name, scale), {source.kind, 0, scale}};
+}
+
+StoredType column_type(const Type& source) {
+  switch (source.kind) {
+    case Kind::boolean: return {"boolean", {Kind::boolean}};
+    case Kind::integer: return integer(source);
+    case Kind::unsigned64: return numeric(20, 0);  // bigint would lose the top half.
+    case Kind::decimal: return numeric(source.size, source.scale);
+    case Kind::float32: return {"real", {Kind::float32}};
+    case Kind::float64: return {"double precision", {Kind::float64}};
+    case Kind::bits:
+      if (source.size == 1) return {"boolean", {Kind::boolean}};
+      return {fmt::format("bit({})", source.size), {Kind::bits, source.size}};
+    case Kind::text:
+      // Not char(n), which would put back the spaces that the source strips.
+      if (source.size == 0 || source.size > max_varchar) return {"text", {Kind::text}};
+      return {fmt::format("varchar({})", source.size), {Kind::text, source.size}};
+    case Kind::enumeration:
+    case Kind::label_set: return {"text", {source.kind}};
+    case Kind::json: return {"jsonb", {Kind::json}};
+    case Kind::bytes:
+    case Kind::geometry: return {"bytea", {Kind::bytes, source.size}};
+    case Kind::uuid: return {"uuid", {Kind::uuid}};
+    case Kind::inet: return {"inet", {Kind::inet}};
+    case Kind::date: return {"date", {Kind::date}};
+    case Kind::datetime: return with_seconds("timestamp", source);
+    case Kind::timestamp: return with_seconds("timestamptz", source);
+    case Kind::duration: return with_seconds("interval", source);  // time stops at 24 hours.
+  }
+  std::unreachable();
+}
+
+bool is_reserved(NameOf what, std::string_view name) {
+  constexpr std::array<std::string_view, 6> system_columns{"tableoid", "xmin", "cmin",
+                                                           "xmax",     "cmax", "ctid"};
+  if (what == NameOf::column) return std::ranges::contains(system_columns, name);
+  return what == NameOf::schema &&
+         (name.starts_with("pg_") || name == "information_schema" || name == "_rowferry");
+}
+
+std::string index_part(const Table& table, const Index& index, const IndexPart& part) {
+  const Column& column = table.columns[part.column];
+  const std::string name = sql::name(column.name);
+  const bool is_text = column.type.kind == Kind::text;
+  if (!is_text && column.type.kind != Kind::bytes) return name;
+
+  const std::uint64_t width = std::uint64_t{column.type.size} * (is_text ? 4 : 1);
+  const auto fits = [&](std::uint64_t bytes) { return width != 0 && width <= bytes; };
+  // An index of the whole value serves more queries, but a unique prefix is a stricter rule.
+  if (part.prefix != 0 && (index.unique || !fits(roomy_index_bytes / index.parts.size())))
+    return fmt::format("substr({}, 1, {})", name, part.prefix);
+  if (!index.unique || fits(bounded_index_bytes)) return name;
+  // convert_to() may not be used in an index; decode() gives the same bytes.
+  if (is_text) return fmt::format(R"(sha256(decode(replace({}, '\', '\\'), 'escape')))", name);
+  return fmt::format("sha256({})", name);
+}
+
+std::string create_index(const Table& table, const Index& index) {
+  const std::string parts = joined(index.parts, ", ", [&](const IndexPart& part) {
+    return index_part(table, index, part) + (part.descending ? " DESC" : "");
+  });
+  return fmt::format("CREATE {}INDEX {} ON {} ({})", index.unique ? "UNIQUE " : "",
+                     sql::name(index.name), sql::name(table.name), parts);
+}
+
+}  // namespace
+
+const Dialect& dialect() {
+  static constexpr Dialect postgresql{
+      .name = "postgresql",
+      .column_type = column_type,
+      .has_schemas = true,
+      .names_ignore_case = false,
+      .max_name_bytes = 63,
+      .is_reserved = is_reserved,
+      .text_holds_nul = false,
+  };
+  return postgresql;
+}
+
+std::optional<Type> stored_type(std::string_view type_name, int modifier) {
+  const bool plain = modifier < 0;
+  const auto size = plain ? 0U : std::uint32_t(modifier) - 4;  // It counts a length word too.
+  const auto seconds =
+      plain ? max_second_digits : std::min(std::uint32_t(modifier) & 0xFFFF, max_second_digits);
+  if (type_name == "bool") return Type{Kind::boolean};
+  if (type_name == "int2") return Type{Kind::integer, 16};
+  if (type_name == "int4") return Type{Kind::integer, 32};
+  if (type_name == "int8") return Type{Kind::integer, 64};
+  // A negative scale, which rounds to tens or more, shows as one above the precision.
+  if (type_name == "numeric" && (size & 0xFFFF) <= size >> 16)
+    return Type{Kind::decimal, size >> 16, size & 0xFFFF};
+  if (type_name == "float4") return Type{Kind::float32};
+  if (type_name == "float8") return Type{Kind::float64};
+  if (type_name == "bit" && modifier >= 1 && modifier <= 64)
+    return Type{Kind::bits, std::uint32_t(modifier)};
+  if (type_name == "text" || type_name == "citext") return Type{Kind::text};
+  if (type_name == "varchar") return Type{Kind::text, size};
+  if (type_name == "bpchar") return Type{.kind = Kind::text, .size = size, .padded = true};
+  if (type_name == "json" || type_name == "jsonb") return Type{Kind::json};
+  if (type_name == "bytea") return Type{Kind::bytes};
+  if (type_name == "uuid") return Type{Kind::uuid};
+  if (type_name == "inet") return Type{Kind::inet};
+  if (type_name == "date") return Type{Kind::date};
+  if (type_name == "timestamp") return Type{Kind::datetime, 0, seconds};
+  if (type_name == "timestamptz") return Type{Kind::timestamp, 0, seconds};
+  // `interval hour` and its kin, which drop the smaller fields, have another range mask.
+  if (type_name == "interval" && (plain || modifier >> 16 == 0x7FFF))
+    return Type{Kind::duration, 0, seconds};
+  return std::nullopt;
+}
+
+std::vector<std::string> statements(const Table& table, SchemaStep step) {
+  const std::string name = sql::name(table.name);
+  std::vector<std::string> all;
+  switch (step) {
+    case SchemaStep::create:
+      return {fmt::format("CREATE TABLE {} ({})", name, sql::column_definitions(table))};
+    case SchemaStep::drop: return {"DROP TABLE IF EXISTS " + name};
+    // TRUNCATE would be refused while a foreign key points at the table.
+    case SchemaStep::truncate: return {"DELETE FROM " + name};
+    case SchemaStep::add_key_and_plain_indexes:
+      if (!table.is_keyless()) {
+        all.push_back(fmt::format("ALTER TABLE {} ADD CONSTRAINT {} PRIMARY KEY ({})", name,
+                                  sql::name(table.key.name), sql::key_names(table)));
+      }
+      [[fallthrough]];
+    case SchemaStep::add_unique_indexes:
+      for (const Index& index : table.indexes) {
+        if (index.unique == (step == SchemaStep::add_unique_indexes))
+          all.push_back(create_index(table, index));
+      }
+      return all;
+    case SchemaStep::drop_unique_indexes:
+      for (const Index& index : table.indexes) {
+        if (index.unique)
+          all.push_back("DROP INDEX IF EXISTS " +
+                        sql::name(TableName{table.name.schema, index.name}));
+      }
+      return all;
+  }
+  std::unreachable();
+}
+
+}  // namespace rowferry::postgresql

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/dialect.h"
+#include "model/target.h"
+
+namespace rowferry::postgresql {
+
+const Dialect& dialect();
+
+// What a column of a built-in type holds, by pg_type.typname and the type's modifier.
+std::optional<Type> stored_type(std::string_view type_name, int modifier);
+
+// The table's schema must exist.
+std::vector<std::string> statements(const Table& table, SchemaStep step);
+
+}  // namespace rowferry::postgresql

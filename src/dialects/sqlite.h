@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/dialect.h"
+#include "model/target.h"
+
+namespace rowferry::sqlite {
+
+const Dialect& dialect();
+
+// What an existing column holds without converting it, when we would have stored `wanted`.
+std::optional<Type> stored_type(std::string_view declared, bool strict_table, const Type& wanted);
+
+std::vector<std::string> statements(const Table& table, SchemaStep step);
+
+}  // namespace rowferry::sqlite

@@ -1,0 +1,72 @@
+#include "engine/choice.h"
+
+#include <algorithm>
+
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+bool matches_any(const TablePattern& pattern, const std::vector<TableName>& tables) {
+  return std::ranges::any_of(tables,
+                             [&](const TableName& table) { return pattern.matches(table); });
+}
+
+}  // namespace
+
+Result<Selection> selection_for_run(const Settings& settings, const JobState& state) {
+  Selection selection = settings.tables;
+  if (!selection.include.empty()) return selection;
+  if (state.job) {
+    selection.include = state.job->selection.include;
+    std::ranges::copy(state.job->selection.exclude, std::back_inserter(selection.exclude));
+  } else if (!settings.home_schema.empty()) {
+    selection.include = {whole_schema(settings.home_schema)};
+  } else {
+    return fail(Fault::usage, "the source's URL names no database")
+        .hint("add one to the URL, or choose tables with --tables 'shop.*'");
+  }
+  return selection;
+}
+
+Selection remembered_selection(const Selection& earlier, const Selection& now,
+                               const Catalog& chosen) {
+  Selection all = earlier;
+  std::erase_if(all.exclude, [&](const TablePattern& pattern) {
+    return std::ranges::any_of(chosen.entries, [&](const CatalogEntry& entry) {
+      return pattern.matches(entry.table.name);
+    });
+  });
+  const auto add = [](const std::vector<TablePattern>& patterns, std::vector<TablePattern>& to) {
+    for (const TablePattern& pattern : patterns)
+      if (!std::ranges::contains(to, pattern)) to.push_back(pattern);
+  };
+  add(now.include, all.include);
+  add(now.exclude, all.exclude);
+  return all;
+}
+
+Result<Catalog> read_chosen_tables(Source& source, const Selection& selection,
+                                   const Settings& settings, Progress& progress) {
+  Catalog catalog = TRY(source.catalog(selection));
+  if (catalog.entries.empty()) {
+    return fail(Fault::usage, "no table matches {}{}",
+                joined(selection.include, ",", [](const auto& pattern) { return pattern.text(); }),
+                catalog.excluded.empty() ? "" : " without being excluded")
+        .hint("check the names and their letter case, and that the account has SELECT on them");
+  }
+  std::vector<TableName> seen = catalog.excluded;
+  for (const CatalogEntry& entry : catalog.entries) seen.push_back(entry.table.name);
+  const auto warn_of_unmatched = [&](std::string_view flag,
+                                     const std::vector<TablePattern>& patterns) {
+    for (const TablePattern& pattern : patterns)
+      if (!matches_any(pattern, seen))
+        progress.warn(fmt::format("{} {} matches no table", flag, pattern.text()));
+  };
+  warn_of_unmatched("--tables", settings.tables.include);
+  warn_of_unmatched("--exclude-tables", settings.tables.exclude);
+  warn_of_unmatched("--recopy", settings.recopy);
+  return catalog;
+}
+
+}  // namespace rowferry

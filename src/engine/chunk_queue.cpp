@@ -1,0 +1,76 @@
+#include "engine/chunk_queue.h"
+
+#include <algorithm>
+
+#include "engine/workers.h"
+
+namespace rowferry {
+
+std::uint64_t rows_per_chunk(std::uint64_t chosen, std::uint64_t table_rows,
+                             std::uint64_t table_bytes) {
+  constexpr std::uint64_t chunk_bytes = std::uint64_t{64} << 20;
+  constexpr std::uint64_t usual_row_bytes = 512;
+  if (chosen != 0) return chosen;
+  const std::uint64_t row_bytes = table_rows < 100 ? usual_row_bytes : table_bytes / table_rows;
+  return std::clamp<std::uint64_t>(chunk_bytes / std::max<std::uint64_t>(row_bytes, 1), 100,
+                                   500'000);
+}
+
+bool ChunkQueue::add(const Table& table, std::uint64_t chunk_rows,
+                     const std::map<std::uint64_t, Chunk>& done) {
+  Cursor& cursor = cursors_.emplace_back(&table, chunk_rows);
+  Chunk next;
+  bool reached_end = false;
+  for (const auto& [number, chunk] : done) {
+    // However many chunks were under way here, they become one.
+    if (chunk.range.after != next.range.after)
+      cursor.gaps.push_back({next.number, {next.range.after, chunk.range.after}});
+    next = {number + 1, {chunk.range.through}};
+    reached_end = !chunk.range.through;
+  }
+  if (!reached_end) cursor.rest = next;
+  if (!cursor.rest && cursor.gaps.empty()) return false;
+  with_work_.push_back(cursors_.size() - 1);
+  return true;
+}
+
+Result<std::optional<ChunkQueue::Task>> ChunkQueue::take(Reader& reader,
+                                                         const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  auto ready = with_work_.end();
+  const auto find_ready = [&] {
+    ready = std::ranges::find_if(with_work_, [&](std::size_t i) { return !cursors_[i].being_cut; });
+    return ready != with_work_.end() || with_work_.empty();
+  };
+  if (!cut_.wait(lock, stop, find_ready) || stop.stop_requested()) return interrupted();
+  if (with_work_.empty()) return std::nullopt;
+
+  Task task{*ready};
+  Cursor& cursor = cursors_[task.table];
+  ++cursor.running;
+  if (!cursor.gaps.empty()) {
+    task.chunk = cursor.gaps.back();
+    cursor.gaps.pop_back();
+  } else {
+    task.chunk = cursor.rest.value_or(Chunk());
+    cursor.being_cut = true;
+    lock.unlock();
+    task.chunk.range.through =
+        TRY(reader.split(*cursor.table, task.chunk.range.after, cursor.chunk_rows));
+    lock.lock();
+    cursor.being_cut = false;
+    cursor.rest = Chunk{task.chunk.number + 1, {task.chunk.range.through}};
+    if (!task.chunk.range.through) cursor.rest.reset();
+  }
+  if (cursor.gaps.empty() && !cursor.rest) with_work_.erase(ready);
+  cut_.notify_all();
+  return task;
+}
+
+bool ChunkQueue::complete(const Task& task) {
+  const std::scoped_lock lock(mutex_);
+  Cursor& cursor = cursors_[task.table];
+  return --cursor.running == 0 && cursor.gaps.empty() && !cursor.rest;
+}
+
+}  // namespace rowferry

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "model/reader.h"
+#include "state/job_state.h"
+
+namespace rowferry {
+
+// Rows in a chunk: `chosen` if the user has, else about 64 MiB's worth.
+std::uint64_t rows_per_chunk(std::uint64_t chosen, std::uint64_t table_rows,
+                             std::uint64_t table_bytes);
+
+// Cuts tables into chunks as workers ask for them. Safe to use from several threads.
+class ChunkQueue {
+ public:
+  struct Task {
+    std::size_t table;  // In the order of `add`.
+    Chunk chunk;
+  };
+
+  // Before any worker starts. Returns false if no chunk is left to do.
+  bool add(const Table& table, std::uint64_t chunk_rows,
+           const std::map<std::uint64_t, Chunk>& done);
+
+  // Finds a bound through the worker's own reader. None when no chunk is left to give out.
+  Result<std::optional<Task>> take(Reader& reader, const std::stop_token& stop);
+
+  // True for the one call that completes the task's table.
+  bool complete(const Task& task);
+
+ private:
+  struct Cursor {
+    const Table* table;
+    std::uint64_t chunk_rows;
+    std::vector<Chunk> gaps;    // Between the chunks that an earlier run finished.
+    std::optional<Chunk> rest;  // What has not been cut yet.
+    bool being_cut = false;
+    std::size_t running = 0;
+  };
+
+  std::mutex mutex_;
+  std::condition_variable_any cut_;
+  std::vector<Cursor> cursors_;
+  std::list<std::size_t> with_work_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,169 @@
+#include "engine/copy.h"
+
+#include <algorithm>
+
+#include "engine/chunk_queue.h"
+#include "engine/keyless.h"
+#include "engine/workers.h"
+
+namespace rowferry {
+namespace {
+
+bool is_unfinished(const ActiveTable& table) {
+  return table.state.progress.phase == Phase::copying;
+}
+
+// One connection to each side.
+class CopyWorker {
+ public:
+  CopyWorker(Job& job, std::mutex& state_mutex, std::unique_ptr<SourceReader> reader,
+             std::unique_ptr<Writer> writer, std::stop_token stop)
+      : job_(job),
+        state_mutex_(state_mutex),
+        reader_(std::move(reader)),
+        writer_(std::move(writer)),
+        stop_(std::move(stop)),
+        rejected_(job.settings.state_dir) {}
+
+  Reader& reader() { return *reader_; }
+
+  Result<void> copy_chunk(const ActiveTable& table, Chunk chunk) {
+    TableState& state = table.state;
+    const Table& source = state.plan.source;
+    const BatchSink sink = [&](const Batch& rows) { return load(table, rows, chunk); };
+    StateUpdate update;
+    std::optional<TableProgress> positioned;
+    if (source.is_keyless()) {
+      positioned = state.progress;
+      positioned->replay_from = TRY(scan_keyless(source, sink));
+      store(source.id, *positioned, update);
+    } else {
+      TRY(reader_->scan(source, chunk.range, sink));
+    }
+    store(source.id, chunk, update);
+    TRY(job_.commit(*writer_, "chunk", std::move(update), &rejected_));
+    const std::scoped_lock lock(state_mutex_);
+    state.chunks[chunk.number] = chunk;
+    if (positioned) state.progress = *positioned;
+    return {};
+  }
+
+  // After the table's last chunk, when no other worker touches its state.
+  Result<void> finish(TableState& table) {
+    TableProgress progress = table.progress;
+    progress.phase = Phase::copied;
+    progress.rows = table.rows();
+    progress.rejected = table.rejected();
+    if (job_.log == nullptr) progress.replay_from.reset();
+    if (progress.replay_from) progress.consistent_at = TRY(job_.log->head());
+    if (table.plan.origin == Origin::created)
+      TRY(writer_->evolve(table.plan.target, SchemaStep::add_key_and_plain_indexes));
+    StateUpdate update;
+    erase_chunks(table.id(), update);
+    store(table.id(), progress, update);
+    TRY(job_.commit(*writer_, "table", std::move(update)));
+    table.progress = progress;
+    table.chunks.clear();
+    ++job_.progress.tables_done;
+    return {};
+  }
+
+ private:
+  Result<std::optional<Position>> scan_keyless(const Table& table, const BatchSink& sink) {
+    if (job_.log == nullptr)
+      return reader_->scan(table, {}, sink).transform([] { return std::nullopt; });
+    const std::size_t memory = job_.settings.memory_share() / job_.settings.workers;
+    return scan_at_one_position(
+        {table, *reader_, *job_.log, memory, job_.mode == Mode::sync, stop_}, sink);
+  }
+
+  Result<void> load(const ActiveTable& table, const Batch& rows, Chunk& chunk) {
+    const TablePlan& plan = table.state.plan;
+    const Batch* const fitted = TRY(table.fit.apply(rows, spare_, [&](const BadValue& bad) {
+      ++chunk.rejected;
+      return job_.on_bad_value(bad, rejected_);
+    }));
+    TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
+                                      : writer_->load(plan.target, *fitted));
+    chunk.rows += fitted->rows();
+    job_.progress.rows += fitted->rows();
+    job_.progress.bytes += fitted->encoded().size();
+    return {};
+  }
+
+  Job& job_;
+  std::mutex& state_mutex_;
+  std::unique_ptr<SourceReader> reader_;
+  std::unique_ptr<Writer> writer_;
+  std::stop_token stop_;
+  PendingRejects rejected_;
+  Batch spare_;
+};
+
+void start_progress(Job& job) {
+  std::uint64_t rows = 0;
+  std::uint64_t expected = 0;
+  for (const ActiveTable& table : job.tables) {
+    rows += table.state.rows();
+    expected += std::max(table.state.rows(), is_unfinished(table) ? table.estimated_rows : 0);
+  }
+  Progress& progress = job.progress;
+  progress.rows = progress.rows_at_start = rows;
+  progress.rows_expected = expected;
+  progress.tables = job.tables.size();
+  progress.tables_done =
+      job.tables.size() - std::size_t(std::ranges::count_if(job.tables, is_unfinished));
+  progress.stage = Stage::copying;
+}
+
+}  // namespace
+
+bool has_tables_to_copy(const Job& job) { return std::ranges::any_of(job.tables, is_unfinished); }
+
+Result<void> copy_tables(Job& job, const std::stop_token& stop) {
+  start_progress(job);
+  // The largest first, so that no worker is left alone with one at the end.
+  std::vector<const ActiveTable*> tables;
+  for (const ActiveTable& table : job.tables)
+    if (is_unfinished(table)) tables.push_back(&table);
+  std::ranges::stable_sort(tables, std::greater(), &ActiveTable::estimated_bytes);
+
+  ChunkQueue queue;
+  std::vector<TableState*> loaded;
+  for (const ActiveTable* table : tables) {
+    const auto rows =
+        rows_per_chunk(job.settings.chunk_rows, table->estimated_rows, table->estimated_bytes);
+    if (!queue.add(table->state.plan.source, rows, table->state.chunks))
+      loaded.push_back(&table->state);
+  }
+
+  std::mutex state_mutex;
+  const std::size_t count = job.target.capabilities().parallel_writers ? job.settings.workers : 1;
+  return run_workers(
+      count, stop, [&](std::size_t number, const std::stop_token& own) -> Result<void> {
+        std::unique_ptr<SourceReader> reader = TRY(job.source.reader(own));
+        CopyWorker worker(job, state_mutex, std::move(reader), TRY(job.target.writer(own)), own);
+        for (std::size_t i = number; i < loaded.size(); i += count) TRY(worker.finish(*loaded[i]));
+        while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(worker.reader(), own))) {
+          const ActiveTable& table = *tables[task->table];
+          TRY(worker.copy_chunk(table, task->chunk));
+          if (queue.complete(*task)) TRY(worker.finish(table.state));
+        }
+        return {};
+      });
+}
+
+Result<void> set_unique_indexes(Job& job, Writer& writer, TableState& table, bool wanted,
+                                TableProgress progress) {
+  if (std::exchange(progress.has_unique_indexes, wanted) != wanted) {
+    TRY(writer.evolve(table.plan.target,
+                      wanted ? SchemaStep::add_unique_indexes : SchemaStep::drop_unique_indexes));
+  }
+  StateUpdate update;
+  store(table.id(), progress, update);
+  TRY(job.commit(writer, "indexes", std::move(update)));
+  table.progress = progress;
+  return {};
+}
+
+}  // namespace rowferry

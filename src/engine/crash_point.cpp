@@ -1,0 +1,23 @@
+#include "engine/crash_point.h"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+
+#include "model/text.h"
+
+namespace rowferry {
+
+void crash_point(std::string_view when, std::string_view unit) {
+  static const char* const setting = std::getenv("ROWFERRY_CRASH_AT");
+  if (setting == nullptr) return;
+  const std::string_view wanted = setting;
+  const std::size_t colon = wanted.find(':');
+  if (wanted.substr(0, colon) != fmt::format("{}-{}", when, unit)) return;
+  static std::atomic<int> visits = 0;
+  if (++visits >= parse_number<int>(wanted.substr(colon + 1)).value_or(1)) std::raise(SIGKILL);
+}
+
+}  // namespace rowferry

@@ -1,0 +1,66 @@
+#include "engine/holding.h"
+
+#include <algorithm>
+
+namespace rowferry {
+namespace {
+
+std::filesystem::path held_path(const Job& job) { return job.local_file("held"); }
+
+}  // namespace
+
+std::vector<Subscription> subscriptions(const Job& job) {
+  std::vector<Subscription> all;
+  all.reserve(job.tables.size());
+  for (const ActiveTable& table : job.tables)
+    all.push_back({table.state.plan.source, table.state.progress.replay_from.value_or(Position())});
+  return all;
+}
+
+Position earliest(const Log& log, const std::vector<Subscription>& tables) {
+  const auto before = [&](const Position& left, const Position& right) {
+    return !log.covers(left, right);
+  };
+  return std::ranges::min_element(tables, before, &Subscription::from)->from;
+}
+
+Result<void> reopen_held_log(Job& job, const std::vector<Subscription>& tables) {
+  std::optional<HeldLog> held = TRY(HeldLog::open(held_path(job)));
+  const auto is_served = [&](const Subscription& table) {
+    if (!held) return false;
+    const auto start = held->starts().find(table.table.id);
+    return start != held->starts().end() && job.log->covers(table.from, start->second);
+  };
+  // It must not grow without the changes of a table that it claims to have.
+  if (held && held->starts().size() == tables.size() && std::ranges::all_of(tables, is_served))
+    job.held = std::move(held);
+  return {};
+}
+
+std::vector<Subscription> after_held_log(const Job& job, std::vector<Subscription> tables) {
+  const std::optional<Position> end = job.held ? job.held->end() : std::nullopt;
+  for (Subscription& table : tables)
+    if (end && job.log->covers(*end, table.from)) table.from = *end;
+  return tables;
+}
+
+Result<void> hold_log(Job& job, std::vector<Subscription> tables, const std::stop_token& stop) {
+  HeldLog::Starts starts;
+  for (const Subscription& table : tables) starts[table.table.id] = table.from;
+  HeldLog& held =
+      job.held ? *job.held : job.held.emplace(TRY(HeldLog::create(held_path(job), starts)));
+  const std::unique_ptr<EventStream> stream =
+      TRY(job.log->follow(after_held_log(job, std::move(tables)), job.newcomers, stop));
+  while (held.size() < job.settings.spool_limit / 2) TRY(held.append(TRY(stream->next())));
+  job.progress.warn(
+      "the changes held during the copy have reached half of --spool-limit; the "
+      "source must keep the rest of its log until the copy ends");
+  return {};
+}
+
+void delete_held_log(const Job& job) {
+  std::error_code ignored;
+  std::filesystem::remove(held_path(job), ignored);
+}
+
+}  // namespace rowferry

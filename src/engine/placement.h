@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/job.h"
+
+namespace rowferry {
+
+// A table that is about to be copied from its first row, and how to make room for it.
+struct Placement {
+  TablePlan plan;
+  std::optional<TablePlan> replaces;  // The same table, as the job had it before.
+  bool truncates = false;
+};
+
+// Decides where each table goes, and gives it an id. Changes nothing in the target. `replaced`
+// holds the old plans of those that are copied again, which must be out of the job's state.
+Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
+                                            const std::map<TableName, TablePlan>& replaced);
+
+// Does the placement's DDL, and adds its table to `update`.
+Result<void> make_room(const Placement& placement, const TableProgress& start, Writer& writer,
+                       StateUpdate& update);
+
+// Fails if the target no longer has a table of the job as the job left it.
+Result<void> check_still_in_place(Target& target, const TablePlan& plan);
+
+}  // namespace rowferry

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace rowferry {
+
+enum class Stage : std::uint8_t { preparing, copying, following, verifying };
+
+// What the engine is doing, for a display on another thread.
+struct Progress {
+  std::atomic<Stage> stage = Stage::preparing;
+
+  std::atomic<std::uint64_t> rows = 0;           // Copied or compared, by earlier runs too.
+  std::atomic<std::uint64_t> rows_at_start = 0;  // Those of earlier runs.
+  std::atomic<std::uint64_t> rows_expected = 0;  // An estimate.
+  std::atomic<std::uint64_t> bytes = 0;
+  std::atomic<std::uint64_t> tables = 0;
+  std::atomic<std::uint64_t> tables_done = 0;
+
+  std::atomic<std::uint64_t> changes = 0;  // Applied by this process.
+  // When the source committed the last change that the target has, in seconds since 1970. 0 while
+  // the target has all there is.
+  std::atomic<std::int64_t> applied_through = 0;
+
+  // Called from any thread.
+  std::function<void(std::string_view)> inform = [](std::string_view /*line*/) {};
+  std::function<void(std::string_view)> warn = [](std::string_view /*line*/) {};
+};
+
+}  // namespace rowferry

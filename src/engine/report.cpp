@@ -1,0 +1,39 @@
+#include "engine/report.h"
+
+#include <algorithm>
+
+#include "engine/prepare.h"
+#include "mapping/plan.h"
+
+namespace rowferry {
+
+std::optional<Position> job_position(const JobState& state, const Log& log) {
+  const bool is_sync = std::ranges::any_of(
+      state.tables, [](const auto& entry) { return entry.second.progress.follows_job; });
+  std::optional<Position> earliest;
+  for (const auto& [id, table] : state.tables) {
+    if (is_sync && !table.progress.follows_job) continue;
+    const std::optional<Position> own = resume_position(table.progress, state.stream, log);
+    if (!own) return std::nullopt;
+    if (!earliest || !log.covers(*own, *earliest)) earliest = own;
+  }
+  return earliest;
+}
+
+JobReport JobReport::of(const JobState& state, const Dialect& dialect, const Log* log) {
+  JobReport report{.changes = state.stream.changes};
+  for (const auto& [id, table] : state.tables) {
+    report.tables.push_back({table.plan.source.name.text(), table.plan.target.name.text(),
+                             table.progress.phase, table.rows(), table.rejected()});
+    report.rejected += table.rejected();
+    std::ranges::move(renamings(table.plan, dialect), std::back_inserter(report.renamed));
+  }
+  std::ranges::sort(report.tables, {}, &TableReport::source);
+  if (report.rejected > 0) report.reject_file = state.rejects.path;
+  if (state.job) report.left_behind = state.job->left_behind;
+  if (const auto position = log == nullptr ? std::nullopt : job_position(state, *log))
+    report.position = log->describe(*position);
+  return report;
+}
+
+}  // namespace rowferry

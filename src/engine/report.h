@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/dialect.h"
+#include "state/job_state.h"
+
+namespace rowferry {
+
+struct TableReport {
+  std::string source;
+  std::string target;
+  Phase phase;
+  std::uint64_t rows;  // Copied.
+  std::uint64_t rejected;
+};
+
+// Where a job stands, for the end of a run and for `status`.
+struct JobReport {
+  std::vector<TableReport> tables;  // By name.
+  std::optional<std::string> position;
+  std::uint64_t changes = 0;
+  std::uint64_t rejected = 0;
+  std::string reject_file;  // Empty if no row was rejected.
+  std::vector<std::string> renamed;
+  LeftBehind left_behind;
+
+  // Without a log there is no position to show.
+  static JobReport of(const JobState& state, const Dialect& dialect, const Log* log);
+};
+
+// The position that every table which follows the log has reached.
+std::optional<Position> job_position(const JobState& state, const Log& log);
+
+}  // namespace rowferry

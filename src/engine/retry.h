@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "engine/progress.h"
+#include "engine/settings.h"
+#include "model/source.h"
+#include "model/target.h"
+
+namespace rowferry {
+
+// How to reach the two sides, again and again.
+struct Connectors {
+  std::function<Result<std::unique_ptr<Source>>()> source;
+  std::function<Result<std::unique_ptr<Target>>()> target;
+};
+
+// Sets its flag if it got somewhere before it failed.
+using Attempt = std::function<Result<void>(Source&, Target&, bool& made_progress)>;
+
+// Connects and runs `attempt`, and does both again when a connection is lost. The pause doubles, up
+// to 32 times the interval, until an attempt makes progress. A server that has never answered is
+// not waited for, as that is most often a mistyped URL.
+Result<void> with_retries(const Connectors& connect, const Settings& settings, Progress& progress,
+                          const std::stop_token& stop, const Attempt& attempt);
+
+}  // namespace rowferry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/selection.h"
+#include "state/job_state.h"
+
+namespace rowferry {
+
+// What to do with a target table that has rows and is not this job's.
+enum class IfExists : std::uint8_t { refuse, truncate, merge };
+
+struct Settings {
+  std::string job_name;
+  std::string home_schema;  // The database in the source's URL. May be empty.
+  Selection tables;         // As given: what it leaves empty comes from the stored job.
+  std::vector<TablePattern> recopy;
+
+  IfExists if_exists = IfExists::refuse;
+  std::optional<OnBadValue> on_bad_value;  // None: as the job last ran.
+  std::filesystem::path reject_file;       // Empty: as the job last ran.
+  std::filesystem::path state_dir = ".rowferry";
+  bool until_caught_up = false;
+
+  std::size_t workers = 4;
+  std::uint64_t chunk_rows = 0;  // 0: by the size of a table's rows.
+  std::size_t memory = std::size_t{256} << 20;
+  std::uint64_t spool_limit = std::uint64_t{16} << 30;
+
+  unsigned retries = 10;
+  std::chrono::milliseconds retry_interval{1000};
+
+  // What one queue or working set may hold. Several exist at once, and some are copied on their
+  // way.
+  std::size_t memory_share() const { return memory / 16; }
+};
+
+}  // namespace rowferry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "mapping/table_fit.h"
+#include "model/source.h"
+#include "model/target.h"
+
+namespace rowferry {
+
+enum class Side : std::uint8_t { source, target };
+
+// Reads a table from the source and the target at once, into rows of the target's types.
+class BothSides {
+ public:
+  // Called from several threads at once.
+  using Visitor = std::function<Result<void>(Side, const Batch&)>;
+
+  static Result<std::unique_ptr<BothSides>> open(Source& source, Target& target,
+                                                 std::size_t workers, const std::stop_token& stop);
+
+  // After a failure the connections are spent.
+  Result<void> scan(const TablePlan& plan, const TableFit& fit, std::uint64_t chunk_rows,
+                    const BadValueHandler& on_bad, const Visitor& visit);
+
+ private:
+  explicit BothSides(const std::stop_token& stop) : pass_on_(stop, Stopper{&stop_}) {}
+
+  struct Stopper {
+    std::stop_source* source;
+    void operator()() const { source->request_stop(); }
+  };
+
+  std::stop_source stop_;
+  std::stop_callback<Stopper> pass_on_;
+  std::unique_ptr<Reader> target_;
+  std::vector<std::unique_ptr<SourceReader>> sources_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,231 @@
+#include "formats/binlog/row_decoder.h"
+
+#include "formats/binlog/binary_json.h"
+#include "formats/binlog/compression.h"
+#include "formats/binlog/scalars.h"
+
+namespace rowferry::binlog {
+namespace {
+
+using mysql::FieldType;
+
+std::size_t integer_size(FieldType type) {
+  switch (type) {
+    case FieldType::tiny: return 1;
+    case FieldType::small: return 2;
+    case FieldType::medium: return 3;
+    case FieldType::regular: return 4;
+    case FieldType::big: return 8;
+    default: return 0;
+  }
+}
+
+bool is_string(LoggedColumn logged) {
+  const FieldType type = logged.type;
+  return logged.width >= 1 && logged.width <= 4 &&
+         (type == FieldType::string || type == FieldType::varchar || type == FieldType::blob ||
+          type == FieldType::compressed_varchar || type == FieldType::compressed_blob ||
+          type == FieldType::geometry || type == FieldType::vector);
+}
+
+bool fits(LoggedColumn logged, const Type& type) {
+  const auto is = [&](FieldType expected) { return logged.type == expected; };
+  const auto timed = [&](FieldType current, FieldType old) {
+    return type.scale <= 6 && (is(old) || (is(current) && logged.scale == type.scale));
+  };
+  switch (type.kind) {
+    case Kind::boolean: return false;
+    case Kind::integer: return is(FieldType::year) || integer_size(logged.type) * 8 == type.size;
+    case Kind::unsigned64: return is(FieldType::big);
+    case Kind::decimal:
+      return is(FieldType::decimal) && logged.width == type.size && logged.scale == type.scale;
+    case Kind::float32: return is(FieldType::float32);
+    case Kind::float64: return is(FieldType::float64);
+    case Kind::bits: return is(FieldType::bit) && logged.width == (type.size + 7) / 8;
+    case Kind::enumeration: return is(FieldType::enumeration) && logged.width <= 2;
+    case Kind::label_set: return is(FieldType::set) && logged.width <= 8;
+    case Kind::json: return is(FieldType::json) && logged.width <= 4;
+    case Kind::text:
+    case Kind::bytes:
+    case Kind::geometry: return is_string(logged);
+    case Kind::uuid:
+    case Kind::inet: return is(FieldType::string);
+    case Kind::date: return is(FieldType::date);
+    case Kind::datetime: return timed(FieldType::datetime2, FieldType::datetime);
+    case Kind::timestamp: return timed(FieldType::timestamp2, FieldType::timestamp);
+    case Kind::duration: return timed(FieldType::time2, FieldType::time);
+  }
+  std::unreachable();
+}
+
+// Hidden columns are hashes and the bounds of a row's life. 0 for anything else.
+std::size_t hidden_size(LoggedColumn logged) {
+  if (logged.type == FieldType::timestamp2 && logged.scale == 6) return 7;
+  return integer_size(logged.type);
+}
+
+// The catalog is utf8mb3, and shows a character beyond that as a question mark.
+std::optional<std::string> if_certain(const std::string& label) {
+  return label.contains('?') ? std::nullopt : std::optional(label);
+}
+
+std::int64_t read_integer(ByteReader& in, std::size_t size, bool is_unsigned) {
+  const std::uint64_t bits = in.little_endian(size);
+  const std::size_t spare = is_unsigned ? 0 : 64 - size * 8;
+  return std::int64_t(bits << spare) >> spare;
+}
+
+// A current row ends at the last moment, or the last transaction, that the server can name.
+bool is_current(std::string_view row_end) {
+  return row_end.starts_with("\x7F\xFF\xFF\xFF\x0F\x42\x3F") ||
+         row_end.starts_with("\xFF\xFF\xFF\xFF");
+}
+
+}  // namespace
+
+Result<RowDecoder> RowDecoder::of(const TableFacts& facts, std::string_view layout) {
+  const std::vector<LoggedColumn> logged = TRY(parse_layout(layout));
+  const std::vector<Column>& columns = facts.table.columns;
+  if (logged.size() != columns.size() + facts.hidden_columns) {
+    return fail(Fault::unsafe, "the log has {} columns where the table had {}", logged.size(),
+                columns.size() + facts.hidden_columns);
+  }
+  RowDecoder decoder(facts);
+  for (std::size_t i = 0; i < logged.size(); ++i) {
+    Field& field = decoder.fields_.emplace_back(logged[i]);
+    if (i >= columns.size()) {
+      if (hidden_size(logged[i]) == 0) return fail(Fault::unsafe, "the log has an unknown column");
+      continue;
+    }
+    if (!fits(logged[i], columns[i].type)) {
+      return fail(Fault::unsafe, "in the log, column {} is not of the type {}", columns[i].name,
+                  columns[i].native_type);
+    }
+    field.column = &columns[i];
+    field.charset = facts.charsets[i];
+    for (const std::string& label : columns[i].type.labels)
+      field.labels.push_back(if_certain(label));
+  }
+  return decoder;
+}
+
+Result<void> RowDecoder::decode(const RowsEvent& event, Batch& batch) {
+  Buffer inflated;
+  if (event.columns != fields_.size() ||
+      (event.compressed && !inflate_mariadb(event.rows, inflated)))
+    return cut_short("a rows event");
+  // Either image of a versioned row may be history, so they cannot travel as a pair.
+  const bool paired = event.change == RowChange::update && !facts_->row_end;
+  for (ByteReader in(event.compressed ? inflated.view() : event.rows); !in.at_end();) {
+    if (event.change != RowChange::write)
+      TRY(decode_image(paired ? Op::update_before : Op::remove, in, batch));
+    if (event.change != RowChange::remove)
+      TRY(decode_image(paired ? Op::update_after : Op::insert, in, batch));
+  }
+  return {};
+}
+
+Result<void> RowDecoder::decode_image(Op op, ByteReader& in, Batch& batch) {
+  const std::string_view nulls = in.take((fields_.size() + 7) / 8);
+  bool current = true;
+  batch.begin_row(op);
+  for (std::size_t i = 0; i < fields_.size(); ++i) {
+    Field& field = fields_[i];
+    if (i == facts_->row_end) current = is_current(in.rest());
+    if (field.column == nullptr) {
+      if (!bit_at(nulls, i)) in.take(hidden_size(field.logged));
+    } else if (bit_at(nulls, i)) {
+      batch.add_null();
+    } else {
+      decode_value(field, in, batch);
+    }
+  }
+  if (label_failure_) return std::unexpected(*std::exchange(label_failure_, std::nullopt));
+  if (in.failed()) return cut_short("a row");
+  current ? void(batch.end_row()) : batch.abandon_row();
+  return {};
+}
+
+void RowDecoder::decode_value(Field& field, ByteReader& in, Batch& batch) {
+  const auto [logged, width, scale] = field.logged;
+  const Type& type = field.column->type;
+  const auto add_or_fail = [&](const auto& write) {
+    if (!batch.add_written(write)) in.fail();
+  };
+  switch (logged) {
+    case FieldType::tiny:
+    case FieldType::small:
+    case FieldType::medium:
+    case FieldType::regular:
+    case FieldType::big: return batch.add(read_integer(in, integer_size(logged), type.is_unsigned));
+    case FieldType::year: {
+      const std::int64_t since_1900 = in.byte();
+      return batch.add(since_1900 == 0 ? 0 : 1900 + since_1900);
+    }
+    case FieldType::float32: return batch.add(in.read<std::uint32_t>());
+    case FieldType::float64: return batch.add(in.read<std::uint64_t>());
+    case FieldType::bit: return batch.add(in.big_endian(width));
+    case FieldType::decimal:
+      return add_or_fail([&](Buffer& out) {
+        return write_decimal(in.take(decimal_size(width, scale)), width, scale, out);
+      });
+    case FieldType::json:
+      return add_or_fail(
+          [&](Buffer& out) { return write_json(in.take(in.little_endian(width)), out); });
+    case FieldType::date: return batch.add(read_date(in));
+    case FieldType::datetime2: return batch.add(read_datetime(in, type.scale));
+    case FieldType::timestamp2: return batch.add(read_timestamp(in, type.scale));
+    case FieldType::time2: return batch.add(read_time(in, type.scale));
+    case FieldType::datetime: return batch.add(read_old_datetime(in, type.scale));
+    case FieldType::timestamp: return batch.add(read_old_timestamp(in, type.scale));
+    case FieldType::time: return batch.add(read_old_time(in, type.scale));
+    case FieldType::enumeration:
+    case FieldType::set: return add_labels(field, in.little_endian(width), in, batch);
+    default: return add_string(field, in, batch);
+  }
+}
+
+void RowDecoder::add_string(const Field& field, ByteReader& in, Batch& batch) {
+  const Type& type = field.column->type;
+  std::string_view raw = in.take(in.little_endian(field.logged.width));
+  scratch_.clear();
+  if (field.logged.type == FieldType::compressed_varchar ||
+      field.logged.type == FieldType::compressed_blob) {
+    if (!inflate_mariadb(raw, scratch_)) in.fail();
+    raw = scratch_.view();
+  } else if (field.logged.type == FieldType::string && type.kind != Kind::text) {
+    // The log drops the zeros at the end of BINARY, UUID and INET values.
+    if (raw.size() > type.size) return in.fail();
+    scratch_.append(raw);
+    while (scratch_.size() < type.size) scratch_.push_back('\0');
+    raw = scratch_.view();
+  }
+  type.kind == Kind::text ? field.charset->add_cell(raw, batch) : batch.add_bytes(raw);
+}
+
+void RowDecoder::add_labels(Field& field, std::uint64_t stored, ByteReader& in, Batch& batch) {
+  // 0 in an ENUM is the mark of a value that the server refused, and reads as no text.
+  if (field.logged.type == FieldType::enumeration)
+    return batch.add_bytes(stored == 0 ? "" : label(field, stored - 1, in));
+  scratch_.clear();
+  for (; stored != 0; stored &= stored - 1) {
+    if (scratch_.size() > 0) scratch_.push_back(',');
+    scratch_.append(label(field, std::size_t(std::countr_zero(stored)), in));
+  }
+  batch.add_bytes(scratch_.view());
+}
+
+std::string_view RowDecoder::label(Field& field, std::size_t place, ByteReader& in) {
+  if (place >= field.labels.size()) {
+    in.fail();
+    return {};
+  }
+  std::optional<std::string>& known = field.labels[place];
+  if (known) return *known;
+  Result<std::string> found = facts_->true_label(*field.column, place);
+  if (found) return known.emplace(*std::move(found));
+  label_failure_ = std::move(found).error();
+  return {};
+}
+
+}  // namespace rowferry::binlog

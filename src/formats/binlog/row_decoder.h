@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/binlog/rows_event.h"
+#include "formats/mysql/charset.h"
+#include "model/batch.h"
+
+namespace rowferry::binlog {
+
+// What the log does not say about a table, and so must come from its definition.
+struct TableFacts {
+  Table table;
+  std::vector<const mysql::Charset*> charsets;  // One for each column.
+  // Columns that MariaDB logs after those that its catalog shows.
+  std::size_t hidden_columns = 0;
+  // In a system-versioned table, the logged column that says when a row stopped being current.
+  std::optional<std::size_t> row_end;
+  // The real label at a place in an ENUM or SET, for one that the catalog may have mangled.
+  std::function<Result<std::string>(const Column& column, std::size_t place)> true_label;
+};
+
+// Turns the rows events of one table into batches.
+class RowDecoder {
+ public:
+  // Fails unless the log's layout fits the definition. `facts` must outlive the decoder.
+  static Result<RowDecoder> of(const TableFacts& facts, std::string_view layout);
+
+  // The event must have whole rows. After a failure the batch holds nothing of use.
+  Result<void> decode(const RowsEvent& event, Batch& batch);
+
+ private:
+  struct Field {
+    LoggedColumn logged;
+    const Column* column = nullptr;  // None if it is hidden.
+    const mysql::Charset* charset = nullptr;
+    std::vector<std::optional<std::string>> labels;  // Filled where they are certain.
+  };
+
+  explicit RowDecoder(const TableFacts& facts) : facts_(&facts) {}
+
+  Result<void> decode_image(Op op, ByteReader& in, Batch& batch);
+  void decode_value(Field& field, ByteReader& in, Batch& batch);
+  void add_string(const Field& field, ByteReader& in, Batch& batch);
+  void add_labels(Field& field, std::uint64_t stored, ByteReader& in, Batch& batch);
+  std::string_view label(Field& field, std::size_t place, ByteReader& in);
+
+  const TableFacts* facts_;
+  std::vector<Field> fields_;
+  std::optional<Error> label_failure_;
+  Buffer scratch_;
+};
+
+}  // namespace rowferry::binlog

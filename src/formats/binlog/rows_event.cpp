@@ -1,0 +1,134 @@
+#include "formats/binlog/rows_event.h"
+
+#include "formats/mysql/packed_integer.h"
+
+namespace rowferry::binlog {
+namespace {
+
+using mysql::FieldType;
+
+constexpr std::size_t table_number_size = 6;
+
+std::uint8_t prefix_width(std::uint32_t max_bytes) { return max_bytes > 255 ? 2 : 1; }
+
+// CHAR, BINARY, ENUM and SET share a type. The first byte has the real one, and in it, flipped, the
+// two high bits of the size.
+LoggedColumn fixed_string(ByteReader& metadata) {
+  const std::uint8_t first = metadata.byte();
+  const std::uint8_t second = metadata.byte();
+  const auto real_type = FieldType(first | 0x30);
+  if (real_type != FieldType::string) return {real_type, second};
+  return {real_type, prefix_width(second | (((first & 0x30U) ^ 0x30U) << 4))};
+}
+
+std::optional<LoggedColumn> read_column(FieldType type, ByteReader& metadata) {
+  switch (type) {
+    case FieldType::tiny:
+    case FieldType::small:
+    case FieldType::medium:
+    case FieldType::regular:
+    case FieldType::big:
+    case FieldType::year:
+    case FieldType::date:
+    case FieldType::time:
+    case FieldType::datetime:
+    case FieldType::timestamp: return LoggedColumn{type};
+    case FieldType::float32:
+    case FieldType::float64:
+    case FieldType::blob:
+    case FieldType::compressed_blob:
+    case FieldType::geometry:
+    case FieldType::vector:
+    case FieldType::json: return LoggedColumn{type, metadata.byte()};
+    case FieldType::time2:
+    case FieldType::datetime2:
+    case FieldType::timestamp2: return LoggedColumn{type, 0, metadata.byte()};
+    case FieldType::decimal: return LoggedColumn{type, metadata.byte(), metadata.byte()};
+    case FieldType::varchar:
+    case FieldType::compressed_varchar:
+      return LoggedColumn{type, prefix_width(metadata.read<std::uint16_t>())};
+    case FieldType::bit: {
+      const bool spare_bits = metadata.byte() != 0;
+      return LoggedColumn{type, std::uint8_t(metadata.byte() + (spare_bits ? 1 : 0))};
+    }
+    case FieldType::string: return fixed_string(metadata);
+    default: return std::nullopt;
+  }
+}
+
+std::optional<RowChange> change_of(EventType type) {
+  switch (type) {
+    case EventType::write_rows_v1:
+    case EventType::write_rows:
+    case EventType::compressed_write_rows: return RowChange::write;
+    case EventType::update_rows_v1:
+    case EventType::update_rows:
+    case EventType::partial_update_rows:
+    case EventType::compressed_update_rows: return RowChange::update;
+    case EventType::delete_rows_v1:
+    case EventType::delete_rows:
+    case EventType::compressed_delete_rows: return RowChange::remove;
+    default: return std::nullopt;
+  }
+}
+
+bool takes_full_bitmap(ByteReader& in, std::uint64_t columns) {
+  const std::string_view bitmap = in.take(columns / 8 + (columns % 8 != 0 ? 1 : 0));
+  for (std::uint64_t i = 0; i < columns; ++i)
+    if (!bit_at(bitmap, i)) return false;
+  return true;
+}
+
+}  // namespace
+
+Result<TableMap> parse_table_map(const RawEvent& event) {
+  ByteReader in(event.body);
+  const auto read_name = [&] {
+    const std::string_view name = in.take(mysql::read_packed(in));
+    in.byte();
+    return name;
+  };
+  const std::uint64_t number = in.little_endian(table_number_size);
+  in.take(2);  // Flags.
+  const TableMap map{number, read_name(), read_name(), in.rest()};
+  if (in.failed()) return cut_short("a table map");
+  return map;
+}
+
+Result<std::vector<LoggedColumn>> parse_layout(std::string_view layout) {
+  ByteReader in(layout);
+  const std::string_view types = in.take(mysql::read_packed(in));
+  ByteReader metadata(in.take(mysql::read_packed(in)));
+  std::vector<LoggedColumn> columns;
+  for (const char type : types) {
+    const std::optional<LoggedColumn> column = read_column(FieldType(type), metadata);
+    if (!column) return fail(Fault::unsafe, "a column has the unknown type {}", std::uint8_t(type));
+    columns.push_back(*column);
+  }
+  if (in.failed() || metadata.failed()) return cut_short("a table map");
+  return columns;
+}
+
+bool is_rows_event(EventType type) { return change_of(type).has_value(); }
+
+Result<RowsEvent> parse_rows_event(const RawEvent& event) {
+  constexpr std::uint16_t no_foreign_key_checks = 0x2;
+  ByteReader in(event.body);
+  RowsEvent rows{};
+  rows.change = change_of(event.type).value_or(RowChange::write);
+  rows.table_number = in.little_endian(table_number_size);
+  rows.checks_foreign_keys = (in.read<std::uint16_t>() & no_foreign_key_checks) == 0;
+  rows.compressed = event.type >= EventType::compressed_write_rows;
+  // MySQL's events have a block of extras, whose size counts its own two bytes.
+  if (event.type >= EventType::write_rows && !rows.compressed)
+    in.take(std::uint16_t(in.read<std::uint16_t>() - 2));
+  rows.columns = mysql::read_packed(in);
+  rows.has_whole_rows = takes_full_bitmap(in, rows.columns);
+  if (rows.change == RowChange::update) rows.has_whole_rows &= takes_full_bitmap(in, rows.columns);
+  if (event.type == EventType::partial_update_rows) rows.has_whole_rows = false;
+  rows.rows = in.rest();
+  if (in.failed()) return cut_short("a rows event");
+  return rows;
+}
+
+}  // namespace rowferry::binlog

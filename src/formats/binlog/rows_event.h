@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "formats/binlog/event.h"
+#include "formats/mysql/field_type.h"
+
+// The events that carry rows, up to where the values begin.
+namespace rowferry::binlog {
+
+// Gives a table a number, for the rows events of one statement.
+struct TableMap {
+  std::uint64_t number;
+  std::string_view database;
+  std::string_view table;
+  std::string_view layout;  // The same bytes mean the same columns.
+};
+Result<TableMap> parse_table_map(const RawEvent& event);
+
+// A column as a table map describes it.
+struct LoggedColumn {
+  mysql::FieldType type;
+  // Bytes of a string's length prefix, bytes of an ENUM, SET or BIT, or digits of a decimal.
+  std::uint8_t width = 0;
+  std::uint8_t scale = 0;
+};
+Result<std::vector<LoggedColumn>> parse_layout(std::string_view layout);
+
+enum class RowChange : std::uint8_t { write, update, remove };
+
+struct RowsEvent {
+  RowChange change;
+  std::uint64_t table_number;
+  bool checks_foreign_keys;
+  std::uint64_t columns;
+  bool has_whole_rows;  // No column is left out, and no JSON is logged as edits.
+  bool compressed;
+  std::string_view rows;
+};
+
+bool is_rows_event(EventType type);
+Result<RowsEvent> parse_rows_event(const RawEvent& event);
+
+}  // namespace rowferry::binlog

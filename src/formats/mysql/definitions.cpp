@@ -1,0 +1,127 @@
+#include "formats/mysql/definitions.h"
+
+#include <map>
+
+#include "formats/mysql/lexer.h"
+#include "model/text.h"
+
+namespace rowferry::mysql {
+namespace {
+
+std::vector<std::string> take_list(Lexer& lexer) {
+  std::vector<std::string> items;
+  if (!lexer.accept("(")) return items;
+  while (!lexer.at_end() && !lexer.accept(")")) {
+    items.push_back(lexer.take().text);
+    lexer.accept(",");
+  }
+  return items;
+}
+
+// Each type as it is without arguments.
+const std::map<std::string, Type>& plain_types() {
+  static const std::map<std::string, Type> types{
+      {"tinyint", {Kind::integer, 8}},
+      {"smallint", {Kind::integer, 16}},
+      {"mediumint", {Kind::integer, 24}},
+      {"int", {Kind::integer, 32}},
+      {"bigint", {Kind::integer, 64}},
+      {"year", {Kind::integer, 16}},
+      {"decimal", {Kind::decimal, 10}},
+      {"float", {Kind::float32}},
+      {"double", {Kind::float64}},
+      {"bit", {Kind::bits, 1}},
+      {"char", {.kind = Kind::text, .padded = true}},
+      {"varchar", {Kind::text}},
+      {"tinytext", {Kind::text}},
+      {"text", {Kind::text}},
+      {"mediumtext", {Kind::text}},
+      {"longtext", {Kind::text}},
+      {"enum", {Kind::enumeration}},
+      {"set", {Kind::label_set}},
+      {"json", {Kind::json}},
+      {"binary", {.kind = Kind::bytes, .padded = true}},
+      {"varbinary", {Kind::bytes}},
+      {"tinyblob", {Kind::bytes}},
+      {"blob", {Kind::bytes}},
+      {"mediumblob", {Kind::bytes}},
+      {"longblob", {Kind::bytes}},
+      {"vector", {Kind::bytes}},
+      {"geometry", {Kind::geometry}},
+      {"point", {Kind::geometry}},
+      {"linestring", {Kind::geometry}},
+      {"polygon", {Kind::geometry}},
+      {"multipoint", {Kind::geometry}},
+      {"multilinestring", {Kind::geometry}},
+      {"multipolygon", {Kind::geometry}},
+      {"geometrycollection", {Kind::geometry}},
+      {"geomcollection", {Kind::geometry}},
+      {"uuid", {Kind::uuid, 16}},
+      {"inet4", {Kind::inet, 4}},
+      {"inet6", {Kind::inet, 16}},
+      {"date", {Kind::date}},
+      {"datetime", {Kind::datetime}},
+      {"timestamp", {Kind::timestamp}},
+      {"time", {Kind::duration}},
+  };
+  return types;
+}
+
+void apply_arguments(Type& type, std::vector<std::string> arguments) {
+  const auto number = [&](std::size_t i) {
+    return i < arguments.size() ? parse_number<std::uint32_t>(arguments[i]).value_or(0) : 0;
+  };
+  if (type.kind == Kind::enumeration || type.kind == Kind::label_set) {
+    type.labels = std::move(arguments);
+  } else if (has_date(type.kind) || type.kind == Kind::duration) {
+    type.scale = number(0);
+  } else if (type.kind == Kind::decimal || type.kind == Kind::bits || type.kind == Kind::text ||
+             type.kind == Kind::bytes) {
+    type.size = number(0);
+    type.scale = number(1);
+  }
+}
+
+// Whether the action after ON DELETE or ON UPDATE writes to the child.
+bool take_action(Lexer& lexer) {
+  const Token first = lexer.take();
+  if (first.is("SET") || first.is("NO")) lexer.take();
+  return first.is("CASCADE") || first.is("SET");
+}
+
+}  // namespace
+
+std::optional<Type> parse_column_type(std::string_view column_type) {
+  Lexer lexer(column_type);
+  const std::string name = lower_case(lexer.take().text);
+  const auto plain = plain_types().find(name);
+  if (plain == plain_types().end()) return std::nullopt;
+  Type type = plain->second;
+  if (lexer.peek().is("(")) apply_arguments(type, take_list(lexer));
+  if (name == "vector") type.size *= sizeof(float);
+  if (type.kind == Kind::integer && lexer.accept("unsigned")) {
+    if (type.size == 64) return Type{Kind::unsigned64};
+    type.is_unsigned = true;
+  }
+  return type;
+}
+
+std::vector<ForeignKey> parse_foreign_keys(std::string_view create_table,
+                                           std::string_view database) {
+  std::vector<ForeignKey> keys;
+  Lexer lexer(create_table);
+  while (lexer.skip_past("CONSTRAINT")) {
+    ForeignKey key{.name = lexer.take().text};
+    if (!lexer.accept("FOREIGN") || !lexer.skip_past("REFERENCES")) continue;
+    key.parent = lexer.take_table_name(database).value_or(TableName{});
+    key.parent_columns = take_list(lexer);
+    while (lexer.accept("ON")) {
+      bool& acts = lexer.take().is("DELETE") ? key.acts_on_delete : key.acts_on_update;
+      acts = take_action(lexer);
+    }
+    keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,133 @@
+#include "formats/mysql/lexer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/text.h"
+
+namespace rowferry::mysql {
+namespace {
+
+bool is_blank(char letter) { return std::uint8_t(letter) <= ' '; }
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool is_word_letter(char letter) {
+  const char lowered = char(letter | 0x20);
+  return is_digit(letter) || (lowered >= 'a' && lowered <= 'z') || letter == '_' || letter == '$' ||
+         std::uint8_t(letter) >= 0x80;
+}
+
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return at == std::string_view::npos ? "" : text.substr(at + mark.size());
+}
+
+std::string unescape(char letter) {
+  switch (letter) {
+    case '0': return {'\0'};
+    case 'b': return "\b";
+    case 'n': return "\n";
+    case 'r': return "\r";
+    case 't': return "\t";
+    case 'Z': return "\x1a";
+    case '%':
+    case '_': return {'\\', letter};
+    default: return {letter};
+  }
+}
+
+}  // namespace
+
+bool Token::is(std::string_view keyword) const {
+  return (sort == Sort::word || sort == Sort::symbol) && equal_ignoring_case(text, keyword);
+}
+
+Lexer::Lexer(std::string_view sql, SqlMode mode) : rest_(sql), mode_(mode), next_(scan()) {}
+
+Token Lexer::take() { return std::exchange(next_, scan()); }
+
+bool Lexer::accept(std::string_view keyword) {
+  if (!next_.is(keyword)) return false;
+  take();
+  return true;
+}
+
+bool Lexer::skip_past(std::string_view keyword) {
+  while (!at_end())
+    if (take().is(keyword)) return true;
+  return false;
+}
+
+std::optional<TableName> Lexer::take_table_name(std::string_view default_database) {
+  accept(".");  // `.table` is an old way to name the default database.
+  if (!next_.is_name()) return std::nullopt;
+  std::string first = take().text;
+  if (!accept(".")) return TableName{std::string(default_database), std::move(first)};
+  if (!next_.is_name()) return std::nullopt;
+  return TableName{std::move(first), take().text};
+}
+
+void Lexer::skip_blanks() {
+  while (!rest_.empty()) {
+    if (is_blank(rest_[0])) {
+      rest_.remove_prefix(1);
+    } else if (!skip_comment()) {
+      return;
+    }
+  }
+}
+
+bool Lexer::skip_comment() {
+  if (rest_[0] == '#' || (rest_.starts_with("--") && (rest_.size() == 2 || is_blank(rest_[2])))) {
+    rest_ = after(rest_, "\n");
+  } else if (rest_.starts_with("/*!") || (mode_.mariadb && rest_.starts_with("/*M!"))) {
+    rest_ = after(rest_, "!");
+    while (!rest_.empty() && is_digit(rest_[0])) rest_.remove_prefix(1);
+    in_version_comment_ = true;
+  } else if (rest_.starts_with("/*")) {
+    rest_ = after(rest_.substr(2), "*/");
+  } else if (in_version_comment_ && rest_.starts_with("*/")) {
+    rest_.remove_prefix(2);
+    in_version_comment_ = false;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+Token Lexer::scan() {
+  skip_blanks();
+  if (rest_.empty()) return {};
+  const char first = rest_[0];
+  if (first == '`' || (first == '"' && mode_.ansi_quotes))
+    return {Token::Sort::quoted_name, scan_quoted(false)};
+  if (first == '\'' || first == '"')
+    return {Token::Sort::string, scan_quoted(!mode_.no_backslash_escapes)};
+  const auto letters = std::size_t(std::ranges::find_if_not(rest_, is_word_letter) - rest_.begin());
+  Token token{letters == 0 ? Token::Sort::symbol : Token::Sort::word,
+              std::string(rest_.substr(0, std::max(letters, 1UZ)))};
+  rest_.remove_prefix(token.text.size());
+  return token;
+}
+
+std::string Lexer::scan_quoted(bool backslash_escapes) {
+  const char mark = rest_[0];
+  std::string text;
+  std::size_t at = 1;
+  for (; at < rest_.size(); ++at) {
+    const bool has_next = at + 1 < rest_.size();
+    if (backslash_escapes && rest_[at] == '\\' && has_next) {
+      text += unescape(rest_[++at]);
+    } else if (rest_[at] != mark) {
+      text += rest_[at];
+    } else if (has_next && rest_[at + 1] == mark) {
+      text += rest_[++at];
+    } else {
+      break;
+    }
+  }
+  rest_.remove_prefix(std::min(at + 1, rest_.size()));
+  return text;
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/bytes.h"
+
+namespace rowferry::mysql {
+
+// The length-encoded integer of the protocol and of the log.
+inline std::uint64_t read_packed(ByteReader& in) {
+  const std::uint8_t first = in.byte();
+  if (first < 0xFB) [[likely]]
+    return first;
+  if (first == 0xFC) return in.little_endian(2);
+  if (first == 0xFD) return in.little_endian(3);
+  if (first == 0xFE) return in.little_endian(8);
+  in.fail();
+  return 0;
+}
+
+}  // namespace rowferry::mysql

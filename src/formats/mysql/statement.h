@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "formats/mysql/lexer.h"
+
+namespace rowferry::mysql {
+
+// What a statement in the log means for someone who follows tables.
+struct Statement {
+  enum class Effect : std::uint8_t {
+    none,  // Accounts, views, routines, statistics: no table's rows or shape change.
+    begin,
+    commit,
+    rollback,
+    savepoint,
+    rollback_to_savepoint,
+    xa_start,
+    xa_commit,
+    xa_rollback,
+    changes_tables,
+    drops_database,
+    unknown,  // A write logged as a statement, or anything that we do not recognise.
+  };
+
+  Effect effect = Effect::unknown;
+  std::string name;                  // The savepoint, the XA transaction or the database.
+  std::vector<TableName> changed;    // Altered, emptied, renamed away or dropped.
+  std::vector<TableName> created;    // Names that may be new.
+  std::set<std::string> qualifiers;  // For `unknown`: every name that stands before a dot.
+};
+
+Statement classify(std::string_view sql, std::string_view default_database, SqlMode mode);
+
+// How `Statement::name` spells an XA transaction.
+std::string xa_name(std::string_view global, std::string_view branch, std::int32_t format);
+
+}  // namespace rowferry::mysql

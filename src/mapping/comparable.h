@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/batch.h"
+#include "state/job_state.h"
+
+namespace rowferry {
+
+// Rewrites rows of the target's types so that equal values are equal bytes: 1.50 and 1.5, or one
+// JSON document in two layouts.
+class ComparableRows {
+ public:
+  explicit ComparableRows(const TablePlan& plan);
+
+  // The row's cells, rewritten. Valid until the next call, and while the row is.
+  Row of(Row row);
+
+ private:
+  enum class Rewrite : std::uint8_t { none, decimal, json };
+
+  std::vector<Rewrite> columns_;
+  bool rewrites_ = false;
+  Batch scratch_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "model/dialect.h"
+#include "model/table.h"
+
+namespace rowferry {
+
+// Gives out the names of one scope, such as a table's columns. A name keeps its spelling unless it
+// is too long, reserved or taken. Then it ends in a hash of itself, so that it is the same each
+// time.
+class NameScope {
+ public:
+  NameScope(const Dialect& dialect, NameOf what) : dialect_(&dialect), what_(what) {}
+
+  void reserve(std::string_view name);
+  std::string assign(std::string_view wanted);
+
+ private:
+  std::string folded(std::string_view name) const;
+
+  const Dialect* dialect_;
+  NameOf what_;
+  std::set<std::string> taken_;
+};
+
+// Names for a job's tables and their indexes, which share a scope in each schema.
+class TableNames {
+ public:
+  // Where the target has no schemas, tables of `home_schema` go without a prefix.
+  TableNames(const Dialect& dialect, std::string home_schema)
+      : dialect_(dialect), home_schema_(std::move(home_schema)) {}
+
+  // For the tables that the job already has.
+  void reserve(const Table& target);
+
+  TableName assign(const TableName& source);
+  std::string assign_index(const TableName& target, std::string_view index);
+
+ private:
+  NameScope& scope(const std::string& schema);
+
+  const Dialect& dialect_;
+  std::string home_schema_;
+  std::map<std::string, NameScope> scopes_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "mapping/names.h"
+#include "model/target.h"
+#include "state/job_state.h"
+
+namespace rowferry {
+
+// The tables that we would create for these, in the same order.
+std::vector<TablePlan> plan_tables(std::vector<Table> sources, const Dialect& dialect,
+                                   TableNames& names);
+
+// Bends a plan to a table that is already there. Fails if a column is missing or of no use.
+Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect& dialect);
+
+// Whether a table that the job already fills still stores each column as the plan has it.
+bool is_as_planned(const TablePlan& plan, const ExistingTable& existing);
+
+// One line for each name that could not keep its spelling.
+std::vector<std::string> renamings(const TablePlan& plan, const Dialect& dialect);
+
+}  // namespace rowferry

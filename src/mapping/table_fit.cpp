@@ -1,0 +1,62 @@
+#include "mapping/table_fit.h"
+
+#include "model/value_text.h"
+
+namespace rowferry {
+
+std::string BadValue::describe() const {
+  std::vector<Cell> cells;
+  row.split(cells);
+  const Column& source = plan.source.columns[column];
+  return fmt::format("{}.{}, in the row {}: {} {} (the target's type is {})",
+                     plan.source.name.text(), source.name, show_key(plan.source, row),
+                     show_value(source.type, cells[column]), misfit,
+                     plan.target.columns[column].native_type);
+}
+
+Result<TableFit> TableFit::of(const TablePlan& plan, const Dialect& dialect) {
+  TableFit table(plan);
+  for (std::size_t i = 0; i < plan.source.columns.size(); ++i) {
+    const Column& source = plan.source.columns[i];
+    std::optional<ColumnFit> column = ColumnFit::between(source, plan.target.columns[i], dialect);
+    if (!column) {
+      return fail(Fault::unsafe, "{}.{}: the target's {} cannot hold a {}", plan.source.name.text(),
+                  source.name, plan.target.columns[i].native_type, source.native_type);
+    }
+    table.keeps_bytes_ &= column->keeps_bytes();
+    table.columns_.push_back(*std::move(column));
+  }
+  return table;
+}
+
+Result<const Batch*> TableFit::apply(const Batch& rows, Batch& spare,
+                                     const BadValueHandler& on_bad) const {
+  if (keeps_bytes_ && fits_as_it_is(rows)) return &rows;
+  spare.clear();
+  for (const Row row : rows) TRY(convert(row, spare, on_bad));
+  return &spare;
+}
+
+bool TableFit::fits_as_it_is(const Batch& rows) const {
+  for (const Row row : rows) {
+    Packed<Cell> cells = row.begin();
+    for (const ColumnFit& column : columns_)
+      if (!column.check(cells.next()).empty()) return false;
+  }
+  return true;
+}
+
+Result<void> TableFit::convert(Row row, Batch& out, const BadValueHandler& on_bad) const {
+  out.begin_row(row.op());
+  Packed<Cell> cells = row.begin();
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Misfit misfit = columns_[i].convert(cells.next(), out);
+    if (misfit.empty()) continue;
+    out.abandon_row();
+    return takes_away(row.op()) ? Result<void>() : on_bad({*plan_, row, i, misfit});
+  }
+  out.end_row();
+  return {};
+}
+
+}  // namespace rowferry

@@ -1,0 +1,212 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "model/bytes.h"
+#include "model/table.h"
+
+// A batch is one buffer of rows. A row is the size of its cells (4 bytes), its Op, then a cell for
+// each column. A cell is a header (4 bytes) and the bytes that its Kind prescribes. So rows can be
+// hashed, compared, copied and spooled as plain bytes.
+namespace rowferry {
+
+enum class Op : std::uint8_t {
+  insert,
+  update_before,  // Always followed, in the same batch, by its update_after.
+  update_after,
+  remove,
+};
+
+inline bool takes_away(Op op) { return op == Op::update_before || op == Op::remove; }
+
+// A view into a batch.
+class Cell {
+ public:
+  explicit Cell(const char* start) : header_(load<std::uint32_t>(start)), data_(start + 4) {}
+
+  bool is_null() const { return header_ == null; }
+  // The source said nothing about this column, which is not the same as NULL.
+  bool is_absent() const { return header_ == absent; }
+  // The source's bytes, kept as they were because they are not a value of the column's type.
+  bool is_garbled() const { return (header_ & ~size_mask) == garbled; }
+  bool has_value() const { return header_ <= size_mask; }
+
+  std::string_view bytes() const { return {data_, header_ & size_mask}; }
+  // The header and the bytes.
+  std::string_view encoded() const { return {data_ - 4, 4 + std::size_t(header_ & size_mask)}; }
+
+  template <typename T>
+  T as() const {
+    return load<T>(data_);
+  }
+
+  static constexpr std::uint32_t size_mask = (1U << 30) - 1;
+  static constexpr std::uint32_t garbled = 1U << 30;
+  static constexpr std::uint32_t null = 2U << 30;
+  static constexpr std::uint32_t absent = 3U << 30;
+
+ private:
+  std::uint32_t header_;
+  const char* data_;
+};
+
+// Walks Cells or Rows that lie one after another.
+template <typename Item>
+class Packed {
+ public:
+  explicit Packed(const char* at) : at_(at) {}
+  Item operator*() const { return Item(at_); }
+  Packed& operator++() {
+    at_ += Item(at_).encoded().size();
+    return *this;
+  }
+  Item next() {
+    const Item item(at_);
+    at_ += item.encoded().size();
+    return item;
+  }
+  bool operator==(const Packed&) const = default;
+
+ private:
+  const char* at_;
+};
+
+// A view into a batch.
+class Row {
+ public:
+  static constexpr std::size_t header_size = 5;
+
+  explicit Row(const char* start) : start_(start) {}
+
+  Op op() const { return Op(start_[4]); }
+  // Equal rows have equal cells, byte for byte.
+  std::string_view cells() const { return {start_ + header_size, load<std::uint32_t>(start_)}; }
+  std::string_view encoded() const { return {start_, header_size + cells().size()}; }
+
+  Packed<Cell> begin() const { return Packed<Cell>(start_ + header_size); }
+  Packed<Cell> end() const { return Packed<Cell>(start_ + encoded().size()); }
+
+  // For access by position. Reuse `into` across rows.
+  void split(std::vector<Cell>& into) const {
+    into.clear();
+    for (const Cell cell : *this) into.push_back(cell);
+  }
+
+ private:
+  const char* start_;
+};
+
+// Rows of one table. Adding to a batch invalidates its Rows and Cells.
+class Batch {
+ public:
+  // Readers hand a batch on at about this size, which stays in a core's cache.
+  static constexpr std::size_t usual_size = std::size_t{256} << 10;
+
+  explicit Batch(TableId table = 0) : table_(table) {}
+  // Takes over the bytes of another batch.
+  Batch(TableId table, Buffer encoded) : table_(table), buffer_(std::move(encoded)) {
+    for (auto row = begin(); row != end(); ++row) ++rows_;
+  }
+
+  TableId table() const { return table_; }
+  std::size_t rows() const { return rows_; }
+  bool empty() const { return rows_ == 0; }
+  bool is_full() const { return buffer_.size() >= usual_size; }
+  std::string_view encoded() const { return buffer_.view(); }
+  std::size_t memory() const { return sizeof(Batch) + buffer_.capacity(); }
+
+  Packed<Row> begin() const { return Packed<Row>(encoded().data()); }
+  Packed<Row> end() const { return Packed<Row>(encoded().data() + encoded().size()); }
+
+  void clear() {
+    buffer_.clear();
+    rows_ = 0;
+  }
+
+  void begin_row(Op op) {
+    row_start_ = buffer_.size();
+    buffer_.extend(Row::header_size)[4] = char(op);
+  }
+  Row end_row() {
+    buffer_.overwrite(row_start_, std::uint32_t(buffer_.size() - row_start_ - Row::header_size));
+    ++rows_;
+    return Row(encoded().data() + row_start_);
+  }
+  // Forgets the row that was begun and not ended.
+  void abandon_row() { buffer_.shrink_to(row_start_); }
+
+  void add_row(Op op, std::string_view cells) {
+    begin_row(op);
+    buffer_.append(cells);
+    end_row();
+  }
+
+  void add_null() { buffer_.put(Cell::null); }
+  void add_absent() { buffer_.put(Cell::absent); }
+  void add_cell(Cell cell) { buffer_.append(cell.encoded()); }
+
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  void add(const T& value) {
+    add_bytes({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+  void add_bytes(std::string_view bytes) { add_with_header(0, bytes); }
+  void add_garbled(std::string_view bytes) { add_with_header(Cell::garbled, bytes); }
+
+  // Adds a cell whose bytes `write(Buffer&)` appends. Adds nothing, and returns false, if `write`
+  // does or if the value has a gibibyte or more.
+  template <typename Write>
+  [[nodiscard]] bool add_written(Write&& write) {
+    const std::size_t start = buffer_.size();
+    buffer_.extend(4);
+    if (std::forward<Write>(write)(buffer_) && buffer_.size() - start - 4 <= Cell::size_mask) {
+      buffer_.overwrite(start, std::uint32_t(buffer_.size() - start - 4));
+      return true;
+    }
+    buffer_.shrink_to(start);
+    return false;
+  }
+
+ private:
+  void add_with_header(std::uint32_t flags, std::string_view bytes) {
+    if (bytes.size() > Cell::size_mask) [[unlikely]] {
+      flags = Cell::garbled;  // Too large for a cell: it must not pass for a value.
+      bytes = {};
+    }
+    const std::uint32_t header = flags | std::uint32_t(bytes.size());
+    char* const at = buffer_.extend(4 + bytes.size());
+    std::memcpy(at, &header, 4);
+    std::ranges::copy(bytes, at + 4);
+  }
+
+  TableId table_;
+  Buffer buffer_;
+  std::size_t rows_ = 0;
+  std::size_t row_start_ = 0;
+};
+
+// Finds what identifies a row: its key's cells, or all its cells if the table has no key.
+class RowIdentity {
+ public:
+  explicit RowIdentity(const Table& table) : key_(table.key.parts) {}
+
+  // Valid until the next call, and while the row is.
+  std::string_view of(Row row) {
+    if (key_.empty()) return row.cells();
+    if (key_.size() == 1 && key_[0].column == 0) return (*row.begin()).encoded();
+    row.split(cells_);
+    joined_.clear();
+    for (const IndexPart& part : key_) joined_.append(cells_[part.column].encoded());
+    return joined_.view();
+  }
+
+ private:
+  std::vector<IndexPart> key_;
+  std::vector<Cell> cells_;
+  Buffer joined_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "model/batch.h"
+#include "model/error.h"
+
+namespace rowferry {
+
+// A place in a table's own order. Only the connector that made it can read it.
+using Bound = std::string;
+
+// The rows after one bound, up to and including another. A missing bound is the table's end.
+struct Range {
+  std::optional<Bound> after;
+  std::optional<Bound> through;
+};
+
+// The batch is reused once this returns.
+using BatchSink = std::function<Result<void>(const Batch&)>;
+
+// Reads rows, of a source or of a target, over a connection of its own. For one thread at a time.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  // A bound about `rows` rows past `after`, or none if the rest of the table is one range.
+  virtual Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
+                                             std::uint64_t rows) = 0;
+
+  // Hands over every row of the range, as inserts, in any order.
+  virtual Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) = 0;
+};
+
+}  // namespace rowferry

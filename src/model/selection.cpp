@@ -1,0 +1,104 @@
+#include "model/selection.h"
+
+#include <algorithm>
+
+namespace rowferry {
+namespace {
+
+bool is_wildcard(char letter) { return letter == '*' || letter == '%'; }
+
+// Backs up only to the last wildcard, so no pattern takes exponential time.
+bool glob(std::string_view pattern, std::string_view text) {
+  std::size_t at = 0;
+  std::size_t after_wildcard = std::string_view::npos;
+  std::size_t retry_from = 0;
+  for (std::size_t next = 0; next < text.size();) {
+    const std::size_t plain = at + 1 < pattern.size() && pattern[at] == '\\' ? at + 1 : at;
+    if (at < pattern.size() && is_wildcard(pattern[at])) {
+      after_wildcard = ++at;
+      retry_from = next;
+    } else if (plain < pattern.size() && pattern[plain] == text[next]) {
+      at = plain + 1;
+      ++next;
+    } else if (after_wildcard != std::string_view::npos) {
+      at = after_wildcard;
+      next = ++retry_from;
+    } else {
+      return false;
+    }
+  }
+  return std::ranges::all_of(pattern.substr(at), is_wildcard);
+}
+
+// Splits at each `separator` that no backslash guards, and trims spaces. Backslashes stay.
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == separator) {
+      pieces.emplace_back();
+      continue;
+    }
+    if (text[i] == '\\' && i + 1 < text.size()) pieces.back() += text[i++];
+    pieces.back() += text[i];
+  }
+  for (std::string& piece : pieces) {
+    piece.erase(0, piece.find_first_not_of(' '));
+    piece.erase(piece.find_last_not_of(' ') + 1);
+  }
+  return pieces;
+}
+
+}  // namespace
+
+bool TablePattern::matches(const TableName& table) const {
+  return matches_schema(table.schema) && glob(name, table.name);
+}
+
+bool TablePattern::matches_schema(std::string_view candidate) const {
+  return glob(schema, candidate);
+}
+
+TablePattern whole_schema(std::string_view schema) {
+  std::string plain;
+  for (const char letter : schema) {
+    if (is_wildcard(letter) || letter == '\\') plain += '\\';
+    plain += letter;
+  }
+  return {plain, "*"};
+}
+
+Result<std::vector<TablePattern>> parse_patterns(const std::vector<std::string>& lists,
+                                                 std::string_view default_schema) {
+  std::vector<TablePattern> patterns;
+  for (const std::string& list : lists) {
+    for (const std::string& item : split(list, ',')) {
+      const std::vector<std::string> parts = split(item, '.');
+      if (parts.size() > 2 || std::ranges::contains(parts, "")) {
+        return fail(Fault::usage, "'{}' is not a table pattern", item)
+            .hint(R"(write database.table, with * for any run of characters and \. for a dot)");
+      }
+      if (parts.size() == 1 && default_schema.empty()) {
+        return fail(Fault::usage, "'{}' names no database, and neither does the source's URL", item)
+            .hint("write database.{}", item);
+      }
+      patterns.push_back(
+          {parts.size() == 2 ? parts.front() : whole_schema(default_schema).schema, parts.back()});
+    }
+  }
+  return patterns;
+}
+
+bool any_matches(const std::vector<TablePattern>& patterns, const TableName& table) {
+  return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(table); });
+}
+
+bool Selection::chooses(const TableName& table) const {
+  return any_matches(include, table) && !any_matches(exclude, table);
+}
+
+bool Selection::may_choose_from(std::string_view schema) const {
+  return std::ranges::any_of(include,
+                             [&](const auto& pattern) { return pattern.matches_schema(schema); });
+}
+
+}  // namespace rowferry

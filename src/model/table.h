@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/type.h"
+
+namespace rowferry {
+
+// Given by the job and never used twice, so it survives a rename.
+using TableId = std::uint32_t;
+
+struct TableName {
+  std::string schema;  // A database, keyspace or schema. Empty where the system has none.
+  std::string name;
+
+  // For messages: it is not quoted.
+  std::string text() const { return schema.empty() ? name : schema + "." + name; }
+  auto operator<=>(const TableName&) const = default;
+};
+
+struct Column {
+  std::uint32_t id = 0;  // Within its table. Survives a rename.
+  std::string name;
+  Type type;
+  bool nullable = true;
+  std::string native_type;  // As its own system spells it.
+  std::string charset;
+  std::string collation;
+
+  bool operator==(const Column&) const = default;
+};
+
+struct IndexPart {
+  std::size_t column = 0;    // A position in Table::columns.
+  std::uint32_t prefix = 0;  // Only this many characters or bytes count. 0 is the whole value.
+  bool descending = false;
+
+  bool operator==(const IndexPart&) const = default;
+};
+
+struct Index {
+  std::string name;
+  bool unique = false;
+  std::vector<IndexPart> parts;
+
+  bool operator==(const Index&) const = default;
+};
+
+// A table of a source or of a target.
+struct Table {
+  TableId id = 0;
+  TableName name;
+  std::vector<Column> columns;
+  // What identifies a row: columns that are unique together and never NULL. No parts: keyless.
+  Index key;
+  std::vector<Index> indexes;  // Other than the key.
+  // Whether a scan sees one moment, whatever is written meanwhile.
+  bool has_snapshots = true;
+  // Facts that only the table's own connector understands.
+  std::map<std::string, std::string> traits;
+
+  bool is_keyless() const { return key.parts.empty(); }
+  bool operator==(const Table&) const = default;
+};
+
+// Parts of a schema that are not carried over: for each sort ("foreign keys"), their names.
+using LeftBehind = std::map<std::string, std::vector<std::string>>;
+
+}  // namespace rowferry

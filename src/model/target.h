@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "model/dialect.h"
+#include "model/reader.h"
+
+namespace rowferry {
+
+// How much a target commits at once.
+enum class Atomicity : std::uint8_t { job, table, row };
+
+struct Capabilities {
+  Atomicity atomicity;
+  bool parallel_writers;
+};
+
+// A job's progress, which the target keeps beside the rows. Keys and values are UTF-8.
+using StoredState = std::map<std::string, std::string>;
+
+// Erasures come first.
+struct StateUpdate {
+  std::vector<std::string> erase_prefixes;
+  StoredState put;
+};
+
+enum class SchemaStep : std::uint8_t {
+  create,
+  drop,
+  truncate,
+  add_key_and_plain_indexes,
+  add_unique_indexes,
+  drop_unique_indexes,
+};
+
+// Writes units over a connection of its own, for one thread at a time. A unit is everything since
+// the last commit, and none of it stays unless `commit` is reached. After an error the writer is
+// spent, and the stored state tells whether the last unit committed.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  virtual Result<void> evolve(const Table& table, SchemaStep step) = 0;
+
+  // Adds rows that the table does not hold yet, by the bulk path.
+  virtual Result<void> load(const Table& table, const Batch& rows) = 0;
+
+  // Applies a netted set of removes and inserts, in any order. With a key, there is at most one for
+  // each key: an insert replaces the row that has it, and a remove may find none. Without, each
+  // remove must take away exactly one equal row.
+  virtual Result<void> apply(const Table& table, const Batch& changes) = 0;
+
+  // Commits the unit with its progress, unless another process has taken the job.
+  virtual Result<void> commit(const StateUpdate& progress) = 0;
+};
+
+struct ExistingTable {
+  std::vector<Column> columns;  // Of those asked for, the ones it has, as it really stores them.
+  bool has_rows = false;
+};
+
+// The database that one job fills. Safe to use from several threads once the job is claimed.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  virtual const Dialect& dialect() const = 0;
+  virtual Capabilities capabilities() const = 0;
+
+  // Keeps other processes off the job while this object lives. Waits a few seconds for one that has
+  // just died. Stores nothing.
+  virtual Result<void> lock() = 0;
+  virtual Result<bool> is_locked_by_another() = 0;
+  // Makes this process the only one whose commits count. Needs the lock.
+  virtual Result<void> claim() = 0;
+
+  // Empty for a job that has never run.
+  virtual Result<StoredState> state() = 0;
+
+  // What stands under the name of `wanted`, if anything.
+  virtual Result<std::optional<ExistingTable>> inspect(const Table& wanted) = 0;
+
+  // `stop` breaks off whatever these are waiting for.
+  virtual Result<std::unique_ptr<Reader>> reader(std::stop_token stop) = 0;
+  virtual Result<std::unique_ptr<Writer>> writer(std::stop_token stop) = 0;
+};
+
+// Which job a Target is opened for, and on whose behalf.
+struct JobOwner {
+  std::string job;
+  std::string process;  // Random, and the same across reconnections.
+};
+
+inline Failure job_is_busy(std::string_view job) {
+  return fail(Fault::unsafe, "another rowferry process is running the job '{}' on this target", job)
+      .hint("stop that process first, or watch it with `rowferry status`");
+}
+
+inline Failure job_was_taken(std::string_view job) {
+  return fail(Fault::unsafe, "another rowferry process has taken over the job '{}'", job)
+      .hint("nothing was lost; leave the job to that process");
+}
+
+inline Failure rows_went_missing(const Table& table, std::uint64_t count) {
+  return fail(Fault::unsafe, "{}: {} rows that the source deleted are not in the target",
+              table.name.text(), count)
+      .hint("something else has written to this table; copy it again with --recopy");
+}
+
+}  // namespace rowferry

@@ -1,0 +1,80 @@
+#include "model/text.h"
+
+#include <fmt/format.h>
+
+#include <cstdint>
+
+namespace rowferry {
+namespace {
+
+char lower(char letter) { return letter >= 'A' && letter <= 'Z' ? char(letter + 32) : letter; }
+
+bool starts_character(char byte) { return (byte & 0xC0) != 0x80; }
+
+}  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+bool equal_ignoring_case(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, lower, lower);
+}
+
+std::size_t count_characters(std::string_view utf8) {
+  return std::size_t(std::ranges::count_if(utf8, starts_character));
+}
+
+std::string_view first_bytes(std::string_view utf8, std::size_t bytes) {
+  if (utf8.size() <= bytes) return utf8;
+  while (bytes > 0 && !starts_character(utf8[bytes])) --bytes;
+  return utf8.substr(0, bytes);
+}
+
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex;
+  hex.reserve(bytes.size() * 2);
+  for (const char byte : bytes) {
+    hex += digits[std::uint8_t(byte) >> 4];
+    hex += digits[std::uint8_t(byte) & 15];
+  }
+  return hex;
+}
+
+std::optional<std::string> from_hex(std::string_view digits) {
+  if (digits.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (std::size_t i = 0; i < digits.size(); i += 2) {
+    std::uint8_t byte = 0;
+    const char* const pair = &digits[i];
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
+    bytes += char(byte);
+  }
+  return bytes;
+}
+
+std::string quoted(std::string_view text, char mark) {
+  std::string result(1, mark);
+  for (const char letter : text) result.append(letter == mark ? 2 : 1, letter);
+  return result + mark;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    auto byte = std::uint8_t(text[i]);
+    const bool c1_control = byte == 0xC2 && i + 1 < text.size() && (text[i + 1] & 0xE0) == 0x80;
+    if (c1_control) byte = std::uint8_t(text[++i]);
+    if (c1_control || byte < 0x20 || byte == 0x7F) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += char(byte);
+    }
+  }
+  return shown;
+}
+
+}  // namespace rowferry

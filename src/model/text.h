@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace rowferry {
+
+// Changes ASCII letters only.
+std::string lower_case(std::string_view text);
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+
+std::size_t count_characters(std::string_view utf8);
+// The longest start of `utf8` that has at most `bytes` bytes and cuts no character.
+std::string_view first_bytes(std::string_view utf8, std::size_t bytes);
+
+std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view digits);
+
+// Between two `mark`s, with those inside doubled: how SQL quotes names and strings.
+std::string quoted(std::string_view text, char mark);
+
+// With control characters written as \x1b, so that users' text cannot drive a terminal.
+std::string printable(std::string_view text);
+
+// The whole of `text` as a number.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  Number number{};
+  const char* const end = std::to_address(text.end());
+  const auto [stop, problem] = std::from_chars(std::to_address(text.begin()), end, number);
+  if (problem != std::errc{} || stop != end) return std::nullopt;
+  return number;
+}
+
+// `spell(item)` for each item, with `separator` between them.
+template <typename Items, typename Spell>
+std::string joined(const Items& items, std::string_view separator, const Spell& spell) {
+  std::string text;
+  bool first = true;
+  for (const auto& item : items) {
+    if (!std::exchange(first, false)) text += separator;
+    text += spell(item);
+  }
+  return text;
+}
+
+template <typename Items>
+std::string joined(const Items& items, std::string_view separator) {
+  return joined(items, separator, [](std::string_view item) { return item; });
+}
+
+}  // namespace rowferry

@@ -1,0 +1,94 @@
+#include "model/url.h"
+
+#include <uriparser/Uri.h>
+
+#include <memory>
+#include <ranges>
+
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+constexpr std::string_view example = "mysql://user:password@host:3306/database";
+
+std::string_view view(const UriTextRangeA& range) { return {range.first, range.afterLast}; }
+
+std::string unescaped(std::string_view text) {
+  std::string plain(text);
+  const char* const end = uriUnescapeInPlaceExA(plain.data(), URI_FALSE, URI_BR_DONT_TOUCH);
+  plain.resize(std::size_t(end - plain.data()));
+  return plain;
+}
+
+Failure malformed(std::string_view problem) {
+  return fail(Fault::usage, "the URL {}", problem)
+      .hint("write it like {}, and percent-encode special characters: @ is %40, / is %2F, # is %23",
+            example);
+}
+
+// Letters outside ASCII, and spaces, are taken as meant.
+std::string with_plain_letters_escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    const bool plain = letter != ' ' && std::uint8_t(letter) < 0x80;
+    escaped += plain ? std::string(1, letter) : "%" + to_hex({&letter, 1});
+  }
+  return escaped;
+}
+
+Result<Url> parse_server(Url url, std::string_view text) {
+  const std::string escaped = with_plain_letters_escaped(text);
+  UriUriA uri;
+  if (escaped.contains("%00") || uriParseSingleUriA(&uri, escaped.c_str(), nullptr) != URI_SUCCESS)
+    return malformed("is not well formed");
+  const std::unique_ptr<UriUriA, decltype(&uriFreeUriMembersA)> owned(&uri, uriFreeUriMembersA);
+
+  // An unescaped / ? or # ends the login early, and the rest of the password would be shown.
+  const std::size_t login_end = escaped.find_first_of("/?#", url.scheme.size() + 3);
+  const bool late_login =
+      uri.userInfo.first == nullptr && escaped.find('@', login_end) != std::string::npos;
+  const bool at_in_path = uri.pathHead != nullptr && view(uri.pathHead->text).contains('@');
+  if (late_login || at_in_path || uri.fragment.first != nullptr)
+    return malformed("has an @ or a # out of place");
+  if (uri.pathHead != uri.pathTail) return malformed("has more than one / after the host");
+
+  const std::string_view login = view(uri.userInfo);
+  url.user = unescaped(login.substr(0, login.find(':')));
+  if (login.contains(':')) url.password = unescaped(login.substr(login.find(':') + 1));
+  url.host = unescaped(view(uri.hostText));
+  if (!view(uri.portText).empty()) {
+    url.port = parse_number<std::uint16_t>(view(uri.portText));
+    if (url.port.value_or(0) == 0) return malformed("has a port outside 1 to 65535");
+  }
+  if (uri.pathHead != nullptr) url.database = unescaped(view(uri.pathHead->text));
+  for (const auto piece : std::views::split(view(uri.query), '&')) {
+    const std::string_view option(piece);
+    const std::size_t equals = option.find('=');
+    if (equals == std::string_view::npos) return malformed("has an option without a value");
+    url.options[unescaped(option.substr(0, equals))] = unescaped(option.substr(equals + 1));
+  }
+  return url;
+}
+
+}  // namespace
+
+Result<Url> Url::parse(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == 0 || colon == std::string_view::npos) return malformed("has no scheme");
+  Url url;
+  url.scheme = lower_case(text.substr(0, colon));
+  const std::string_view rest = text.substr(colon + 1);
+  if (rest.starts_with("//")) return parse_server(std::move(url), text);
+  url.file = rest;
+  return url;
+}
+
+std::string Url::shown() const {
+  if (!file.empty()) return scheme + ":" + file;
+  return fmt::format("{}://{}{}{}/{}", scheme, user.empty() ? "" : user + "@",
+                     host.contains(':') ? "[" + host + "]" : host,
+                     port ? fmt::format(":{}", *port) : "", database);
+}
+
+}  // namespace rowferry

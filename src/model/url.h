@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/error.h"
+
+namespace rowferry {
+
+// A database's address, with percent-encoding undone.
+struct Url {
+  std::string scheme;  // In lower case.
+  std::string user;
+  std::optional<std::string> password;
+  std::string host;
+  std::optional<std::uint16_t> port;
+  std::string database;
+  std::string file;  // Instead of all the above, in a URL such as `sqlite:PATH`.
+  std::map<std::string, std::string> options;
+
+  // Its errors never quote `text`, which may hold a password.
+  static Result<Url> parse(std::string_view text);
+
+  // Without the password and the options.
+  std::string shown() const;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,152 @@
+#include "model/value_text.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <iterator>
+
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+constexpr std::size_t shown_bytes = 80;
+constexpr std::size_t shown_columns = 8;
+
+template <typename Number>
+void write_number(std::string_view value, Buffer& out) {
+  fmt::format_to(std::back_inserter(out), "{}", load<Number>(value.data()));
+}
+
+void write_uuid(std::string_view value, Buffer& out) {
+  std::string text = to_hex(value);
+  for (const std::size_t at : {8UZ, 13UZ, 18UZ, 23UZ}) text.insert(at, 1, '-');
+  out.append(text);
+}
+
+void write_inet(std::string_view value, Buffer& out) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  inet_ntop(value.size() == 4 ? AF_INET : AF_INET6, std::to_address(value.begin()), text.data(),
+            text.size());
+  out.append(text.data());
+}
+
+void write_date_time(DateTime moment, std::uint32_t scale, Buffer& out) {
+  write_date(moment.date, out);
+  out.push_back(' ');
+  write_clock(moment.nanos, scale, out);
+}
+
+}  // namespace
+
+void write_date(Date date, Buffer& out) {
+  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", date.year, date.month, date.day);
+}
+
+void write_clock(std::int64_t nanos, std::uint32_t scale, Buffer& out) {
+  if (nanos < 0) out.push_back('-');
+  const std::uint64_t size = nanos < 0 ? -std::uint64_t(nanos) : std::uint64_t(nanos);
+  const std::uint64_t seconds = size / nanos_per_second;
+  fmt::format_to(std::back_inserter(out), "{:02}:{:02}:{:02}.{:09}", seconds / 3600,
+                 seconds / 60 % 60, seconds % 60, size % nanos_per_second);
+  for (std::uint32_t digits = 9; digits > scale && out.view().ends_with('0'); --digits)
+    out.shrink_to(out.size() - 1);
+  if (out.view().ends_with('.')) out.shrink_to(out.size() - 1);
+}
+
+void write_text(const Type& type, std::string_view value, Buffer& out) {
+  const char* const at = std::to_address(value.begin());
+  switch (type.kind) {
+    case Kind::boolean: out.append(value[0] != 0 ? "true" : "false"); break;
+    case Kind::integer: write_number<std::int64_t>(value, out); break;
+    case Kind::unsigned64:
+    case Kind::bits: write_number<std::uint64_t>(value, out); break;
+    case Kind::float32: write_number<float>(value, out); break;
+    case Kind::float64: write_number<double>(value, out); break;
+    case Kind::decimal:
+    case Kind::text:
+    case Kind::enumeration:
+    case Kind::label_set:
+    case Kind::json: out.append(value); break;
+    case Kind::bytes:
+    case Kind::geometry: out.append(to_hex(value)); break;
+    case Kind::uuid: write_uuid(value, out); break;
+    case Kind::inet: write_inet(value, out); break;
+    case Kind::date: write_date(load<Date>(at), out); break;
+    case Kind::datetime:
+    case Kind::timestamp: write_date_time(load<DateTime>(at), type.scale, out); break;
+    case Kind::duration: write_clock(load<std::int64_t>(at), type.scale, out); break;
+  }
+}
+
+std::string to_text(const Type& type, std::string_view value) {
+  Buffer text;
+  write_text(type, value, text);
+  return std::string(text.view());
+}
+
+std::string show_value(const Type& type, Cell cell) {
+  if (cell.is_null()) return "NULL";
+  if (cell.is_absent()) return "absent";
+  const std::string_view value = cell.bytes();
+  const auto rest = [&](std::string_view start) {
+    return start.size() == value.size() ? "" : fmt::format("... ({} bytes)", value.size());
+  };
+  if (cell.is_garbled() || is_binary(type.kind)) {
+    const std::string_view start = value.substr(0, shown_bytes / 2);
+    return "0x" + to_hex(start) + rest(start);
+  }
+  if (!is_textual(type.kind)) return to_text(type, value);
+  const std::string_view start = first_bytes(value, shown_bytes);
+  return printable(quoted(start, '\'')) + rest(start);
+}
+
+std::string show_key(const Table& table, Row row) {
+  std::vector<Cell> cells;
+  row.split(cells);
+  std::vector<IndexPart> parts = table.key.parts;
+  if (table.is_keyless())
+    for (std::size_t i = 0; i < std::min(cells.size(), shown_columns); ++i) parts.push_back({i});
+  return joined(parts, ", ", [&](const IndexPart& part) {
+    const Column& column = table.columns[part.column];
+    return column.name + "=" + show_value(column.type, cells[part.column]);
+  });
+}
+
+std::optional<std::string> parse_uuid(std::string_view text) {
+  std::string digits(text);
+  std::erase(digits, '-');
+  return digits.size() == 32 ? from_hex(digits) : std::nullopt;
+}
+
+std::optional<std::string> parse_inet(std::string_view text) {
+  if (text.contains('\0')) return std::nullopt;
+  const bool version6 = text.contains(':');
+  std::string address(version6 ? 16 : 4, '\0');
+  if (inet_pton(version6 ? AF_INET6 : AF_INET, std::string(text).c_str(), address.data()) != 1)
+    return std::nullopt;
+  return address;
+}
+
+DecimalDigits DecimalDigits::of(std::string_view decimal) {
+  const bool minus = decimal.starts_with('-');
+  if (minus) decimal.remove_prefix(1);
+  const std::size_t point = std::min(decimal.find('.'), decimal.size());
+  std::string_view whole = decimal.substr(0, point);
+  std::string_view fraction = decimal.substr(std::min(point + 1, decimal.size()));
+  while (whole.starts_with('0')) whole.remove_prefix(1);
+  while (fraction.ends_with('0')) fraction.remove_suffix(1);
+  return {minus && !(whole.empty() && fraction.empty()), whole, fraction};
+}
+
+void DecimalDigits::write(std::size_t scale, Buffer& out) const {
+  if (negative) out.push_back('-');
+  out.append(whole.empty() ? "0" : whole);
+  if (fraction.empty() && scale == 0) return;
+  out.push_back('.');
+  out.append(fraction);
+  for (std::size_t digits = fraction.size(); digits < scale; ++digits) out.push_back('0');
+}
+
+}  // namespace rowferry

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "model/log.h"
+#include "state/file.h"
+
+namespace rowferry {
+
+// The source's changes, kept on disk while tables are copied, so that a long copy outlives the
+// server's own retention. It only spares reading the log again: whatever is lost or damaged at its
+// end is cut off, and asked of the server.
+class HeldLog {
+ public:
+  // For each table, where its changes begin.
+  using Starts = std::map<TableId, Position>;
+
+  // None if there is no file, or it has no whole transaction or is of another format.
+  static Result<std::optional<HeldLog>> open(const std::filesystem::path& path);
+  static Result<HeldLog> create(const std::filesystem::path& path, const Starts& starts);
+
+  const Starts& starts() const { return starts_; }
+  // How far whole transactions reach. None while there are none.
+  const std::optional<Position>& end() const { return end_; }
+  std::uint64_t size() const { return size_; }
+
+  Result<void> append(const Event& event);
+
+  // Cuts off an unfinished transaction, and starts reading from the beginning.
+  Result<void> rewind();
+  // The next event, or none at the end.
+  Result<std::optional<Event>> next();
+
+ private:
+  enum class Tag : std::uint32_t { header, start, begin, batch, commit };
+  struct Record;
+
+  explicit HeldLog(File file) : file_(std::move(file)) {}
+
+  Result<void> write(Tag tag, std::int64_t number, std::string_view payload);
+  Result<std::optional<Record>> read();
+
+  File file_;
+  Starts starts_;
+  std::optional<Position> end_;
+  std::uint64_t size_ = 0;
+  std::uint64_t whole_size_ = 0;  // Up to the last commit.
+  std::uint64_t read_ = 0;
+  bool in_transaction_ = false;
+  std::chrono::sys_seconds last_time_ =
+      std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+};
+
+}  // namespace rowferry

@@ -1,0 +1,187 @@
+#include "state/job_state.h"
+
+#include <nlohmann/json.hpp>
+
+#include "model/text.h"
+
+namespace rowferry {
+
+// The names of these members are part of the stored format.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, size, scale, is_unsigned, padded,
+                                   holds_negative_zero, labels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, nullable, native_type, charset,
+                                   collation)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexPart, column, prefix, descending)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, include, exclude)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
+                                   next_table_id, left_behind)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, target, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view format_version = "1";
+
+std::string key_of(TableId table, std::string_view part) {
+  return fmt::format("table/{}/{}", table, part);
+}
+
+json from_position(const std::optional<Position>& position) {
+  return position ? json(position->token) : json();
+}
+
+std::optional<Position> to_position(const json& stored) {
+  return stored.is_null() ? std::nullopt : std::optional(Position{stored.get<std::string>()});
+}
+
+json from_bound(const std::optional<Bound>& bound) { return bound ? json(to_hex(*bound)) : json(); }
+
+std::optional<Bound> to_bound(const json& stored) {
+  return stored.is_null() ? std::nullopt : from_hex(stored.get<std::string>());
+}
+
+TableProgress to_progress(const json& stored) {
+  return {.phase = stored.at("phase"),
+          .replay_from = to_position(stored.at("replay_from")),
+          .consistent_at = to_position(stored.at("consistent_at")),
+          .follows_job = stored.at("follows_job"),
+          .has_unique_indexes = stored.at("has_unique_indexes"),
+          .rows = stored.at("rows"),
+          .rejected = stored.at("rejected")};
+}
+
+Chunk to_chunk(const json& stored) {
+  return {.number = stored.at("number"),
+          .range = {to_bound(stored.at("after")), to_bound(stored.at("through"))},
+          .rows = stored.at("rows"),
+          .rejected = stored.at("rejected")};
+}
+
+void read_entry(std::string_view key, const json& value, JobState& state) {
+  if (key == "job") state.job = value.get<JobRecord>();
+  if (key == "stream") state.stream = {to_position(value.at("position")), value.at("changes")};
+  if (key == "rejects") state.rejects = value;
+  if (!key.starts_with("table/")) return;
+  key.remove_prefix(key.find('/') + 1);
+  TableState& table = state.tables[parse_number<TableId>(key.substr(0, key.find('/'))).value_or(0)];
+  if (key.ends_with("/plan")) {
+    table.plan = value;
+  } else if (key.ends_with("/progress")) {
+    table.progress = to_progress(value);
+  } else {
+    const Chunk chunk = to_chunk(value);
+    table.chunks[chunk.number] = chunk;
+  }
+}
+
+bool is_sound(const Table& table) {
+  const auto within_table = [&](const Index& index) {
+    return std::ranges::all_of(index.parts,
+                               [&](auto part) { return part.column < table.columns.size(); });
+  };
+  const auto known = [](const Column& column) { return column.type.kind <= Kind::duration; };
+  return !table.columns.empty() && std::ranges::all_of(table.columns, known) &&
+         within_table(table.key) && std::ranges::all_of(table.indexes, within_table);
+}
+
+Failure damaged(std::string_view key) {
+  return fail(Fault::corrupt, "the job's stored state is damaged at '{}'", key)
+      .hint(
+          "restore the target's _rowferry state, or delete it and copy with --if-exists truncate");
+}
+
+}  // namespace
+
+std::uint64_t TableState::rows() const {
+  std::uint64_t total = progress.rows;
+  for (const auto& [number, chunk] : chunks) total += chunk.rows;
+  return total;
+}
+
+std::uint64_t TableState::rejected() const {
+  std::uint64_t total = progress.rejected;
+  for (const auto& [number, chunk] : chunks) total += chunk.rejected;
+  return total;
+}
+
+Result<JobState> JobState::from(const StoredState& stored) {
+  JobState state;
+  if (stored.empty()) return state;
+  if (!stored.contains("format")) return damaged("format");
+  if (stored.at("format") != format_version) {
+    return fail(Fault::unsafe, "the job's state has format {}, and this rowferry reads format {}",
+                stored.at("format"), format_version)
+        .hint("use the version of rowferry that last ran the job, or a newer one");
+  }
+  for (const auto& [key, value] : stored) {
+    try {
+      read_entry(key, json::parse(value), state);
+    } catch (const json::exception&) {
+      return damaged(key);
+    }
+  }
+  if (!state.job) return damaged("job");
+  for (const auto& [id, table] : state.tables) {
+    const TablePlan& plan = table.plan;
+    if (!stored.contains(key_of(id, "progress")) || plan.source.id != id ||
+        !is_sound(plan.source) || !is_sound(plan.target) ||
+        plan.source.columns.size() != plan.target.columns.size()) {
+      return damaged(key_of(id, ""));
+    }
+  }
+  return state;
+}
+
+void store(const JobRecord& job, StateUpdate& update) {
+  update.put["format"] = format_version;
+  update.put["job"] = json(job).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void store(const TablePlan& plan, StateUpdate& update) {
+  update.put[key_of(plan.source.id, "plan")] = json(plan).dump();
+}
+
+void store(TableId table, const TableProgress& progress, StateUpdate& update) {
+  const json stored{{"phase", progress.phase},
+                    {"replay_from", from_position(progress.replay_from)},
+                    {"consistent_at", from_position(progress.consistent_at)},
+                    {"follows_job", progress.follows_job},
+                    {"has_unique_indexes", progress.has_unique_indexes},
+                    {"rows", progress.rows},
+                    {"rejected", progress.rejected}};
+  update.put[key_of(table, "progress")] = stored.dump();
+}
+
+void store(TableId table, const Chunk& chunk, StateUpdate& update) {
+  const json stored{{"number", chunk.number},
+                    {"after", from_bound(chunk.range.after)},
+                    {"through", from_bound(chunk.range.through)},
+                    {"rows", chunk.rows},
+                    {"rejected", chunk.rejected}};
+  update.put[key_of(table, fmt::format("chunk/{}", chunk.number))] = stored.dump();
+}
+
+void store(const StreamProgress& stream, StateUpdate& update) {
+  update.put["stream"] =
+      json{{"position", from_position(stream.position)}, {"changes", stream.changes}}.dump();
+}
+
+void store(const RejectsRecord& rejects, StateUpdate& update) {
+  update.put["rejects"] = json(rejects).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void erase_chunks(TableId table, StateUpdate& update) {
+  update.erase_prefixes.push_back(key_of(table, "chunk/"));
+}
+
+void erase_table(TableId table, StateUpdate& update) {
+  update.erase_prefixes.push_back(key_of(table, ""));
+}
+
+}  // namespace rowferry

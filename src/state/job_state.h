@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/log.h"
+#include "model/selection.h"
+#include "model/target.h"
+
+// What a job stores in its target. docs/state.md describes the format.
+namespace rowferry {
+
+enum class OnBadValue : std::uint8_t { stop, reject };
+
+struct JobRecord {
+  std::string instance;  // Random: tells this job's local files from those of a namesake.
+  std::string source;    // Source::identity().
+  Selection selection;
+  OnBadValue on_bad_value = OnBadValue::stop;
+  TableId next_table_id = 1;
+  LeftBehind left_behind;
+};
+
+// Where a target table came from, which limits what we may do to it.
+enum class Origin : std::uint8_t {
+  created,  // By us.
+  adopted,  // It was there, and empty or emptied. Its schema is the user's.
+  merged,   // It was there with rows, which stay unless the source has their keys.
+};
+
+// Columns correspond by position, and both tables have the same id.
+struct TablePlan {
+  Table source;
+  Table target;
+  Origin origin = Origin::created;
+};
+
+enum class Phase : std::uint8_t {
+  copying,
+  copied,   // Every chunk is in, but chunks may be of different ages.
+  in_step,  // The log has been replayed past the newest chunk.
+};
+
+struct TableProgress {
+  Phase phase = Phase::copying;
+  // The table needs the changes after this. None if it was copied without a log to follow.
+  std::optional<Position> replay_from;
+  // Once replay has passed this, the table is as the source once was.
+  std::optional<Position> consistent_at;
+  // The job's position counts for this table, where it is past `replay_from`.
+  bool follows_job = false;
+  bool has_unique_indexes = false;
+  std::uint64_t rows = 0;  // Copied, once the phase is no longer `copying`.
+  std::uint64_t rejected = 0;
+};
+
+struct Chunk {
+  std::uint64_t number = 0;  // Rises with the range, and may skip.
+  Range range;
+  std::uint64_t rows = 0;
+  std::uint64_t rejected = 0;
+};
+
+struct TableState {
+  TablePlan plan;
+  TableProgress progress;
+  std::map<std::uint64_t, Chunk> chunks;  // Those that are done, while the phase is `copying`.
+
+  TableId id() const { return plan.source.id; }
+  std::uint64_t rows() const;
+  std::uint64_t rejected() const;
+};
+
+struct StreamProgress {
+  std::optional<Position> position;
+  std::uint64_t changes = 0;
+};
+
+// How much of the reject file belongs to committed units.
+struct RejectsRecord {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
+struct JobState {
+  std::optional<JobRecord> job;  // None before the first run.
+  std::map<TableId, TableState> tables;
+  StreamProgress stream;
+  RejectsRecord rejects;
+
+  static Result<JobState> from(const StoredState& stored);
+};
+
+void store(const JobRecord& job, StateUpdate& update);
+void store(const TablePlan& plan, StateUpdate& update);
+void store(TableId table, const TableProgress& progress, StateUpdate& update);
+void store(TableId table, const Chunk& chunk, StateUpdate& update);
+void store(const StreamProgress& stream, StateUpdate& update);
+void store(const RejectsRecord& rejects, StateUpdate& update);
+void erase_chunks(TableId table, StateUpdate& update);
+void erase_table(TableId table, StateUpdate& update);
+
+}  // namespace rowferry

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <optional>
+#include <stop_token>
+
+namespace rowferry {
+
+// Shuts a socket down when a stop is requested, which ends any call that is waiting on it.
+class HangUpOnStop {
+ public:
+  // Keeps its own descriptor, as a client library may close and reuse the given one at any time.
+  HangUpOnStop(int socket, const std::stop_token& stop)
+      : socket_(fcntl(socket, F_DUPFD_CLOEXEC, 0)) {
+    callback_.emplace(stop, HangUp{socket_});
+  }
+  HangUpOnStop(const HangUpOnStop&) = delete;
+  HangUpOnStop& operator=(const HangUpOnStop&) = delete;
+  ~HangUpOnStop() {
+    callback_.reset();
+    close(socket_);
+  }
+
+  void hang_up() const { HangUp{socket_}(); }
+
+ private:
+  struct HangUp {
+    int socket;
+    void operator()() const { shutdown(socket, SHUT_RDWR); }
+  };
+
+  int socket_;
+  std::optional<std::stop_callback<HangUp>> callback_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,129 @@
+#include "wire/mysql/connection.h"
+
+#include <mysql.h>
+
+#include <random>
+
+#include "model/bytes.h"
+#include "wire/mysql/login.h"
+
+namespace rowferry::mysql {
+namespace {
+
+constexpr char end_marker = '\xFE';
+
+// Two readers with one id would evict each other, so each takes its own, far above the usual ones.
+std::uint32_t random_server_id() { return std::random_device{}() >> 2 | 1U << 30; }
+
+}  // namespace
+
+Connection::Connection(MYSQL* handle, std::string shown)
+    : handle_(handle, mysql_close), shown_(std::move(shown)) {}
+
+Result<std::unique_ptr<Connection>> Connection::open(const Endpoint& endpoint,
+                                                     const std::stop_token& stop) {
+  std::unique_ptr<Connection> connection(new Connection(mysql_init(nullptr), endpoint.shown));
+  TRY(log_in(connection->handle_.get(), endpoint));
+  connection->socket_.emplace(mysql_get_socket(connection->handle_.get()), stop);
+  return connection;
+}
+
+bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) != 0; }
+
+unsigned long Connection::version() const { return mysql_get_server_version(handle_.get()); }
+
+Result<TextRows> Connection::query(std::string_view sql) {
+  if (mysql_real_query(handle_.get(), std::to_address(sql.begin()), sql.size()) != 0)
+    return last_failure();
+  TextRows rows;
+  if (mysql_field_count(handle_.get()) == 0) return rows;
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
+      mysql_store_result(handle_.get()), mysql_free_result);
+  if (!result) return last_failure();
+  while (char** const values = mysql_fetch_row(result.get())) {
+    const unsigned long* const sizes = mysql_fetch_lengths(result.get());
+    TextRow& row = rows.emplace_back();
+    for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i)
+      row.emplace_back(values[i] == nullptr ? "" : values[i], sizes[i]);
+  }
+  return rows;
+}
+
+Result<void> Connection::execute(std::string_view sql) {
+  TRY(query(sql));
+  return {};
+}
+
+Result<std::string> Connection::query_value(std::string_view sql) {
+  const TextRows rows = TRY(query(sql));
+  if (rows.empty()) return fail(Fault::unsafe, "{} gave no answer to: {}", shown_, sql);
+  return rows.front().front();
+}
+
+Result<void> Connection::stream(
+    std::string_view sql,
+    const std::function<Result<void>(std::span<const std::uint8_t>)>& on_columns,
+    const std::function<Result<void>(std::string_view)>& on_row) {
+  const std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement(
+      mysql_stmt_init(handle_.get()), mysql_stmt_close);
+  if (!statement) return last_failure();
+  if (mysql_stmt_prepare(statement.get(), std::to_address(sql.begin()), sql.size()) != 0 ||
+      mysql_stmt_execute(statement.get()) != 0) {
+    return failure(mysql_stmt_errno(statement.get()), mysql_stmt_error(statement.get()));
+  }
+  std::vector<std::uint8_t> types;
+  for (const MYSQL_FIELD& field : std::span(statement->fields, statement->field_count))
+    types.push_back(std::uint8_t(field.type));
+  // We read the rows ourselves, which saves a copy of each value; the library must not wait for
+  // them.
+  handle_->status = MYSQL_STATUS_READY;
+  statement->state = MYSQL_STMT_FETCH_DONE;
+  Result<void> outcome = on_columns(types).and_then([&] { return read_rows(on_row); });
+  if (!outcome && socket_) socket_->hang_up();
+  return outcome;
+}
+
+Result<void> Connection::read_rows(const std::function<Result<void>(std::string_view)>& on_row) {
+  for (;;) {
+    const std::string_view packet = TRY(read_packet());
+    if (packet.front() == end_marker) return {};
+    TRY(on_row(packet));
+  }
+}
+
+Result<void> Connection::request_log(std::string_view file, std::uint32_t offset, bool wait_at_end,
+                                     std::chrono::seconds silence) {
+  Buffer request;
+  request.put(offset);
+  request.put(std::uint16_t(wait_at_end ? 0 : 1));
+  request.put(random_server_id());
+  request.append(file);
+  const auto timeout = unsigned(silence.count());
+  mysql_optionsv(handle_.get(), MYSQL_OPT_READ_TIMEOUT, &timeout);
+  if (handle_->methods->db_command(handle_.get(), COM_BINLOG_DUMP, request.data(), request.size(),
+                                   1, nullptr) != 0) {
+    return last_failure();
+  }
+  return {};
+}
+
+Result<std::string_view> Connection::read_event() {
+  const std::string_view packet = TRY(read_packet());
+  return packet.front() == end_marker ? "" : packet.substr(1);
+}
+
+Result<std::string_view> Connection::read_packet() {
+  const unsigned long size = mysql_net_read_packet(handle_.get());
+  if (size == packet_error) return last_failure();
+  return std::string_view(reinterpret_cast<const char*>(handle_->net.read_pos), size);
+}
+
+Failure Connection::failure(unsigned number, std::string_view message) const {
+  return fail(fault_of(number), "{}: {} (error {})", shown_, message, number);
+}
+
+Failure Connection::last_failure() const {
+  return failure(mysql_errno(handle_.get()), mysql_error(handle_.get()));
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "wire/hang_up.h"
+#include "wire/mysql/endpoint.h"
+
+struct st_mysql;
+
+namespace rowferry::mysql {
+
+// A small result, with NULL as the empty string.
+using TextRow = std::vector<std::string>;
+using TextRows = std::vector<TextRow>;
+
+// One connection to MySQL or MariaDB, for one thread at a time.
+class Connection {
+ public:
+  static Result<std::unique_ptr<Connection>> open(const Endpoint& endpoint,
+                                                  const std::stop_token& stop);
+
+  bool is_mariadb() const;
+  // 8.4.2 is 80402.
+  unsigned long version() const;
+
+  Result<TextRows> query(std::string_view sql);
+  Result<void> execute(std::string_view sql);
+  // The first value of the first row, which must exist.
+  Result<std::string> query_value(std::string_view sql);
+
+  // Runs a SELECT as a prepared statement, whose values are exact and need no parsing. Hands over
+  // the type of each column, then each row as the server sent it. A failure ends the connection.
+  Result<void> stream(std::string_view sql,
+                      const std::function<Result<void>(std::span<const std::uint8_t>)>& on_columns,
+                      const std::function<Result<void>(std::string_view)>& on_row);
+
+  // From here on the connection only yields the binary log. It counts as lost after `silence`.
+  Result<void> request_log(std::string_view file, std::uint32_t offset, bool wait_at_end,
+                           std::chrono::seconds silence);
+  // Valid until the next call. Empty when the server ends the stream.
+  Result<std::string_view> read_event();
+
+ private:
+  Connection(st_mysql* handle, std::string shown);
+
+  Result<std::string_view> read_packet();
+  Result<void> read_rows(const std::function<Result<void>(std::string_view)>& on_row);
+  Failure failure(unsigned number, std::string_view message) const;
+  Failure last_failure() const;
+
+  std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
+  std::string shown_;
+  std::optional<HangUpOnStop> socket_;
+};
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/error.h"
+#include "model/url.h"
+
+namespace rowferry::mysql {
+
+// As the mysql client's --ssl-mode has them, from weakest to strictest.
+enum class TlsMode : std::uint8_t { disabled, preferred, required, verify_ca, verify_identity };
+
+// Where a server is, and how to log in.
+struct Endpoint {
+  std::string host;
+  std::uint16_t port = 3306;
+  std::string socket;  // A Unix socket, used instead of the host and port.
+  std::string user;
+  std::string password;
+  TlsMode tls = TlsMode::preferred;
+  std::string ca_file;
+  std::string ca_folder;
+  std::string certificate_file;
+  std::string key_file;
+  std::string shown;  // For messages.
+
+  static Result<Endpoint> from(const Url& url);
+};
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,192 @@
+#include "wire/postgres/connection.h"
+
+#include <libpq-fe.h>
+
+#include <map>
+
+#include "model/text.h"
+
+namespace rowferry::postgres {
+namespace {
+
+// Set only where this version of the server has them.
+constexpr std::string_view session_settings = R"(
+  SELECT pg_catalog.set_config(name, value, false) FROM (VALUES
+    ('search_path', 'pg_catalog'), ('standard_conforming_strings', 'on'), ('TimeZone', 'UTC'),
+    ('extra_float_digits', '3'), ('row_security', 'off'), ('jit', 'off'),
+    ('default_transaction_isolation', 'read committed'),
+    ('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
+    ('idle_in_transaction_session_timeout', '0'),
+    -- So that the server soon lets go of the locks of a process, or a machine, that has died.
+    ('client_connection_check_interval', '500'), ('tcp_keepalives_idle', '15'),
+    ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3')
+  ) AS wanted (name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL)";
+
+std::map<std::string, std::string> connection_parameters(const Url& url) {
+  std::map<std::string, std::string> parameters = url.options;
+  parameters.insert({{"host", url.host},
+                     {"port", url.port ? std::to_string(*url.port) : ""},
+                     {"user", url.user},
+                     {"password", url.password.value_or("")},
+                     {"dbname", url.database},
+                     {"fallback_application_name", "rowferry"},
+                     {"connect_timeout", "10"},
+                     {"keepalives_idle", "15"},
+                     {"keepalives_interval", "5"},
+                     {"keepalives_count", "6"}});
+  parameters["client_encoding"] = "UTF8";
+  return parameters;
+}
+
+// libpq's messages run over several lines.
+std::string one_line(const char* message) {
+  std::string line;
+  for (const char letter : std::string_view(message == nullptr ? "" : message)) {
+    const bool blank = letter == '\n' || letter == '\t' || letter == ' ';
+    if (!blank || !line.ends_with(' ')) line += blank ? ' ' : letter;
+  }
+  if (line.ends_with(' ')) line.pop_back();
+  return line;
+}
+
+Fault fault_of(std::string_view sqlstate) {
+  const bool passing = sqlstate.empty() || sqlstate.starts_with("08") ||  // The connection.
+                       sqlstate.starts_with("57") ||                      // Shutdown or cancel.
+                       sqlstate.starts_with("40") ||                      // Deadlock.
+                       sqlstate == "53300" || sqlstate == "55P03";  // Too busy; lock time-out.
+  if (passing) return Fault::unreachable;
+  return sqlstate == "42501" || sqlstate == "25006" ? Fault::refused : Fault::unsafe;
+}
+
+}  // namespace
+
+Connection::Connection(PGconn* handle, std::string shown)
+    : handle_(handle, PQfinish), shown_(std::move(shown)) {}
+
+Result<std::unique_ptr<Connection>> Connection::open(const Url& url, const std::stop_token& stop) {
+  const std::map<std::string, std::string> parameters = connection_parameters(url);
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : parameters) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  std::unique_ptr<Connection> connection(
+      new Connection(PQconnectdbParams(names.data(), values.data(), 0), url.shown()));
+  PGconn* const handle = connection->handle_.get();
+  if (PQstatus(handle) != CONNECTION_OK) {
+    // libpq gives no error code here, but a ping tells the three cases apart.
+    const std::string reason = one_line(PQerrorMessage(handle));
+    const PGPing ping = PQpingParams(names.data(), values.data(), 0);
+    if (ping == PQPING_NO_ATTEMPT) return fail(Fault::usage, "{}: {}", url.shown(), reason);
+    if (ping != PQPING_OK) {
+      return fail(Fault::unreachable, "cannot reach {}: {}", url.shown(), reason)
+          .hint("check the host and port, and that the server is running");
+    }
+    // It may have come up between the two tries.
+    PQreset(handle);
+    if (PQstatus(handle) != CONNECTION_OK) {
+      return fail(Fault::refused, "{} refused the login: {}", url.shown(), reason)
+          .hint("check the user, the password, and that the database exists");
+    }
+  }
+  PQsetNoticeProcessor(handle, [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+  connection->socket_.emplace(PQsocket(handle), stop);
+  TRY(connection->execute(std::string(session_settings)));
+  return connection;
+}
+
+Result<void> Connection::execute(const std::string& sql) {
+  TRY(checked(PQexec(handle_.get(), sql.c_str())));
+  return {};
+}
+
+Result<TextRows> Connection::query(const std::string& sql,
+                                   const std::vector<std::string>& parameters) {
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  const Reply reply = TRY(checked(PQexecParams(handle_.get(), sql.c_str(), int(values.size()),
+                                               nullptr, values.data(), nullptr, nullptr, 0)));
+  TextRows rows;
+  for (int row = 0; row < PQntuples(reply.get()); ++row) {
+    rows.emplace_back();
+    for (int column = 0; column < PQnfields(reply.get()); ++column)
+      rows.back().emplace_back(PQgetvalue(reply.get(), row, column));
+  }
+  return rows;
+}
+
+Result<std::uint64_t> Connection::change(const std::string& sql,
+                                         std::span<const BinaryParameter> parameters) {
+  std::vector<Oid> types;
+  std::vector<const char*> values;
+  std::vector<int> sizes;
+  for (const auto& [type, value] : parameters) {
+    types.push_back(type);
+    values.push_back(std::to_address(value.begin()));
+    sizes.push_back(int(value.size()));
+  }
+  const std::vector<int> binary(parameters.size(), 1);
+  const Reply reply =
+      TRY(checked(PQexecParams(handle_.get(), sql.c_str(), int(types.size()), types.data(),
+                               values.data(), sizes.data(), binary.data(), 0)));
+  return parse_number<std::uint64_t>(PQcmdTuples(reply.get())).value_or(0);
+}
+
+Result<void> Connection::begin_copy_in(const std::string& sql) { return execute(sql); }
+
+Result<void> Connection::send_copy_data(std::string_view data) {
+  // In pieces, so that a huge value is not held twice.
+  constexpr std::size_t piece = std::size_t{1} << 20;
+  for (std::size_t at = 0; at < data.size(); at += piece) {
+    const int size = int(std::min(piece, data.size() - at));
+    if (PQputCopyData(handle_.get(), &data[at], size) != 1) return lost();
+  }
+  return {};
+}
+
+Result<void> Connection::end_copy_in() {
+  if (PQputCopyEnd(handle_.get(), nullptr) != 1) return lost();
+  return finish_copy();
+}
+
+Result<void> Connection::copy_out(const std::string& sql,
+                                  const std::function<Result<void>(std::string_view)>& on_message) {
+  TRY(execute(sql));
+  for (;;) {
+    char* data = nullptr;
+    const int size = PQgetCopyData(handle_.get(), &data, 0);
+    if (size < 0) return size == -1 ? finish_copy() : lost();
+    const std::unique_ptr<char, decltype(&PQfreemem)> owned(data, PQfreemem);
+    if (Result<void> handled = on_message({data, std::size_t(size)}); !handled) {
+      if (socket_) socket_->hang_up();
+      return handled;
+    }
+  }
+}
+
+Result<void> Connection::finish_copy() {
+  TRY(checked(PQgetResult(handle_.get())));
+  while (PGresult* const rest = PQgetResult(handle_.get())) TRY(checked(rest));
+  return {};
+}
+
+Result<Connection::Reply> Connection::checked(PGresult* raw) const {
+  Reply reply(raw, PQclear);
+  const ExecStatusType status = PQresultStatus(raw);
+  if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return reply;
+  const auto field = [&](int code) { return one_line(PQresultErrorField(raw, code)); };
+  if (field(PG_DIAG_SQLSTATE).empty()) return lost();
+  std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
+  for (const int extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT})
+    if (!field(extra).empty()) message += fmt::format(" ({})", field(extra));
+  return fail(fault_of(field(PG_DIAG_SQLSTATE)), "{}: {}", shown_, message);
+}
+
+Failure Connection::lost() const {
+  return fail(Fault::unreachable, "{}: {}", shown_, one_line(PQerrorMessage(handle_.get())));
+}
+
+}  // namespace rowferry::postgres

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/error.h"
+#include "model/url.h"
+#include "wire/hang_up.h"
+
+struct pg_conn;
+struct pg_result;
+
+namespace rowferry::postgres {
+
+// A small result, with NULL as the empty string.
+using TextRows = std::vector<std::vector<std::string>>;
+
+struct BinaryParameter {
+  std::uint32_t type;
+  std::string_view value;
+};
+
+// One connection, for one thread at a time.
+class Connection {
+ public:
+  // The URL's options are libpq's, and what it leaves out comes from libpq's usual places.
+  static Result<std::unique_ptr<Connection>> open(const Url& url, const std::stop_token& stop);
+
+  // Any number of statements, in one round trip.
+  Result<void> execute(const std::string& sql);
+  Result<TextRows> query(const std::string& sql, const std::vector<std::string>& parameters = {});
+  // Returns how many rows the statement changed.
+  Result<std::uint64_t> change(const std::string& sql, std::span<const BinaryParameter> parameters);
+
+  Result<void> begin_copy_in(const std::string& sql);
+  Result<void> send_copy_data(std::string_view data);
+  Result<void> end_copy_in();
+
+  // A failure of `on_message` ends the connection.
+  Result<void> copy_out(const std::string& sql,
+                        const std::function<Result<void>(std::string_view)>& on_message);
+
+ private:
+  using Reply = std::unique_ptr<pg_result, void (*)(pg_result*)>;
+
+  Connection(pg_conn* handle, std::string shown);
+
+  Result<Reply> checked(pg_result* raw) const;
+  Result<void> finish_copy();
+  Failure lost() const;
+
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
+  std::string shown_;
+  std::optional<HangUpOnStop> socket_;
+};
+
+}  // namespace rowferry::postgres

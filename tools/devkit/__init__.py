@@ -1,0 +1,1 @@
+"""The commands of ./dev, and the throwaway servers that they and the tests share."""

@@ -1,0 +1,61 @@
+"""./dev: build, try, test and measure rowferry."""
+
+import argparse
+import subprocess
+import sys
+
+from devkit import bench, build, demo, lint, servers, testing
+from devkit.workspace import UnavailableError
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(prog="./dev", description=__doc__)
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    command = commands.add_parser("build", help="build build/release/rowferry")
+    command.set_defaults(run=lambda _: build.build("rowferry"))
+
+    command = commands.add_parser("demo", help="sync a small shop between throwaway servers")
+    command.set_defaults(run=lambda _: demo.run())
+
+    command = commands.add_parser("test", help="unit tests, then tests against real servers")
+    command.add_argument("filter", nargs="?", help="run only tests whose name contains this")
+    command.add_argument("--long", action="store_true", help="also the trials too slow for CI")
+    command.set_defaults(run=lambda given: testing.run(given.filter, given.long))
+
+    command = commands.add_parser("lint", help="linters, type checks and the layer rule")
+    command.set_defaults(run=lambda _: lint.lint())
+
+    command = commands.add_parser("format", help="rewrite sources in the project's format")
+    command.set_defaults(run=lambda _: lint.reformat())
+
+    command = commands.add_parser("bench", help="rowferry beside its baselines, as ratios")
+    command.add_argument("name", nargs="?", choices=list(bench.BENCHMARKS))
+    command.set_defaults(run=lambda given: bench.run(given.name))
+
+    command = commands.add_parser("up", help="start a throwaway server and print its URL")
+    command.add_argument("name", choices=list(servers.KINDS))
+    command.set_defaults(run=lambda given: print(servers.up(given.name).url))
+
+    command = commands.add_parser("down", help="stop and delete the servers that `up` started")
+    command.set_defaults(run=lambda _: servers.down())
+
+    command = commands.add_parser("package", help="make a relocatable build/rowferry-*.tar.gz")
+    command.set_defaults(run=lambda _: print(build.package()))
+    return top
+
+
+def main() -> int:
+    given = parser().parse_args()
+    try:
+        given.run(given)
+    except subprocess.CalledProcessError as failure:
+        print(f"./dev: {failure.cmd[0]} failed with status {failure.returncode}", file=sys.stderr)
+        return 1
+    except UnavailableError as reason:
+        print(f"./dev: {reason}", file=sys.stderr)
+        return 1
+    return 0
+
+
+sys.exit(main())

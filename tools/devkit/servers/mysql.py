@@ -1,0 +1,96 @@
+"""MySQL from conda-forge and MariaDB from Debian."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pymysql
+
+from devkit.servers.server import Server
+from devkit.workspace import UnavailableError, install
+
+_AS_ROOT = ["--user=root"] if os.getuid() == 0 else []
+
+
+def mariadb_program(name: str) -> str:
+    """One of MariaDB's programs. conda-forge has no MariaDB server, so root gets Debian's."""
+    path = os.environ["PATH"] + ":/usr/sbin"
+    if not shutil.which(name, path=path):
+        if os.getuid() != 0 or not shutil.which("apt-get"):
+            raise UnavailableError(f"{name} is missing: install MariaDB's server and client")
+        # The -core package has the programs and starts no service.
+        packages = ["--no-install-recommends", "mariadb-server-core", "mariadb-client"]
+        quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+        for step in (["update"], ["install", "--yes", *packages]):
+            subprocess.run(["apt-get", "-qq", *step], env=quiet, stdout=sys.stderr, check=True)
+    return shutil.which(name, path=path) or name
+
+
+class MySqlFamily(Server):
+    @property
+    def url(self) -> str:
+        return f"mysql://root@127.0.0.1:{self.port}/"
+
+    def common_options(self) -> list[str]:
+        return [
+            "--no-defaults",
+            *_AS_ROOT,
+            f"--datadir={self.data}",
+            f"--port={self.port}",
+            "--bind-address=127.0.0.1",
+            "--socket=socket",
+            "--server-id=1",
+            "--log-bin=binlog",
+            "--character-set-server=utf8mb4",
+            "--max-allowed-packet=1G",
+            "--innodb-buffer-pool-size=1G",
+        ]
+
+    def answers(self) -> bool:
+        try:
+            pymysql.connect(host="127.0.0.1", port=self.port, user="root").close()
+        except pymysql.OperationalError:
+            return False
+        return True
+
+
+class MySql(MySqlFamily):
+    def __init__(self, home: Path, version: str, gtids: bool = True) -> None:
+        super().__init__(home)
+        self.version = version
+        self.gtids = gtids
+
+    def mysqld(self) -> str:
+        package = "mysql" if self.version == "5.7" else "mysql-server"
+        return str(install(f"{package}={self.version}") / "mysqld")
+
+    def initialize(self) -> None:
+        self.prepare_with(
+            self.mysqld(),
+            "--no-defaults",
+            *_AS_ROOT,
+            "--initialize-insecure",
+            f"--datadir={self.data}",
+        )
+
+    def command(self) -> list[str]:
+        gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if self.gtids else []
+        optional = ["--loose-mysqlx=OFF", "--loose-mysql-native-password=ON"]
+        return [self.mysqld(), *self.common_options(), *gtids, *optional]
+
+
+class MariaDb(MySqlFamily):
+    def initialize(self) -> None:
+        self.prepare_with(
+            mariadb_program("mariadb-install-db"),
+            "--no-defaults",
+            *_AS_ROOT,
+            f"--datadir={self.data}",
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+        )
+
+    def command(self) -> list[str]:
+        return [mariadb_program("mariadbd"), *self.common_options(), "--binlog-format=ROW"]

@@ -1,0 +1,18 @@
+"""./dev test."""
+
+import os
+
+from devkit import build
+from devkit.workspace import ROOT
+from devkit.workspace import run as run_command
+
+
+def run(name_filter: str | None, long: bool) -> None:
+    build.build("rowferry", "unit_tests")
+    chosen = ["-k", name_filter] if name_filter else []
+    run_command("pytest", *chosen, *(["--long"] if long else []))
+    if long:
+        # The everyday tests once more, under the address and undefined-behaviour sanitizers.
+        build.build("rowferry", "unit_tests", preset="sanitize")
+        os.environ["DEV_PROGRAM"] = str(ROOT / "build" / "sanitize" / "rowferry")
+        run_command("pytest", *chosen)
