@@ -27,7 +27,7 @@ target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11)
 set_source_files_properties(src/cli/arguments.cpp PROPERTIES
                             COMPILE_DEFINITIONS ROWFERRY_VERSION="${PROJECT_VERSION}")
 
-include(cmake/install.cmake)
+install(TARGETS rowferry)
 
 if(BUILD_TESTING)
   find_package(GTest REQUIRED)

@@ -151,7 +151,7 @@ Result<void> interpret(const Typed& typed, Arguments& arguments) {
   return {};
 }
 
-// The parser quotes words that it does not understand, and a misplaced URL may hold a password.
+// An error may quote a word that was not understood, and a misplaced URL may hold a password.
 std::string without_urls(std::string message, std::span<char*> words) {
   for (const std::string_view word : words) {
     const std::string_view value = word.starts_with("--") ? word.substr(word.find('=') + 1) : word;
@@ -191,7 +191,11 @@ Result<std::optional<Arguments>> parse_arguments(int count, char** words) {
         .hint("see `rowferry {}--help`",
               has_command ? app.get_subcommands()[0]->get_name() + " " : "");
   }
-  TRY(interpret(typed, arguments));
+  if (Result<void> understood = interpret(typed, arguments); !understood) {
+    understood.error().message =
+        without_urls(understood.error().message, {words, std::size_t(count)});
+    return Failure(understood.error());
+  }
   return arguments;
 }
 

@@ -14,6 +14,16 @@ const char* state_of(const JobStatus& status) {
   return status.has_started ? "not running" : "not started";
 }
 
+Json describe_target(const Capabilities& capabilities, const Dialect& dialect) {
+  constexpr std::array atomicities{"job", "table", "row"};
+  return {{"dialect", dialect.name},
+          {"commits_at_once", atomicities[std::size_t(capabilities.atomicity)]},
+          {"parallel_writers", capabilities.parallel_writers},
+          {"has_schemas", dialect.has_schemas},
+          {"holds_nul_in_text", dialect.text_holds_nul},
+          {"holds_any_date", dialect.column_type({Kind::date}).type.kind != Kind::date}};
+}
+
 std::string closing_lines(const JobStatus& status, const std::string& job_name) {
   std::string text = fmt::format("The job '{}' is {}.\n", printable(job_name), state_of(status));
   if (!status.report.position) return text;
@@ -38,6 +48,7 @@ int run_status(const Invocation& invocation) {
     Json result = to_json(status->report, job_name, state_of(*status));
     result["source_position"] = status->source_position;
     result["caught_up"] = status->is_caught_up;
+    result["target"] = describe_target(status->capabilities, *status->dialect);
     print(to_text(result) + "\n");
   } else {
     print(summary(status->report) + closing_lines(*status, job_name));

@@ -52,9 +52,10 @@ class DatabaseCatalog {
     TRY(read_columns());
     TRY(read_indexes());
     TRY(read_constraints());
-    for (auto& [name, found] : tables_) {
-      TRY(check_readable(found.entry.table));
-      catalog_.entries.push_back(std::move(found.entry));
+    for (const std::string& name : listed_) {
+      CatalogEntry& entry = tables_.at(name).entry;
+      TRY(check_readable(entry.table));
+      catalog_.entries.push_back(std::move(entry));
     }
     return {};
   }
@@ -104,6 +105,7 @@ class DatabaseCatalog {
       }
       const Table table{.name = name, .has_snapshots = row[2] == "InnoDB" || row[2] == "ROCKSDB"};
       tables_[row[0]] = {{table, number(row[3]), number(row[4])}, row[2], is_versioned};
+      listed_.push_back(row[0]);
       if (is_versioned) leave_behind("row history", row);
       if (row[5].contains("partitioned")) leave_behind("partitioning", row);
       if (!row[6].empty()) leave_behind("comments", row);
@@ -227,6 +229,7 @@ class DatabaseCatalog {
   std::string narrowing_;
   Catalog& catalog_;
   std::map<std::string, Found> tables_;
+  std::vector<std::string> listed_;  // Their names, in the server's order.
 };
 
 }  // namespace

@@ -20,13 +20,14 @@ constexpr unsigned long max_packet = 1UL << 30;
 
 // How MARIADB_TLS begins. Its header includes one that Connector/C does not install.
 struct TlsSession {
-  MYSQL* handle;
+  void* data;
   void* socket;
   SSL* ssl;
 };
 
 // The library gives its callback no context of ours, but calls it on the thread that connects.
 struct Attempt {
+  MYSQL* handle = nullptr;
   const Endpoint* endpoint = nullptr;
   std::string certificate_problem;
 };
@@ -48,7 +49,7 @@ std::string problem_with_certificate(SSL* ssl, const Endpoint& endpoint) {
 int check_certificate(TlsSession* session, unsigned /*wanted_checks*/) {
   attempt.certificate_problem = problem_with_certificate(session->ssl, *attempt.endpoint);
   const bool accepted = attempt.certificate_problem.empty();
-  session->handle->net.tls_verify_status =
+  attempt.handle->net.tls_verify_status =
       accepted ? MARIADB_TLS_VERIFY_OK : MARIADB_TLS_VERIFY_ERROR;
   return accepted ? 0 : 1;
 }
@@ -151,7 +152,7 @@ Result<void> log_in(MYSQL* handle, const Endpoint& endpoint) {
   mysql_optionsv(handle, MYSQL_PLUGIN_DIR, plugin_folder().c_str());
   mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "rowferry");
   set_tls(handle, endpoint);
-  attempt = {.endpoint = &endpoint};
+  attempt = {handle, &endpoint};
   if (mysql_real_connect(handle, by_socket ? "localhost" : endpoint.host.c_str(),
                          endpoint.user.c_str(), endpoint.password.c_str(), nullptr, endpoint.port,
                          by_socket ? endpoint.socket.c_str() : nullptr, 0) == nullptr) {

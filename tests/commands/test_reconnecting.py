@@ -1,0 +1,68 @@
+"""Lost connections, and stopping in the middle of work."""
+
+import signal
+
+import pytest
+
+from support import bank
+from support.program import Running, catch_up, crash, run
+from support.values import assert_equal
+
+QUICKLY = ("--retry-interval", 0.05, "--retries", 100)
+
+
+@pytest.mark.parametrize("victim", ["mysql", "mariadb", "postgres"])
+def test_a_server_restarts_under_a_sync(own_server, new_source, new_target, victim):
+    server = own_server(victim)
+    source = new_source("mysql" if victim == "postgres" else server)
+    target = new_target("postgres", server if victim == "postgres" else None)
+    bank.open_bank(source, 1000)
+    sync = Running("sync", source, target, *QUICKLY)
+    with bank.two_writers(source, 1000) as done:
+        sync.wait_for_line("caught up")
+        server.stop()
+        sync.wait_for_line("retry 2 of 100 in 0.1 s")
+        server.start()
+        so_far = len(done)
+        sync.wait_until(lambda: len(done) > so_far + 20)
+    sync.wait_until(lambda: run("status", source, target, "--json").json["caught_up"])
+    sync.stop()
+    source.reconnect()
+    target.reconnect()
+    assert_equal(source, target)
+
+
+def test_retries_run_out(own_server, new_source, postgres):
+    source = new_source(own_server("mariadb"))
+    source.query("CREATE TABLE t (n INT)")
+    sync = Running("sync", source, postgres, ROWFERRY_RETRIES="2", ROWFERRY_RETRY_INTERVAL="0.01")
+    sync.wait_for_line("caught up")
+    source.server.stop()
+    assert "gave up after 2 retries" in sync.end(expect=4).err
+
+
+@pytest.fixture
+def stuck_copy(mysql, postgres):
+    """A copy whose workers wait, in the middle of their chunks, for a lock that the test holds."""
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY)")
+    mysql.fill("t", 100, "n")
+    crash("after-chunk", "copy", mysql, postgres, "--chunk-rows", 10)
+    postgres.query(f"BEGIN; LOCK TABLE {mysql.name}.t IN SHARE MODE")
+    copy = Running("copy", mysql, postgres, *QUICKLY)
+    copy.wait_until(lambda: postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    return copy
+
+
+def test_a_connection_is_cut_during_a_copy(stuck_copy, mysql, postgres):
+    postgres.query("SELECT pg_terminate_backend(pid) FROM pg_locks WHERE NOT granted")
+    stuck_copy.wait_for_line("retry 1")
+    postgres.query("COMMIT")
+    stuck_copy.end()
+    assert_equal(mysql, postgres)
+
+
+def test_ctrl_c_ends_a_copy_that_is_waiting(stuck_copy, mysql, postgres):
+    assert "same command to resume" in stuck_copy.end(expect=130, by=signal.SIGINT).out
+    postgres.query("COMMIT")
+    catch_up(mysql, postgres)
+    assert_equal(mysql, postgres)

@@ -1,0 +1,110 @@
+"""Every target survives a kill at any moment, and lets one process at a time write."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from support.program import Running, catch_up, crash, run
+from support.values import assert_equal
+
+REJECT = ("--on-bad-value", "reject", "--reject-file", "rejects.jsonl")
+
+
+@pytest.fixture
+def shop(mysql):
+    mysql.run("""
+        CREATE TABLE keyed (id INT PRIMARY KEY, code INT UNIQUE, v INT, KEY (v));
+        CREATE TABLE keyless (n INT);
+    """)
+    mysql.fill("keyed", 100, "n, n, n % 3")
+    mysql.fill("keyless", 20, "n % 5")
+    return mysql
+
+
+def write(shop):
+    shop.run("""
+        INSERT INTO keyless VALUES (1), (1); DELETE FROM keyless WHERE n = 2 LIMIT 1;
+        UPDATE keyed SET v = v + 1 WHERE id % 10 = 0; DELETE FROM keyed ORDER BY id LIMIT 1;
+    """)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+@pytest.mark.parametrize("unit", ["plan", "chunk", "chunk:7", "table", "table:2", "indexes"])
+def test_a_kill_during_the_copy(shop, target, when, unit):
+    crash(f"{when}-{unit}", "sync", shop, target, "--chunk-rows", 10)
+    write(shop)
+    catch_up(shop, target, "--chunk-rows", 7)
+    assert_equal(shop, target)
+    assert len(target.indexes(shop, "keyed")) == 3
+
+
+@pytest.mark.parametrize("point", ["before-changes", "after-changes"])
+def test_a_kill_while_following(shop, target, point):
+    catch_up(shop, target)
+    write(shop)
+    crash(point, "sync", shop, target)
+    write(shop)
+    catch_up(shop, target)
+    assert_equal(shop, target)
+
+
+def test_finished_chunks_are_not_copied_again(shop, target):
+    only = ("--tables", "keyed", "--chunk-rows", 10)
+    crash("after-chunk:5", "copy", shop, target, *only)
+    done = target.count(shop, "keyed")
+    assert 50 <= done < 100
+    assert run("copy", shop, target, *only, "--json").json["this_run"]["rows"] == 100 - done
+    assert run("copy", shop, target, "--json").json["this_run"]["rows"] == 0
+    assert_equal(shop, target, ["keyed"])
+
+
+@pytest.mark.parametrize("point", ["before-chunk:3", "after-chunk:3", "before-changes"])
+def test_a_kill_neither_loses_nor_doubles_a_reject(mysql, target, point):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, v CHAR(1) CHARACTER SET cp1250)")
+    if "changes" in point:
+        catch_up(mysql, target)
+    mysql.fill("t", 50, "n, IF(n % 2, 'a', X'81')")
+    crash(point, "sync", mysql, target, "--chunk-rows", 10, *REJECT)
+    assert catch_up(mysql, target, "--json", expect=1).json["rejected"] == 25
+    lines = Path("rejects.jsonl").read_text().splitlines()
+    assert len(lines) == len(set(lines)) == 25
+
+
+def test_a_second_process_is_refused_but_not_a_restart(shop, target):
+    first = Running("sync", shop, target)
+    first.wait_for_line("caught up")
+    assert "another rowferry process" in catch_up(shop, target, expect=3).err
+    write(shop)
+    first.wait_until(lambda: target.count(shop, "keyed") == 99)
+    first.process.kill()
+    catch_up(shop, target)
+    assert_equal(shop, target)
+
+
+def test_a_process_that_has_lost_the_job_commits_nothing(shop, target):
+    stale = Running("sync", shop, target)
+    stale.wait_for_line("caught up")
+    target.set_owner("another process")
+    before = target.contents()
+    write(shop)
+    assert "taken over" in stale.end(expect=3).err
+    assert target.contents() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_sync_cleanly(shop, target, number):
+    sync = Running("sync", shop, target)
+    sync.wait_for_line("caught up")
+    assert "Stopped at binlog." in sync.end(by=number).out
+    write(shop)
+    catch_up(shop, target)
+    assert_equal(shop, target)
+
+
+def test_state_of_another_format_is_left_alone(shop, target):
+    run("copy", shop, target)
+    target.set_state("format", "99")
+    before = target.contents()
+    assert "format 99" in catch_up(shop, target, expect=3).err
+    assert target.contents() == before

@@ -1,0 +1,78 @@
+"""On every target, verify finds what was changed behind the job's back."""
+
+import pytest
+
+from support.program import run
+
+
+def found(source, target, *arguments):
+    return run("verify", source, target, "--json", *arguments, expect=1).json["differences"]
+
+
+@pytest.fixture
+def copied(mysql, target):
+    mysql.run("""
+        CREATE TABLE t (region VARCHAR(5), id INT, name VARCHAR(20), price INT,
+          PRIMARY KEY (region, id));
+        CREATE TABLE keyless (n INT, s TEXT);
+        INSERT INTO keyless VALUES (1, 'x'), (1, 'x'), (1, 'x'), (2, NULL);
+    """)
+    mysql.fill("t", 3000, "'eu', n, CONCAT('name', n), n * 10")
+    run("copy", mysql, target)
+    assert "Equal: 3,004 rows of 2 tables" in run("verify", mysql, target).out
+    return mysql
+
+
+def test_it_names_the_table_key_and_column(copied, target):
+    table = target.table(copied.name, "t")
+    target.query(f"UPDATE {table} SET name = 'Name7' WHERE id = 7")
+    target.query(f"UPDATE {table} SET name = 'name8 ', price = NULL WHERE id = 8")
+    target.query(f"DELETE FROM {table} WHERE id = 2999")
+    target.query(f"INSERT INTO {table} VALUES ('EU', 1, NULL, NULL)")
+    where = f"{copied.name}.t, row region="
+    assert run("verify", copied, target, expect=1).out.splitlines()[:5] == [
+        f"{where}'EU', id=1: only in the target",
+        f"{where}'eu', id=7, column name: 'name7' in the source, 'Name7' in the target",
+        f"{where}'eu', id=8, column name: 'name8' in the source, 'name8 ' in the target",
+        f"{where}'eu', id=8, column price: 80 in the source, NULL in the target",
+        f"{where}'eu', id=2999: missing from the target",
+    ]
+    difference = found(copied, target)[1]
+    assert difference["key"] == {"region": "eu", "id": "7"}
+    assert difference["columns"] == [{"name": "name", "source": "name7", "target": "Name7"}]
+
+
+def test_without_a_key_it_counts_equal_rows(copied, target):
+    copied.run("DELETE FROM keyless WHERE n = 1 LIMIT 2; INSERT INTO keyless VALUES (2, NULL)")
+    assert sorted((d["kind"], d["copies"], d["key"]["n"]) for d in found(copied, target)) == [
+        ("extra", 2, "1"),
+        ("missing", 1, "2"),
+    ]
+
+
+def test_every_row_may_differ(mysql, target):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, v TEXT)")
+    mysql.fill("t", 20_000, "n, REPEAT(MD5(n), 8)")
+    run("copy", mysql, target)
+    mysql.query("UPDATE t SET v = CONCAT(v, '!')")
+    # Too little room for them in one pass.
+    differences = found(mysql, target, "--memory", "32MiB", "--spool-limit", "8MiB")
+    assert sorted(int(d["key"]["id"]) for d in differences) == list(range(1, 20_001))
+
+
+@pytest.mark.parametrize(
+    "change", ["CREATE TABLE added (n INT)", "ALTER TABLE t ADD more INT", "DROP TABLE keyless"]
+)
+def test_tables_that_do_not_correspond_are_differences(copied, target, change):
+    copied.query(change)
+    assert [d["kind"] for d in found(copied, target)] == ["table"]
+
+
+def test_it_needs_no_job_and_changes_nothing(mysql, target):
+    mysql.run("CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a')")
+    target.create(mysql, "t", "id bigint, v text")
+    assert [d["kind"] for d in found(mysql, target)] == ["missing"]
+    target.query(f"INSERT INTO {target.table(mysql.name, 't')} VALUES (1, 'a')")
+    before = target.contents()
+    run("verify", mysql, target)
+    assert target.contents() == before

@@ -1,0 +1,141 @@
+"""Real servers, started on first need and stopped at the end, and fresh databases in them."""
+
+import itertools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from devkit import servers
+from devkit.workspace import UnavailableError
+from support import program
+from support.source import Source
+from support.targets import TARGETS
+
+OTHER_VERSIONS = [
+    pytest.param(kind, marks=pytest.mark.long) for kind in ("mysql-5.7", "mysql-8.0", "mysql-9")
+]
+numbers = itertools.count(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also the trials too slow for CI")
+
+
+def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.path.name != "test_units.py")
+    if not config.getoption("--long"):
+        slow = [item for item in items if item.get_closest_marker("long")]
+        config.hook.pytest_deselected(items=slow)
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+class Fleet:
+    def __init__(self):
+        # Not pytest's folder, which the account that runs PostgreSQL cannot enter.
+        self.home = Path(tempfile.mkdtemp(prefix="rowferry-tests-"))
+        self.home.chmod(0o755)
+        self.started = []
+        self.shared_servers = {}
+
+    def start(self, kind, *options):
+        server = servers.KINDS[kind](self.home / f"{kind}-{next(numbers)}")
+        server.options = list(options)
+        self.started.append(server)
+        try:
+            server.start()
+        except UnavailableError as reason:
+            pytest.skip(str(reason))
+        return server
+
+    def shared(self, kind):
+        if kind not in self.shared_servers:
+            self.shared_servers[kind] = self.start(kind)
+        return self.shared_servers[kind]
+
+
+@pytest.fixture(scope="session")
+def fleet():
+    fleet = Fleet()
+    yield fleet
+    for server in fleet.started:
+        server.stop()
+    shutil.rmtree(fleet.home)
+
+
+@pytest.fixture
+def own_server(fleet):
+    """Starts servers that this test alone may restart or reconfigure."""
+    started = []
+
+    def start(kind, *options):
+        started.append(fleet.start(kind, *options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.remove()
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    yield
+    program.kill_leftovers()
+
+
+@pytest.fixture
+def new_source(fleet):
+    """Makes an empty database, on the shared server of a kind or on a given one."""
+    made = []
+
+    def make(server="mysql", name=None):
+        server = fleet.shared(server) if isinstance(server, str) else server
+        made.append(Source(server, name or f"db{next(numbers)}"))
+        return made[-1]
+
+    yield make
+    for source in made:
+        source.close()
+
+
+@pytest.fixture
+def new_target(fleet, tmp_path):
+    made = []
+
+    def make(kind="postgres", server=None):
+        name = f"target{next(numbers)}"
+        made.append(TARGETS[kind](name, tmp_path, lambda: server or fleet.shared(kind)))
+        return made[-1]
+
+    yield make
+    for target in made:
+        target.close()
+
+
+@pytest.fixture
+def mysql(new_source):
+    return new_source("mysql")
+
+
+@pytest.fixture
+def mariadb(new_source):
+    return new_source("mariadb")
+
+
+@pytest.fixture
+def postgres(new_target):
+    return new_target("postgres")
+
+
+@pytest.fixture(params=["mysql", "mariadb", *OTHER_VERSIONS])
+def source(request, new_source):
+    """Each kind of source in turn."""
+    return new_source(request.param)
+
+
+@pytest.fixture(params=list(TARGETS))
+def target(request, new_target):
+    """Each kind of target in turn."""
+    return new_target(request.param)

@@ -1,0 +1,52 @@
+"""Each file of tests/cases/mysql: its seed is copied, and its live part comes through the log."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support.program import catch_up, run
+from support.values import assert_equal
+
+CASES = sorted((Path(__file__).parents[1] / "cases" / "mysql").glob("*.sql"))
+
+# What the job says as it stops, for the cases that it must not pass over.
+STOPS = {
+    "does not follow schema changes": """
+        add-column-first-after binlog-rotation ddl-burst ddl-comments-and-ansi-quotes drop-partition
+        drop-modify-change-column long-unique-hidden-column odd-identifiers partitioned-table
+        rename-swap tagged-gtid truncate-table""",
+    "may cascade": "foreign-key-cascade",
+    "only part of a row": "json-partial-update minimal-row-image",
+}
+# PostgreSQL cannot hold their values or their names, so these go to SQLite.
+FOR_SQLITE = {"nul-in-text", "zero-dates", "identifiers-64-characters"}
+
+
+def runs():
+    for case in CASES:
+        for kind in re.search(r"-- servers:(.*)", case.read_text())[1].split():
+            yield pytest.param(case, kind, id=f"{case.stem}-{kind}")
+
+
+@pytest.mark.parametrize(("case", "kind"), list(runs()))
+def test_case(case, kind, new_source, new_target):
+    seed, live = re.split(rb"(?m)^-- @live.*$", case.read_bytes())
+    source = new_source(kind)
+    target = new_target("sqlite" if case.stem in FOR_SQLITE else "postgres")
+    source.run(seed)
+    catch_up(source, target)
+    assert_equal(source, target)
+    seeded = source.tables()
+
+    source.run(live)
+    reason = next((words for words, cases in STOPS.items() if case.stem in cases.split()), None)
+    if reason:
+        assert reason in catch_up(source, target, expect=3).err
+        target = new_target()
+        run("copy", source, target)
+    else:
+        result = catch_up(source, target, "--json").json
+        assert result["this_run"]["changes"] > 0 or source.tables() != seeded
+    assert_equal(source, target)
+    run("verify", source, target)

@@ -1,0 +1,33 @@
+"""MySQL logs a transaction before it shows it. A job must not start between the two."""
+
+import threading
+import time
+
+import pytest
+
+from support.program import Running, catch_up, wait_until
+from support.values import assert_equal
+
+
+@pytest.mark.parametrize("kind", ["mysql", "mysql-no-gtid"])
+def test_a_commit_that_is_logged_but_not_yet_visible(own_server, new_source, postgres, kind):
+    source = new_source(own_server(kind))
+    source.query("CREATE TABLE t (id INT PRIMARY KEY)")
+    before = source.query("SHOW BINARY LOG STATUS")[0][1]
+    # With no replica to answer, a semi-synchronous commit waits at just that point.
+    source.query("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'")
+    source.query("SET GLOBAL rpl_semi_sync_source_timeout = 600000")
+    source.query("SET GLOBAL rpl_semi_sync_source_enabled = ON")
+    writer = threading.Thread(target=source.run, args=("INSERT INTO t VALUES (1)",))
+    writer.start()
+    try:
+        wait_until(lambda: source.query("SHOW BINARY LOG STATUS")[0][1] != before)
+        assert source.query("SELECT * FROM t") == []
+        sync = Running("sync", source, postgres, "--until-caught-up")
+        time.sleep(1)  # Time enough for a job that does not wait to copy the empty table.
+    finally:
+        source.query("SET GLOBAL rpl_semi_sync_source_enabled = OFF")
+        writer.join()
+    sync.end()
+    catch_up(source, postgres)
+    assert_equal(source, postgres)

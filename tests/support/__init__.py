@@ -1,0 +1,1 @@
+"""What the tests share: the program, and clients that are not its own."""

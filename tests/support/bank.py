@@ -1,0 +1,84 @@
+"""A bank under load: transfers keep the total, and each leaves a mark in a table without a key."""
+
+import random
+import threading
+from contextlib import contextmanager, suppress
+
+import pymysql
+
+BALANCE = 100
+
+
+def open_bank(source, accounts):
+    source.run("""
+        CREATE TABLE accounts (id INT PRIMARY KEY, balance BIGINT NOT NULL, card BIGINT UNIQUE);
+        CREATE TABLE notes (topic VARCHAR(20), seq INT, body TEXT, PRIMARY KEY (topic, seq));
+        CREATE TABLE marks (writer INT, amount INT);
+    """)
+    source.fill("accounts", accounts, f"n, {BALANCE}, n")
+    source.fill("notes", accounts // 4, "CONCAT('topic ', n % 7), n, MD5(n)")
+    source.fill("marks", 500, "n % 2, n % 20")
+
+
+def transact(cursor, dice, writer, accounts):
+    payer, payee = sorted(dice.sample(range(1, accounts + 1), 2))
+    amount = dice.randrange(20)
+    cursor.execute("BEGIN")
+    cursor.execute("SELECT card FROM accounts WHERE id IN (%s, %s) FOR UPDATE", (payer, payee))
+    cards = [card for (card,) in cursor.fetchall()]
+    # The two swap cards, so chunks of mixed age hold one card twice.
+    change = "UPDATE accounts SET balance = balance + %s, card = %s WHERE id = %s"
+    cursor.execute(change, (-amount, None, payer))
+    cursor.execute(change, (amount, cards[0], payee))
+    cursor.execute(change, (0, cards[1], payer))
+    note = (f"topic {writer}", dice.randrange(accounts // 4))
+    cursor.execute(
+        dice.choice(
+            [
+                "REPLACE INTO notes VALUES (%s, %s, UUID())",
+                "DELETE FROM notes WHERE topic = %s AND seq = %s",
+                "UPDATE IGNORE notes SET seq = seq + 1 WHERE topic = %s AND seq = %s",
+            ]
+        ),
+        note,
+    )
+    cursor.execute(
+        dice.choice(
+            [
+                "INSERT INTO marks VALUES (%s, %s)",
+                "DELETE FROM marks WHERE writer = %s AND amount = %s LIMIT 1",
+                "UPDATE marks SET amount = amount DIV 2 WHERE writer = %s AND amount = %s LIMIT 2",
+            ]
+        ),
+        (writer, amount),
+    )
+    cursor.execute("ROLLBACK" if dice.random() < 0.05 else "COMMIT")
+
+
+@contextmanager
+def two_writers(source, accounts):
+    """Yields a list that grows by one for each transaction."""
+    closed, done = threading.Event(), []
+
+    def write(writer):
+        dice = random.Random(writer)
+        while not closed.is_set():
+            # A deadlock, or the server's restart, costs the connection and its transaction.
+            with suppress(pymysql.OperationalError), source.connect().connection as connection:
+                cursor = connection.cursor()
+                cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
+                while not closed.is_set():
+                    transact(cursor, dice, writer, accounts)
+                    done.append(writer)
+            closed.wait(0.01)
+
+    threads = [threading.Thread(target=write, args=(writer,)) for writer in range(2)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield done
+    finally:
+        closed.set()
+        for thread in threads:
+            thread.join()
+    assert len(set(done)) == 2, "a writer never got through"

@@ -1,0 +1,96 @@
+"""Running rowferry."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+
+from devkit.clients import READER_PASSWORD
+from devkit.workspace import ROWFERRY
+
+PATIENCE_SECONDS = 120
+running = []
+
+
+@dataclass
+class Ended:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Running:
+    """Arguments that have a `url` stand for it."""
+
+    def __init__(self, *arguments, **variables):
+        self.streams = [tempfile.TemporaryFile() for _ in range(2)]  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [ROWFERRY, *(str(getattr(word, "url", word)) for word in arguments)],
+            stdout=self.streams[0],
+            stderr=self.streams[1],
+            env=os.environ | variables,
+        )
+        running.append(self.process)
+
+    def written(self, stream):
+        return os.pread(self.streams[stream].fileno(), 1 << 30, 0).decode(errors="replace")
+
+    def wait_until(self, condition):
+        """Fails if the program ends first."""
+
+        def holds():
+            assert self.process.poll() is None, self.written(1)
+            return condition()
+
+        wait_until(holds)
+
+    def wait_for_line(self, text, count=1):
+        self.wait_until(lambda: self.written(1).count(text) >= count)
+
+    def peak_mib(self):
+        with open(f"/proc/{self.process.pid}/status") as status:
+            return next(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024
+
+    def end(self, expect=0, by=None):
+        if by:
+            self.process.send_signal(by)
+        ended = Ended(self.process.wait(PATIENCE_SECONDS), self.written(0), self.written(1))
+        assert expect is None or ended.status == expect, ended
+        assert READER_PASSWORD[:6] not in ended.out + ended.err, ended
+        return ended
+
+    def stop(self):
+        return self.end(by=signal.SIGTERM)
+
+
+def run(*arguments, expect=0, **variables):
+    return Running(*arguments, **variables).end(expect)
+
+
+def catch_up(source, target, *arguments, **options):
+    return run("sync", source, target, "--until-caught-up", *arguments, **options)
+
+
+def crash(point, *arguments):
+    return run(*arguments, expect=-signal.SIGKILL, ROWFERRY_CRASH_AT=point)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def kill_leftovers():
+    while running:
+        process = running.pop()
+        process.kill()
+        process.wait()

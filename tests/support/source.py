@@ -1,0 +1,73 @@
+"""A MySQL or MariaDB database."""
+
+from contextlib import suppress
+
+import pymysql
+
+from devkit import clients
+from support.values import BINARY
+
+
+def quote(name):
+    return "`" + name.replace("`", "``") + "`"
+
+
+def text(value):
+    return value.decode() if isinstance(value, bytes) else value
+
+
+class Source:
+    def __init__(self, server, name):
+        self.server, self.name = server, name
+        self.admin_url = clients.new_mysql_database(server.url, name)
+        self.url = clients.as_reader(self.admin_url)
+        self.reconnect()
+        version = self.query("SELECT VERSION()")[0][0]
+        self.is_mariadb = "MariaDB" in version
+        self.version = tuple(int(part) for part in version.split("-")[0].split("."))
+
+    def connect(self):
+        return clients.mysql(self.admin_url)
+
+    def reconnect(self):
+        self.cursor = self.connect()
+
+    def close(self):
+        with suppress(pymysql.Error):
+            self.cursor.connection.close()
+
+    def query(self, sql, *parameters):
+        self.cursor.execute(sql, parameters or None)
+        return list(self.cursor.fetchall())
+
+    def run(self, script):
+        """In a connection of its own, through the mysql client."""
+        clients.run_mysql_script(self.admin_url, script)
+
+    def fill(self, table, count, values):
+        """Inserts rows whose `values` may use n, which counts from 1."""
+        digits = "(" + " UNION ALL ".join(f"SELECT {d} AS d" for d in range(10)) + ")"
+        places = range(len(str(count - 1)))
+        number = " + ".join(f"t{i}.d * {10**i}" for i in places)
+        tables = ", ".join(f"{digits} t{i}" for i in places)
+        numbers = f"(SELECT 1 + {number} AS n FROM {tables}) numbers WHERE n <= {count}"
+        self.query(f"INSERT INTO {table} SELECT {values} FROM {numbers}")
+
+    def tables(self):
+        listed = self.query("SHOW FULL TABLES")
+        return sorted(text(name) for name, kind in listed if text(kind) not in ("VIEW", "SEQUENCE"))
+
+    def columns(self, table):
+        """Each column's name and type."""
+        rows = self.query(
+            "SELECT column_name, data_type FROM information_schema.columns WHERE table_schema = "
+            "DATABASE() AND HEX(table_name) = HEX(%s) ORDER BY ordinal_position",
+            table,
+        )
+        return [(text(name), text(kind)) for name, kind in rows]
+
+    def rows(self, table):
+        exact = {"float": "{} * 1e0", "double": "{} * 1e0", "bit": "CAST({} AS UNSIGNED)"}
+        exact |= dict.fromkeys(BINARY, "CAST({} AS BINARY)")
+        values = (exact.get(kind, "{}").format(quote(name)) for name, kind in self.columns(table))
+        return self.query(f"SELECT {', '.join(values)} FROM {quote(table)}")

@@ -1,0 +1,79 @@
+#include <random>
+
+#include "engine/chunk_queue.h"
+#include "engine/netting.h"
+#include "support.h"
+
+namespace rowferry {
+namespace {
+
+std::vector<Change> netted(bool keyed, const std::vector<Change>& changes) {
+  const Batch batch = batch_of(changes);
+  return changes_of(net(pairs_table(keyed), {&batch}));
+}
+
+TEST(Netting, AnInsertAndADeleteLeaveADelete) {
+  EXPECT_EQ(netted(true, {{Op::insert, 1, 5}, {Op::remove, 1, 5}}),
+            (std::vector<Change>{{Op::remove, 1, 5}}));
+}
+
+TEST(Netting, AChangeOfKeyIsADeleteAndAnInsert) {
+  EXPECT_EQ(netted(true, {{Op::update_before, 1, 5},
+                          {Op::update_after, 2, 5},
+                          {Op::update_before, 2, 5},
+                          {Op::update_after, 2, 6}}),
+            (std::vector<Change>{{Op::remove, 1, 5}, {Op::insert, 2, 6}}));
+}
+
+TEST(Netting, WithoutAKeyEqualRowsAreCounted) {
+  EXPECT_EQ(netted(false, {{Op::insert, 1, 5},
+                           {Op::remove, 1, 5},
+                           {Op::remove, 1, 6},
+                           {Op::remove, 1, 6},
+                           {Op::insert, 1, 7}}),
+            (std::vector<Change>{{Op::remove, 1, 6}, {Op::remove, 1, 6}, {Op::insert, 1, 7}}));
+}
+
+// A table whose keys are 1 to 100.
+class HundredRows final : public Reader {
+ public:
+  static int number(const std::optional<Bound>& bound, int otherwise) {
+    return bound ? std::stoi(*bound) : otherwise;
+  }
+
+  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& after,
+                                     std::uint64_t rows) override {
+    const int bound = number(after, 0) + int(rows);
+    return bound > 100 ? std::nullopt : std::optional(std::to_string(bound));
+  }
+  Result<void> scan(const Table& /*table*/, const Range& /*range*/,
+                    const BatchSink& /*sink*/) override {
+    return {};
+  }
+};
+
+TEST(ChunkQueue, WhateverWasFinishedEachRowIsCopiedOnce) {
+  const Table table = pairs_table(true);
+  HundredRows reader;
+  std::mt19937 random(7);
+  for (int round = 0; round < 200; ++round) {
+    std::map<std::uint64_t, Chunk> done;
+    // Each run has its own chunk size, and dies with some chunks finished.
+    for (auto queue = std::make_unique<ChunkQueue>(); queue->add(table, 1 + random() % 20, done);
+         queue = std::make_unique<ChunkQueue>()) {
+      while (const std::optional<ChunkQueue::Task> task = must(queue->take(reader, {}))) {
+        ASSERT_TRUE(random() % 2 == 0 || done.emplace(task->chunk.number, task->chunk).second);
+        if (random() % 8 == 0) break;
+      }
+    }
+    int next = 0;
+    for (const auto& [number, chunk] : done) {
+      ASSERT_EQ(HundredRows::number(chunk.range.after, 0), next);
+      next = HundredRows::number(chunk.range.through, 101);
+    }
+    ASSERT_EQ(next, 101);
+  }
+}
+
+}  // namespace
+}  // namespace rowferry

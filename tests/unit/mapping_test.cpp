@@ -1,0 +1,102 @@
+#include "dialects/postgresql.h"
+#include "dialects/sqlite.h"
+#include "formats/json_text.h"
+#include "mapping/column_fit.h"
+#include "mapping/names.h"
+#include "model/value_text.h"
+#include "state/file.h"
+#include "support.h"
+
+namespace rowferry {
+namespace {
+
+// The target's value as text, or "misfit".
+std::string fitted(const Type& from, std::string_view value, const Type& to) {
+  Batch in;
+  in.add_bytes(value);
+  Batch out;
+  const ColumnFit fit =
+      must(ColumnFit::between({.type = from}, {.type = to}, postgresql::dialect()));
+  if (!fit.convert(Cell(in.encoded().data()), out).empty()) return "misfit";
+  return to_text(to, Cell(out.encoded().data()).bytes());
+}
+
+TEST(ColumnFit, WholeNumbersAreCheckedAtBothEnds) {
+  const auto narrowed = [](std::int64_t value, const Type& to) {
+    return fitted({Kind::integer, 64}, bytes_of(value), to);
+  };
+  EXPECT_EQ(narrowed(-32768, {Kind::integer, 16}), "-32768");
+  EXPECT_EQ(narrowed(-32769, {Kind::integer, 16}), "misfit");
+  EXPECT_EQ(narrowed(32768, {Kind::integer, 16}), "misfit");
+  EXPECT_EQ(narrowed(1, {Kind::boolean}), "true");
+  EXPECT_EQ(narrowed(2, {Kind::boolean}), "misfit");
+  EXPECT_EQ(narrowed(-1, {Kind::bits, 64}), "misfit");
+  EXPECT_EQ(narrowed(1000, {Kind::decimal, 5, 2}), "misfit");
+  EXPECT_EQ(fitted({Kind::unsigned64}, bytes("0000000000000080"), {Kind::integer, 64}), "misfit");
+}
+
+TEST(ColumnFit, NothingIsRounded) {
+  const Type decimal{Kind::decimal, 10, 4};
+  EXPECT_EQ(fitted(decimal, "1.2300", {Kind::decimal, 4, 2}), "1.2300");
+  EXPECT_EQ(fitted(decimal, "1.2340", {Kind::decimal, 4, 2}), "misfit");
+  EXPECT_EQ(fitted(decimal, "-12.0000", {Kind::integer, 32}), "-12");
+  EXPECT_EQ(fitted(decimal, "0.5000", {Kind::integer, 32}), "misfit");
+  const DateTime moment{{2024, 1, 2}, clock_nanos(0, 0, 0, 120'000)};
+  EXPECT_EQ(fitted({Kind::datetime, 0, 6}, bytes_of(moment), {Kind::timestamp, 0, 2}),
+            "2024-01-02 00:00:00.12");
+  EXPECT_EQ(fitted({Kind::datetime, 0, 6}, bytes_of(moment), {Kind::timestamp, 0, 1}), "misfit");
+}
+
+TEST(ColumnFit, TextIsCountedInCharacters) {
+  EXPECT_EQ(fitted({Kind::text}, "äöü", {Kind::text, 3}), "äöü");
+  EXPECT_EQ(fitted({Kind::text}, "abc ", {Kind::text, 3}), "misfit");
+  EXPECT_EQ(fitted({Kind::text}, "a ", {.kind = Kind::text, .size = 3, .padded = true}), "misfit");
+}
+
+TEST(ColumnFit, JsonMayNotHoldNul) {
+  EXPECT_EQ(fitted({Kind::json}, R"(["\u0000"])", {Kind::json}), "misfit");
+  EXPECT_EQ(fitted({Kind::json}, R"(["\\u0000"])", {Kind::json}), R"(["\\u0000"])");
+  EXPECT_EQ(fitted({Kind::text}, "{nope}", {Kind::json}), "misfit");
+}
+
+TEST(ColumnFit, LossyPairsDoNotExist) {
+  for (const auto& [from, to] : {std::pair{Kind::float64, Kind::float32},
+                                 {Kind::decimal, Kind::float64},
+                                 {Kind::datetime, Kind::date},
+                                 {Kind::bytes, Kind::text}})
+    EXPECT_FALSE(ColumnFit::between({.type = {from}}, {.type = {to}}, postgresql::dialect()));
+}
+
+std::string comparable(std::string_view json) {
+  Buffer out;
+  return write_comparable_json(json, out) ? std::string(out.view()) : "invalid";
+}
+
+TEST(ComparableJson, IgnoresLayoutButNoDigit) {
+  EXPECT_EQ(comparable(R"({"b": [1e2, 0.50], "a": "\u00e9"})"),
+            comparable(R"({"a":"é","b":[100,5e-1]})"));
+  EXPECT_NE(comparable("[0.10000000000000000001]"), comparable("[0.1]"));
+  EXPECT_NE(comparable("[1, 2]"), comparable("[2, 1]"));
+  EXPECT_NE(comparable(R"(["a\",\"b"])"), comparable(R"(["a", "b"])"));
+  EXPECT_EQ(comparable(std::string(5000, '[') + std::string(5000, ']')), "invalid");
+}
+
+TEST(Names, LongOnesStayDistinctAndWhole) {
+  NameScope names(postgresql::dialect(), NameOf::column);
+  const std::string stem = "x" + joined(std::vector<std::string>(40, "é"), "");
+  const std::string first = names.assign(stem + "1");
+  EXPECT_EQ(first.size(), 62);
+  EXPECT_NE(first, names.assign(stem + "2"));
+  EXPECT_EQ(names.assign("xmin"), "_xmin");
+}
+
+TEST(Names, WithoutSchemasOtherDatabasesGetAPrefix) {
+  TableNames names(sqlite::dialect(), "shop");
+  EXPECT_EQ(names.assign({"shop", "Items"}).text(), "Items");
+  EXPECT_EQ(names.assign({"crm", "items"}).text(), "crm_items");
+  EXPECT_TRUE(names.assign({"shop", "items"}).text().starts_with("items_"));
+  EXPECT_EQ(names.assign({"shop", "sqlite_x"}).text(), "_sqlite_x");
+}
+
+}  // namespace
+}  // namespace rowferry

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "engine/random_name.h"
+#include "model/batch.h"
+#include "model/error.h"
+#include "model/text.h"
+
+namespace rowferry {
+
+// The value, or an exception that fails the test.
+template <typename T>
+T must(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().message);
+  if constexpr (!std::is_void_v<T>) return *std::move(result);
+}
+
+template <typename T>
+T must(std::optional<T> maybe) {
+  if (!maybe) throw std::runtime_error("a value is missing");
+  return *std::move(maybe);
+}
+
+// From hex, with any spaces.
+inline std::string bytes(std::string hex) {
+  std::erase(hex, ' ');
+  return must(from_hex(hex));
+}
+
+// Two integer columns, of which the first may be the key.
+inline Table pairs_table(bool keyed) {
+  Table table{.id = 1,
+              .name = {"db", "pairs"},
+              .columns = {{1, "k", {Kind::integer, 64}}, {2, "v", {Kind::integer, 64}}}};
+  if (keyed) table.key.parts = {{0}};
+  return table;
+}
+
+struct Change {
+  Op op;
+  std::int64_t key;
+  std::int64_t value;
+
+  bool operator==(const Change&) const = default;
+};
+
+inline Batch batch_of(const std::vector<Change>& changes) {
+  Batch batch(1);
+  for (const auto& [op, key, value] : changes) {
+    batch.begin_row(op);
+    batch.add(key);
+    batch.add(value);
+    batch.end_row();
+  }
+  return batch;
+}
+
+inline std::vector<Change> changes_of(const Batch& batch) {
+  std::vector<Change> changes;
+  for (const Row row : batch) {
+    Packed<Cell> cells = row.begin();
+    changes.push_back({row.op(), cells.next().as<std::int64_t>(), cells.next().as<std::int64_t>()});
+  }
+  return changes;
+}
+
+class WithFolder : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove_all(folder); }
+
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / ("rowferry-test-" + random_name(12));
+};
+
+}  // namespace rowferry
