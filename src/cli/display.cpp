@@ -64,7 +64,8 @@ void Display::run(const std::stop_token& stop) {
   Clock::time_point printed_at = stage_began_ = sampled_at_ = Clock::now();
   std::string printed;
   while (!never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
-    const bool is_new_stage = std::exchange(stage, progress_.stage) != stage;
+    const Stage before = std::exchange(stage, progress_.stage.load());
+    const bool is_new_stage = stage != before;
     if (is_new_stage) stage_began_ = Clock::now() - tick;
     const std::string line = describe(stage);
     if (on_terminal_) {

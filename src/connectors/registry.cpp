@@ -56,13 +56,13 @@ Result<void> check_target_url(const Url& url) {
 }
 
 Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
-                                            std::stop_token stop) {
-  return TRY(find(url, &Connector::source, "source"))(url, spool, std::move(stop));
+                                            const std::stop_token& stop) {
+  return TRY(find(url, &Connector::source, "source"))(url, spool, stop);
 }
 
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
-                                            std::stop_token stop) {
-  return TRY(find(url, &Connector::target, "target"))(url, owner, std::move(stop));
+                                            const std::stop_token& stop) {
+  return TRY(find(url, &Connector::target, "target"))(url, owner, stop);
 }
 
 }  // namespace rowferry

@@ -17,8 +17,8 @@ Result<void> check_target_url(const Url& url);
 
 // `stop` breaks off whatever the connector's own calls are waiting for.
 Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
-                                            std::stop_token stop);
+                                            const std::stop_token& stop);
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
-                                            std::stop_token stop);
+                                            const std::stop_token& stop);
 
 }  // namespace rowferry

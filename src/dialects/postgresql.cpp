@@ -72,7 +72,7 @@ bool is_reserved(NameOf what, std::string_view name) {
 
 std::string index_part(const Table& table, const Index& index, const IndexPart& part) {
   const Column& column = table.columns[part.column];
-  const std::string name = sql::name(column.name);
+  std::string name = sql::name(column.name);
   const bool is_text = column.type.kind == Kind::text;
   if (!is_text && column.type.kind != Kind::bytes) return name;
 

@@ -25,6 +25,17 @@ Result<void> decide_on_rows(Placement& placement, IfExists choice) {
   return {};
 }
 
+// A table that was renamed to keep an earlier copy still has that copy's index names.
+Result<void> reserve_index_names(Target& target, const std::map<TableName, TablePlan>& replaced,
+                                 TableNames& names) {
+  std::set<TableName> dropped;
+  for (const auto& [source, plan] : replaced)
+    if (plan.origin == Origin::created) dropped.insert(plan.target.name);
+  for (const ExistingIndex& index : TRY(target.indexes()))
+    if (!dropped.contains(index.table)) names.reserve_index(index.table, index.name);
+  return {};
+}
+
 Result<void> place(Job& job, Placement& placement) {
   const std::optional<TablePlan>& before = placement.replaces;
   const bool same_place = before && before->target.name == placement.plan.target.name;
@@ -45,6 +56,7 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
   const Dialect& dialect = job.target.dialect();
   TableNames names(dialect, job.settings.home_schema);
   for (const auto& [id, table] : job.state.tables) names.reserve(table.plan.target);
+  if (!tables.empty()) TRY(reserve_index_names(job.target, replaced, names));
   for (Table& table : tables) table.id = job.record.next_table_id++;
   std::vector<Placement> placements;
   for (TablePlan& plan : plan_tables(std::move(tables), dialect, names)) {

@@ -61,6 +61,7 @@ class Preparation {
 
   Result<void> check_log_settings() {
     std::vector<TableName> names;
+    names.reserve(catalog_.entries.size());
     for (const CatalogEntry& entry : catalog_.entries) names.push_back(entry.table.name);
     return job_.log == nullptr ? Result<void>() : job_.log->check_settings(names);
   }

@@ -29,7 +29,7 @@ bool is_whole(Kind kind) {
 __extension__ using Whole = __int128;
 
 std::optional<Whole> read_whole(Kind kind, std::string_view value) {
-  const char* const at = std::to_address(value.begin());
+  const char* const at = value.data();
   if (kind == Kind::boolean) return value[0];
   if (kind == Kind::integer) return load<std::int64_t>(at);
   if (kind != Kind::decimal) return load<std::uint64_t>(at);
@@ -158,7 +158,7 @@ Misfit ColumnFit::check_text(std::string_view value) const {
 }
 
 Misfit ColumnFit::check_value(std::string_view value) const {
-  const char* const at = std::to_address(value.begin());
+  const char* const at = value.data();
   switch (check_) {
     case Check::none: return "";
     case Check::integer: {
@@ -188,7 +188,7 @@ Misfit ColumnFit::check_value(std::string_view value) const {
 }
 
 Misfit ColumnFit::write_converted(std::string_view value, Buffer& out) const {
-  const char* const at = std::to_address(value.begin());
+  const char* const at = value.data();
   switch (conversion_) {
     case Conversion::none: out.append(value); break;
     case Conversion::whole_number: {

@@ -37,6 +37,9 @@ class TableNames {
 
   // For the tables that the job already has.
   void reserve(const Table& target);
+  void reserve_index(const TableName& target, std::string_view index) {
+    scope(target.schema).reserve(index);
+  }
 
   TableName assign(const TableName& source);
   std::string assign_index(const TableName& target, std::string_view index);

@@ -53,6 +53,12 @@ inline Failure within(std::string_view place, Error error) {
   return Failure(std::move(error));
 }
 
+// For TRY. Unlike operator*, it lets the value go unused.
+template <typename T>
+T value_of(Result<T>&& result) {
+  return *std::move(result);
+}
+
 }  // namespace rowferry
 
 // Yields the value of a Result, or returns its error from the enclosing function.
@@ -61,5 +67,5 @@ inline Failure within(std::string_view place, Error error) {
     auto tried = (__VA_ARGS__);                         \
     if (!tried) [[unlikely]]                            \
       return std::unexpected(std::move(tried).error()); \
-    *std::move(tried);                                  \
+    ::rowferry::value_of(std::move(tried));             \
   })

@@ -65,6 +65,11 @@ struct ExistingTable {
   bool has_rows = false;
 };
 
+struct ExistingIndex {
+  TableName table;
+  std::string name;
+};
+
 // The database that one job fills. Safe to use from several threads once the job is claimed.
 class Target {
  public:
@@ -85,6 +90,9 @@ class Target {
 
   // What stands under the name of `wanted`, if anything.
   virtual Result<std::optional<ExistingTable>> inspect(const Table& wanted) = 0;
+
+  // Every index that it has, as a new one must not take the same name.
+  virtual Result<std::vector<ExistingIndex>> indexes() = 0;
 
   // `stop` breaks off whatever these are waiting for.
   virtual Result<std::unique_ptr<Reader>> reader(std::stop_token stop) = 0;

@@ -31,8 +31,8 @@ std::string printable(std::string_view text);
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   Number number{};
-  const char* const end = std::to_address(text.end());
-  const auto [stop, problem] = std::from_chars(std::to_address(text.begin()), end, number);
+  const char* const end = text.data() + text.size();
+  const auto [stop, problem] = std::from_chars(text.data(), end, number);
   if (problem != std::errc{} || stop != end) return std::nullopt;
   return number;
 }

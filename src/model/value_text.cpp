@@ -27,8 +27,7 @@ void write_uuid(std::string_view value, Buffer& out) {
 
 void write_inet(std::string_view value, Buffer& out) {
   std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(value.size() == 4 ? AF_INET : AF_INET6, std::to_address(value.begin()), text.data(),
-            text.size());
+  inet_ntop(value.size() == 4 ? AF_INET : AF_INET6, value.data(), text.data(), text.size());
   out.append(text.data());
 }
 
@@ -56,7 +55,7 @@ void write_clock(std::int64_t nanos, std::uint32_t scale, Buffer& out) {
 }
 
 void write_text(const Type& type, std::string_view value, Buffer& out) {
-  const char* const at = std::to_address(value.begin());
+  const char* const at = value.data();
   switch (type.kind) {
     case Kind::boolean: out.append(value[0] != 0 ? "true" : "false"); break;
     case Kind::integer: write_number<std::int64_t>(value, out); break;

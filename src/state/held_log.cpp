@@ -18,8 +18,7 @@ struct RecordHeader {
 
 std::uint64_t checksum(RecordHeader header, std::string_view payload) {
   header.checksum = 0;
-  return XXH3_64bits_withSeed(std::to_address(payload.begin()), payload.size(),
-                              XXH3_64bits(&header, sizeof header));
+  return XXH3_64bits_withSeed(payload.data(), payload.size(), XXH3_64bits(&header, sizeof header));
 }
 
 }  // namespace

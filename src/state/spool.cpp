@@ -19,7 +19,7 @@ Result<void> Spool::append(Batch batch) {
   const RecordHeader header{batch.table(), batch.encoded().size()};
   const std::uint64_t size = sizeof header + header.size;
   on_disk_ += size;
-  if ((space_.used += size) > space_.limit) {
+  if (space_.used.fetch_add(size) + size > space_.limit) {
     return fail(Fault::storage, "the spool in {} has reached its limit of {} bytes",
                 space_.folder.string(), space_.limit)
         .hint("run again with a larger --spool-limit");

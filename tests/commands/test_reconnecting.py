@@ -1,5 +1,6 @@
 """Lost connections, and stopping in the middle of work."""
 
+import os
 import signal
 
 import pytest
@@ -66,3 +67,20 @@ def test_ctrl_c_ends_a_copy_that_is_waiting(stuck_copy, mysql, postgres):
     postgres.query("COMMIT")
     catch_up(mysql, postgres)
     assert_equal(mysql, postgres)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+def test_a_source_that_falls_silent_counts_as_lost(own_server, new_source, postgres, kind):
+    source = new_source(own_server(kind))
+    source.query("CREATE TABLE t (n INT)")
+    sync = Running("sync", source, postgres, *QUICKLY)
+    sync.wait_for_line("following")
+    os.kill(source.server.pid(), signal.SIGSTOP)
+    try:
+        sync.wait_for_line("retry 1")
+    finally:
+        os.kill(source.server.pid(), signal.SIGCONT)
+    source.query("INSERT INTO t VALUES (1)")
+    sync.wait_until(lambda: postgres.count(source, "t") == 1)
+    sync.stop()

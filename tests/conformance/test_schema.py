@@ -104,3 +104,11 @@ def test_several_databases(new_source, target):
     assert_equal(east, target)
     assert_equal(west, target, ["orders"])
     run("verify", home, target)
+
+
+def test_an_earlier_copy_may_be_kept_under_another_name(filled, target):
+    filled.query("CREATE INDEX by_v ON t (v(3))")
+    run("copy", filled, target)
+    target.query(f"ALTER TABLE {target.table(filled.name, 't')} RENAME TO kept")
+    run("copy", filled, target, "--recopy", "t")
+    assert len(target.indexes(filled, "t")) == len(target.indexes(filled, "kept")) == 2

@@ -54,10 +54,6 @@ class Running:
     def wait_for_line(self, text, count=1):
         self.wait_until(lambda: self.written(1).count(text) >= count)
 
-    def peak_mib(self):
-        with open(f"/proc/{self.process.pid}/status") as status:
-            return next(int(line.split()[1]) for line in status if "VmHWM" in line) / 1024
-
     def end(self, expect=0, by=None):
         if by:
             self.process.send_signal(by)

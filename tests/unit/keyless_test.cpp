@@ -19,7 +19,8 @@ class BusySource final : public SourceReader, public Log {
   Counts at(std::size_t position) const {
     Counts counts;
     for (const Change& change : std::span(history_).first(position))
-      if ((counts[change.key] += change.op == Op::insert ? 1 : -1) == 0) counts.erase(change.key);
+      counts[change.key] += change.op == Op::insert ? 1 : -1;
+    std::erase_if(counts, [](const auto& entry) { return entry.second == 0; });
     return counts;
   }
 

@@ -165,8 +165,8 @@ std::string BinaryLog::describe(const Position& position) const {
 Result<std::unique_ptr<EventStream>> BinaryLog::follow(std::vector<Subscription> tables,
                                                        std::optional<Newcomers> newcomers,
                                                        std::stop_token stop) {
-  return open_log_stream(server_, spool_,
-                         TRY(FollowedTables::of(server_, std::move(tables), newcomers)), stop);
+  return open_log_stream(server_, spool_, TRY(FollowedTables::of(server_, tables, newcomers)),
+                         stop);
 }
 
 }  // namespace rowferry::mysql

@@ -23,9 +23,9 @@ Result<EventFeed> EventFeed::request(Server& server, Place from, bool wait_at_en
                                      const std::stop_token& stop) {
   // A request has 32 bits for the offset; whoever follows skips what comes before its position.
   if (from.offset > offset_mask) from.offset = first_offset;
-  std::unique_ptr<Connection> connection = TRY(server.connect(stop));
+  std::unique_ptr<Connection> connection = TRY(server.connect(stop, silence_limit));
   TRY(connection->execute(replica_settings));
-  TRY(connection->request_log(from.file, std::uint32_t(from.offset), wait_at_end, silence_limit));
+  TRY(connection->request_log(from.file, std::uint32_t(from.offset), wait_at_end));
   return EventFeed(std::move(connection), std::move(from));
 }
 
@@ -55,7 +55,8 @@ Result<void> EventFeed::advance(const binlog::RawEvent& event) {
     return {};
   }
   if (event.type == EventType::format_description) place_.file_time = event.time;
-  // A heartbeat's offset counts: it is past events that the server does not send to us.
+  // A heartbeat's offset is past events that the server does not send to us, in the file it names.
+  if (event.type == EventType::heartbeat && event.body != place_.file) return {};
   if (event.end_offset == 0 || event.artificial) return {};
   // Only the low bits are logged, so they wrap in a huge transaction. No event has 2 GiB.
   const auto step = std::int32_t(event.end_offset - std::uint32_t(place_.offset));

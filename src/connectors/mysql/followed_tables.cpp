@@ -5,7 +5,8 @@
 
 namespace rowferry::mysql {
 
-Result<FollowedTables> FollowedTables::of(Server& server, std::vector<Subscription> subscriptions,
+Result<FollowedTables> FollowedTables::of(Server& server,
+                                          const std::vector<Subscription>& subscriptions,
                                           const std::optional<Newcomers>& newcomers) {
   FollowedTables followed(server.folds_names());
   CascadeFinder cascades(server);
@@ -26,14 +27,14 @@ Result<FollowedTables> FollowedTables::of(Server& server, std::vector<Subscripti
   return followed;
 }
 
-Result<void> FollowedTables::subscribe(Server& server, Subscription subscription) {
+Result<void> FollowedTables::subscribe(Server& server, const Subscription& subscription) {
   const LogPosition from = TRY(LogPosition::decode(subscription.from));
   if (subscribed_from_.empty()) start_ = from;
   start_ = {std::min(start_.at, from.at), std::min(start_.read_from(), from.read_from())};
   subscribed_from_[subscription.table.id] = from.at;
   FollowedTable& table = add(subscription.table.name);
   table.subscribe(from.at);
-  return table.define(server, std::move(subscription.table));
+  return table.define(server, subscription.table);
 }
 
 std::string FollowedTables::folded(std::string_view name) const {

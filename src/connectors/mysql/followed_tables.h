@@ -13,7 +13,7 @@ namespace rowferry::mysql {
 // All that one stream reads, and the judge of which statements it may pass.
 class FollowedTables {
  public:
-  static Result<FollowedTables> of(Server& server, std::vector<Subscription> subscriptions,
+  static Result<FollowedTables> of(Server& server, const std::vector<Subscription>& subscriptions,
                                    const std::optional<Newcomers>& newcomers);
 
   // The earliest position of any table, and where reading must begin for all of them.
@@ -32,7 +32,7 @@ class FollowedTables {
 
   std::string folded(std::string_view name) const;
   FollowedTable& add(const TableName& name);
-  Result<void> subscribe(Server& server, Subscription subscription);
+  Result<void> subscribe(Server& server, const Subscription& subscription);
   Result<void> check_change(const FollowedTable& table, const Place& place) const;
   const FollowedTable* any_in(std::string_view database, const Place& place) const;
 

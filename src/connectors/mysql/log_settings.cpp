@@ -14,7 +14,7 @@ Result<std::string> setting(Server& server, std::string_view name) {
 
 Result<void> require(Server& server, std::string_view name, std::string_view wanted) {
   const std::string value = TRY(setting(server, name));
-  if (value == wanted) return {};
+  if (value == wanted || value.empty()) return {};
   return fail(Fault::usage, "the source has {}={}, so its log does not hold whole rows", name,
               value)
       .hint("SET GLOBAL {} = '{}'; then let the application reconnect", name, wanted);

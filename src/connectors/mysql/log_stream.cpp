@@ -19,17 +19,21 @@ class LogStream final : public EventStream {
       : server_(server), spool_(spool), tables_(std::move(tables)), feed_(std::move(feed)) {}
 
   Result<Event> next() override {
-    while (!reached_) {
+    while (!has_reached_) {
       before_event_ = feed_.place();
       const Result<void> handled =
           feed_.next().and_then([&](const RawEvent& event) { return handle(event); });
       if (!handled) return within("in the binary log at " + before_event_.text(), handled.error());
     }
-    if (next_batch_ && !std::exchange(begun_, true)) return Begin{reached_->position};
-    if (next_batch_) return *std::exchange(next_batch_, TRY(take_wanted_batch()));
-    begun_ = false;
+    if (next_batch_) {
+      if (!std::exchange(begun_, true)) return Begin{reached_.position};
+      Batch batch = *std::move(next_batch_);
+      next_batch_ = TRY(take_wanted_batch());
+      return batch;
+    }
+    has_reached_ = begun_ = false;
     committed_.reset();
-    return *std::exchange(reached_, std::nullopt);
+    return std::move(reached_);
   }
 
  private:
@@ -190,8 +194,9 @@ class LogStream final : public EventStream {
       position.undecided_since = std::min(position.read_from(), transaction->start());
     const bool quiet = event.type == EventType::heartbeat || event.type == EventType::heartbeat_v2;
     time_ = std::max(time_, event.time);
+    has_reached_ = true;
     reached_ = Commit{position.encode()};
-    if (!quiet) reached_->time = std::chrono::sys_seconds(std::chrono::seconds(time_));
+    if (!quiet) reached_.time = std::chrono::sys_seconds(std::chrono::seconds(time_));
   }
 
   Result<std::optional<Batch>> take_wanted_batch() {
@@ -216,7 +221,8 @@ class LogStream final : public EventStream {
   std::map<std::string, std::unique_ptr<Transaction>> prepared_;
 
   // What is being handed out.
-  std::optional<Commit> reached_;
+  bool has_reached_ = false;
+  Commit reached_;
   std::unique_ptr<Transaction> committed_;
   std::optional<Batch> next_batch_;
   bool begun_ = false;

@@ -33,8 +33,9 @@ Result<std::unique_ptr<Server>> Server::open(Endpoint endpoint, std::stop_token 
   return server;
 }
 
-Result<std::unique_ptr<Connection>> Server::connect(const std::stop_token& stop) const {
-  std::unique_ptr<Connection> connection = TRY(Connection::open(endpoint_, stop));
+Result<std::unique_ptr<Connection>> Server::connect(const std::stop_token& stop,
+                                                    std::chrono::seconds silence) const {
+  std::unique_ptr<Connection> connection = TRY(Connection::open(endpoint_, stop, silence));
   TRY(connection->execute(session_settings));
   TRY(connection->execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"));
   if (!identity_.empty() && TRY(read_identity(*connection)) != identity_) {

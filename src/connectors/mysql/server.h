@@ -31,7 +31,8 @@ class Server {
   const std::stop_token& stop() const { return stop_; }
 
   // A new connection that returns text as it is stored, and times in UTC.
-  Result<std::unique_ptr<Connection>> connect(const std::stop_token& stop) const;
+  Result<std::unique_ptr<Connection>> connect(const std::stop_token& stop,
+                                              std::chrono::seconds silence = {}) const;
 
   // Runs a short query on the shared connection.
   Result<TextRows> query(std::string_view sql);

@@ -49,8 +49,8 @@ Result<void> check_database(Server& server, const std::string& database) {
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
-                                            std::stop_token stop) {
-  std::unique_ptr<Server> server = TRY(Server::open(TRY(Endpoint::from(url)), std::move(stop)));
+                                            const std::stop_token& stop) {
+  std::unique_ptr<Server> server = TRY(Server::open(TRY(Endpoint::from(url)), stop));
   if (!url.database.empty()) TRY(check_database(*server, url.database));
   return std::make_unique<MySqlSource>(std::move(server), spool);
 }

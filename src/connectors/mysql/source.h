@@ -11,6 +11,6 @@ namespace rowferry::mysql {
 
 // MySQL or MariaDB, whichever answers.
 Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
-                                            std::stop_token stop);
+                                            const std::stop_token& stop);
 
 }  // namespace rowferry::mysql

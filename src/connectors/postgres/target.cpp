@@ -68,6 +68,15 @@ class PostgresTarget final : public Target {
     return existing;
   }
 
+  Result<std::vector<ExistingIndex>> indexes() override {
+    const std::scoped_lock guard(mutex_);
+    std::vector<ExistingIndex> all;
+    for (const auto& row :
+         TRY(connection_->query("SELECT schemaname, tablename, indexname FROM pg_indexes")))
+      all.push_back({{row[0], row[1]}, row[2]});
+    return all;
+  }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(TRY(Connection::open(url_, stop)));
   }
@@ -87,7 +96,7 @@ class PostgresTarget final : public Target {
 }  // namespace
 
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
-                                            std::stop_token stop) {
+                                            const std::stop_token& stop) {
   return std::make_unique<PostgresTarget>(url, owner, TRY(Connection::open(url, stop)));
 }
 

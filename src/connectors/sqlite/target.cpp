@@ -58,6 +58,16 @@ class SqliteTarget final : public Target {
     return describe(wanted, named[0][1] == "1");
   }
 
+  Result<std::vector<ExistingIndex>> indexes() override {
+    const std::scoped_lock guard(mutex_);
+    std::vector<ExistingIndex> all;
+    if (!TRY(open_if_there())) return all;
+    for (const auto& row :
+         TRY(database_->query("SELECT tbl_name, name FROM sqlite_schema WHERE type = 'index'")))
+      all.push_back({{"", row[0]}, row[1]});
+    return all;
+  }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(TRY(Database::open(path_, Database::Access::existing, std::move(stop))));
   }
@@ -111,8 +121,8 @@ class SqliteTarget final : public Target {
 }  // namespace
 
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
-                                            std::stop_token stop) {
-  return std::make_unique<SqliteTarget>(url.file, owner, std::move(stop));
+                                            const std::stop_token& stop) {
+  return std::make_unique<SqliteTarget>(url.file, owner, stop);
 }
 
 }  // namespace rowferry::sqlite

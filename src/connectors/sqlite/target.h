@@ -9,6 +9,6 @@
 namespace rowferry::sqlite {
 
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
-                                            std::stop_token stop);
+                                            const std::stop_token& stop);
 
 }  // namespace rowferry::sqlite

@@ -110,6 +110,7 @@ Result<RowDecoder> RowDecoder::of(const TableFacts& facts, std::string_view layo
 }
 
 Result<void> RowDecoder::decode(const RowsEvent& event, Batch& batch) {
+  label_failure_.reset();
   Buffer inflated;
   if (event.columns != fields_.size() ||
       (event.compressed && !inflate_mariadb(event.rows, inflated)))
@@ -140,7 +141,7 @@ Result<void> RowDecoder::decode_image(Op op, ByteReader& in, Batch& batch) {
       decode_value(field, in, batch);
     }
   }
-  if (label_failure_) return std::unexpected(*std::exchange(label_failure_, std::nullopt));
+  if (label_failure_) return Failure(*label_failure_);
   if (in.failed()) return cut_short("a row");
   current ? void(batch.end_row()) : batch.abandon_row();
   return {};

@@ -21,8 +21,11 @@ Connection::Connection(MYSQL* handle, std::string shown)
     : handle_(handle, mysql_close), shown_(std::move(shown)) {}
 
 Result<std::unique_ptr<Connection>> Connection::open(const Endpoint& endpoint,
-                                                     const std::stop_token& stop) {
+                                                     const std::stop_token& stop,
+                                                     std::chrono::seconds silence) {
   std::unique_ptr<Connection> connection(new Connection(mysql_init(nullptr), endpoint.shown));
+  const auto timeout = unsigned(silence.count());
+  mysql_optionsv(connection->handle_.get(), MYSQL_OPT_READ_TIMEOUT, &timeout);
   TRY(log_in(connection->handle_.get(), endpoint));
   connection->socket_.emplace(mysql_get_socket(connection->handle_.get()), stop);
   return connection;
@@ -33,8 +36,7 @@ bool Connection::is_mariadb() const { return mariadb_connection(handle_.get()) !
 unsigned long Connection::version() const { return mysql_get_server_version(handle_.get()); }
 
 Result<TextRows> Connection::query(std::string_view sql) {
-  if (mysql_real_query(handle_.get(), std::to_address(sql.begin()), sql.size()) != 0)
-    return last_failure();
+  if (mysql_real_query(handle_.get(), sql.data(), sql.size()) != 0) return last_failure();
   TextRows rows;
   if (mysql_field_count(handle_.get()) == 0) return rows;
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(
@@ -67,7 +69,7 @@ Result<void> Connection::stream(
   const std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement(
       mysql_stmt_init(handle_.get()), mysql_stmt_close);
   if (!statement) return last_failure();
-  if (mysql_stmt_prepare(statement.get(), std::to_address(sql.begin()), sql.size()) != 0 ||
+  if (mysql_stmt_prepare(statement.get(), sql.data(), sql.size()) != 0 ||
       mysql_stmt_execute(statement.get()) != 0) {
     return failure(mysql_stmt_errno(statement.get()), mysql_stmt_error(statement.get()));
   }
@@ -91,15 +93,14 @@ Result<void> Connection::read_rows(const std::function<Result<void>(std::string_
   }
 }
 
-Result<void> Connection::request_log(std::string_view file, std::uint32_t offset, bool wait_at_end,
-                                     std::chrono::seconds silence) {
+Result<void> Connection::request_log(std::string_view file, std::uint32_t offset,
+                                     bool wait_at_end) {
   Buffer request;
   request.put(offset);
   request.put(std::uint16_t(wait_at_end ? 0 : 1));
   request.put(random_server_id());
   request.append(file);
-  const auto timeout = unsigned(silence.count());
-  mysql_optionsv(handle_.get(), MYSQL_OPT_READ_TIMEOUT, &timeout);
+
   if (handle_->methods->db_command(handle_.get(), COM_BINLOG_DUMP, request.data(), request.size(),
                                    1, nullptr) != 0) {
     return last_failure();

@@ -25,8 +25,10 @@ using TextRows = std::vector<TextRow>;
 // One connection to MySQL or MariaDB, for one thread at a time.
 class Connection {
  public:
+  // It counts as lost when an answer takes longer than `silence`, unless that is 0.
   static Result<std::unique_ptr<Connection>> open(const Endpoint& endpoint,
-                                                  const std::stop_token& stop);
+                                                  const std::stop_token& stop,
+                                                  std::chrono::seconds silence);
 
   bool is_mariadb() const;
   // 8.4.2 is 80402.
@@ -43,9 +45,8 @@ class Connection {
                       const std::function<Result<void>(std::span<const std::uint8_t>)>& on_columns,
                       const std::function<Result<void>(std::string_view)>& on_row);
 
-  // From here on the connection only yields the binary log. It counts as lost after `silence`.
-  Result<void> request_log(std::string_view file, std::uint32_t offset, bool wait_at_end,
-                           std::chrono::seconds silence);
+  // From here on the connection only yields the binary log.
+  Result<void> request_log(std::string_view file, std::uint32_t offset, bool wait_at_end);
   // Valid until the next call. Empty when the server ends the stream.
   Result<std::string_view> read_event();
 

@@ -125,7 +125,7 @@ Result<std::uint64_t> Connection::change(const std::string& sql,
   std::vector<int> sizes;
   for (const auto& [type, value] : parameters) {
     types.push_back(type);
-    values.push_back(std::to_address(value.begin()));
+    values.push_back(value.data());
     sizes.push_back(int(value.size()));
   }
   const std::vector<int> binary(parameters.size(), 1);
@@ -177,10 +177,10 @@ Result<Connection::Reply> Connection::checked(PGresult* raw) const {
   Reply reply(raw, PQclear);
   const ExecStatusType status = PQresultStatus(raw);
   if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return reply;
-  const auto field = [&](int code) { return one_line(PQresultErrorField(raw, code)); };
+  const auto field = [&](char code) { return one_line(PQresultErrorField(raw, code)); };
   if (field(PG_DIAG_SQLSTATE).empty()) return lost();
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
-  for (const int extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT})
+  for (const char extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT})
     if (!field(extra).empty()) message += fmt::format(" ({})", field(extra));
   return fail(fault_of(field(PG_DIAG_SQLSTATE)), "{}: {}", shown_, message);
 }

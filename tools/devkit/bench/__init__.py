@@ -11,6 +11,7 @@ from devkit.bench import copy
 BENCHMARKS: dict[str, Callable[[str, str], None]] = {
     "copy": copy.speed,
     "memory": copy.memory,
+    "transaction": copy.transaction,
 }
 
 

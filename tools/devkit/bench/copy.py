@@ -1,6 +1,7 @@
 """Copying the orders table from MySQL to PostgreSQL."""
 
 import shlex
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -79,3 +80,15 @@ def memory(mysql_url: str, postgres_url: str) -> None:
     print(f"  2 million rows, MiB           {small.peak_mib:.1f}")
     print(f"  20 million rows, MiB          {large.peak_mib:.1f}")
     print(f"  ratio                         {large.peak_mib / small.peak_mib:.2f}")
+
+
+def transaction(mysql_url: str, postgres_url: str) -> None:
+    source, target = orders(mysql_url, 2), empty_target(postgres_url)
+    with tempfile.TemporaryDirectory() as state:
+        sync = [str(ROWFERRY), "sync", source, target, "--until-caught-up", "--state-dir", state]
+        measure(sync)
+        print("Peak memory of a sync that applies one transaction")
+        for rows in (200_000, 2_000_000):
+            clients.mysql(source).execute(f"UPDATE orders SET amount = -amount WHERE id <= {rows}")
+            print(f"  {f'{rows:,} updates, MiB':30}{measure(sync).peak_mib:.1f}")
+    measure([ROWFERRY, "verify", source, target])

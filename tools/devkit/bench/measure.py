@@ -3,6 +3,7 @@
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,17 +17,26 @@ class Cost:
     peak_mib: float
 
 
+def peak_mib(pid: int) -> float:
+    """So far; 0 once it has ended. The figure from wait4 would count our own size at the fork."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+
+
 def measure(command: Sequence[str | Path]) -> Cost:
     """Runs the command to its end, which must be a success."""
-    started = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    assert process.stderr is not None
-    complaints = process.stderr.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.monotonic() - started
-    if status != 0:
-        raise RuntimeError(f"{command[0]} failed: {complaints.decode(errors='replace')}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    with tempfile.TemporaryFile() as output:
+        started, peak = time.monotonic(), 0.0
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+        while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+            peak = max(peak, peak_mib(process.pid))
+            time.sleep(0.01)
+        seconds = time.monotonic() - started
+        _, process.returncode, usage = ended
+        if process.returncode != 0:
+            output.seek(0)
+            raise RuntimeError(f"{command[0]} failed: {output.read().decode(errors='replace')}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, peak)
 
 
 def spread(figures: Sequence[float]) -> str:
