@@ -30,12 +30,20 @@ Result<Selection> selection_for_run(const Settings& settings, const JobState& st
 }
 
 Selection remembered_selection(const Selection& earlier, const Selection& now,
-                               const Catalog& chosen) {
+                               const Catalog& chosen, Progress& progress) {
   Selection all = earlier;
   std::erase_if(all.exclude, [&](const TablePattern& pattern) {
-    return std::ranges::any_of(chosen.entries, [&](const CatalogEntry& entry) {
+    const auto chosen_one = std::ranges::find_if(chosen.entries, [&](const CatalogEntry& entry) {
       return pattern.matches(entry.table.name);
     });
+    if (chosen_one == chosen.entries.end()) return false;
+    // Lifting a wildcard would also let in tables that the user has not asked for.
+    if (pattern.text().find_first_of("*%") == std::string::npos ||
+        std::ranges::contains(now.include, pattern))
+      return true;
+    progress.warn(fmt::format("later runs without --tables will still leave out {}, and so {}",
+                              pattern.text(), chosen_one->table.name.text()));
+    return false;
   });
   const auto add = [](const std::vector<TablePattern>& patterns, std::vector<TablePattern>& to) {
     for (const TablePattern& pattern : patterns)

@@ -12,7 +12,7 @@ Result<Selection> selection_for_run(const Settings& settings, const JobState& st
 
 // What a later run without patterns should choose: everything that was asked for so far.
 Selection remembered_selection(const Selection& earlier, const Selection& now,
-                               const Catalog& chosen);
+                               const Catalog& chosen, Progress& progress);
 
 // Warns of each pattern that matches nothing. Fails if no table is left.
 Result<Catalog> read_chosen_tables(Source& source, const Selection& selection,

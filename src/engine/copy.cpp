@@ -79,14 +79,16 @@ class CopyWorker {
 
   Result<void> load(const ActiveTable& table, const Batch& rows, Chunk& chunk) {
     const TablePlan& plan = table.state.plan;
+    std::size_t copied = rows.rows();
     const Batch* const fitted = TRY(table.fit.apply(rows, spare_, [&](const BadValue& bad) {
       ++chunk.rejected;
+      --copied;
       return job_.on_bad_value(bad, rejected_);
     }));
     TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
                                       : writer_->load(plan.target, *fitted));
-    chunk.rows += fitted->rows();
-    job_.progress.rows += fitted->rows();
+    chunk.rows += copied;
+    job_.progress.rows += copied;
     job_.progress.bytes += fitted->encoded().size();
     return {};
   }

@@ -22,7 +22,7 @@ Result<void> replay_held(HeldLog& held, const Log& log, const std::vector<Subscr
       end = begin->end;
       wanted = !log.covers(first, end);
     } else if (const auto* batch = std::get_if<Batch>(&*event)) {
-      wanted = !log.covers(starts.at(batch->table()), end);
+      wanted = starts.contains(batch->table()) && !log.covers(starts.at(batch->table()), end);
     } else {
       wanted = !log.covers(first, std::get<Commit>(*event).position);
     }

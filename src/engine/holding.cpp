@@ -26,14 +26,14 @@ Position earliest(const Log& log, const std::vector<Subscription>& tables) {
 
 Result<void> reopen_held_log(Job& job, const std::vector<Subscription>& tables) {
   std::optional<HeldLog> held = TRY(HeldLog::open(held_path(job)));
+  if (!held) return {};
+  HeldLog& found = *held;
   const auto is_served = [&](const Subscription& table) {
-    if (!held) return false;
-    const auto start = held->starts().find(table.table.id);
-    return start != held->starts().end() && job.log->covers(table.from, start->second);
+    const auto start = found.starts().find(table.table.id);
+    if (start != found.starts().end()) return job.log->covers(table.from, start->second);
+    return job.log->covers(table.from, found.end().value_or(Position()));
   };
-  // It must not grow without the changes of a table that it claims to have.
-  if (held && held->starts().size() == tables.size() && std::ranges::all_of(tables, is_served))
-    job.held = std::move(held);
+  if (std::ranges::all_of(tables, is_served)) job.held = std::move(found);
   return {};
 }
 
@@ -47,8 +47,8 @@ std::vector<Subscription> after_held_log(const Job& job, std::vector<Subscriptio
 Result<void> hold_log(Job& job, std::vector<Subscription> tables, const std::stop_token& stop) {
   HeldLog::Starts starts;
   for (const Subscription& table : tables) starts[table.table.id] = table.from;
-  HeldLog& held =
-      job.held ? *job.held : job.held.emplace(TRY(HeldLog::create(held_path(job), starts)));
+  HeldLog& held = job.held ? *job.held : job.held.emplace(TRY(HeldLog::create(held_path(job))));
+  TRY(held.set_starts(starts));
   const std::unique_ptr<EventStream> stream =
       TRY(job.log->follow(after_held_log(job, std::move(tables)), job.newcomers, stop));
   while (held.size() < job.settings.spool_limit / 2) TRY(held.append(TRY(stream->next())));

@@ -1,5 +1,7 @@
 #include "engine/placement.h"
 
+#include <set>
+
 #include "mapping/plan.h"
 
 namespace rowferry {
@@ -8,8 +10,7 @@ namespace {
 Result<void> decide_on_rows(Placement& placement, IfExists choice) {
   const Table& target = placement.plan.target;
   if (choice == IfExists::refuse) {
-    return fail(Fault::unsafe,
-                "the target's table {} already has rows, and they are not this job's",
+    return fail(Fault::unsafe, "the target's table {} already has rows that are not this job's",
                 target.name.text())
         .hint(
             "use --if-exists truncate to delete them, or --if-exists merge to keep those whose "
@@ -36,34 +37,53 @@ Result<void> reserve_index_names(Target& target, const std::map<TableName, Table
   return {};
 }
 
-Result<void> place(Job& job, Placement& placement) {
+// For each table that another job fills, that job's name.
+Result<std::map<TableName, std::string>> tables_of_other_jobs(Target& target) {
+  std::map<TableName, std::string> owners;
+  for (const auto& [name, stored] : TRY(target.other_jobs())) {
+    const Result<JobState> state = JobState::from(stored);
+    if (!state) return within(fmt::format("the job '{}'", name), state.error());
+    for (const auto& [id, table] : state->tables) owners[table.plan.target.name] = name;
+  }
+  return owners;
+}
+
+Result<void> place(Job& job, Placement& placement, const std::map<TableName, std::string>& owners) {
+  const TableName name = placement.plan.target.name;
   const std::optional<TablePlan>& before = placement.replaces;
-  const bool same_place = before && before->target.name == placement.plan.target.name;
-  if (same_place && before->origin == Origin::created) return {};
+  const bool is_ours = before && before->target.name == name && before->origin != Origin::merged;
+  if (is_ours && before->origin == Origin::created) return {};
   const std::optional<ExistingTable> existing = TRY(job.target.inspect(placement.plan.target));
   if (!existing) return {};
   TRY(adopt(placement.plan, *existing, job.target.dialect()));
-  if (!existing->has_rows) return {};
-  if (!same_place) return decide_on_rows(placement, job.settings.if_exists);
-  return decide_on_rows(placement,
-                        before->origin == Origin::merged ? IfExists::merge : IfExists::truncate);
+  const auto owner = owners.find(name);
+  if (!existing->has_rows && owner == owners.end()) return {};
+  const IfExists choice = is_ours ? IfExists::truncate : job.settings.if_exists;
+  if (choice == IfExists::refuse && owner != owners.end()) {
+    return fail(Fault::unsafe, "the target's table {} is filled by the job '{}'", name.text(),
+                owner->second)
+        .hint("go on with that job by --name, or if it is over, use --if-exists truncate");
+  }
+  return decide_on_rows(placement, choice);
 }
 
 }  // namespace
 
 Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
                                             const std::map<TableName, TablePlan>& replaced) {
+  if (tables.empty()) return {};
   const Dialect& dialect = job.target.dialect();
   TableNames names(dialect, job.settings.home_schema);
   for (const auto& [id, table] : job.state.tables) names.reserve(table.plan.target);
-  if (!tables.empty()) TRY(reserve_index_names(job.target, replaced, names));
+  TRY(reserve_index_names(job.target, replaced, names));
+  const std::map<TableName, std::string> owners = TRY(tables_of_other_jobs(job.target));
   for (Table& table : tables) table.id = job.record.next_table_id++;
   std::vector<Placement> placements;
   for (TablePlan& plan : plan_tables(std::move(tables), dialect, names)) {
     Placement& placement = placements.emplace_back(std::move(plan));
     if (const auto old = replaced.find(placement.plan.source.name); old != replaced.end())
       placement.replaces = old->second;
-    TRY(place(job, placement));
+    TRY(place(job, placement, owners));
   }
   return placements;
 }
@@ -82,9 +102,13 @@ Result<void> make_room(const Placement& placement, const TableProgress& start, W
   return {};
 }
 
-Result<void> check_still_in_place(Target& target, const TablePlan& plan) {
+Result<void> check_still_in_place(Target& target, TablePlan& plan) {
   const std::optional<ExistingTable> existing = TRY(target.inspect(plan.target));
-  if (existing && is_as_planned(plan, *existing)) return {};
+  if (existing && is_as_planned(plan, *existing)) {
+    for (std::size_t i = 0; i < existing->columns.size(); ++i)
+      plan.target.columns[i].type.labels = existing->columns[i].type.labels;
+    return {};
+  }
   return fail(Fault::unsafe, "the target's table {} has been {} since the job last ran",
               plan.target.name.text(), existing ? "altered" : "dropped")
       .hint("copy it again with --recopy {}", plan.source.name.text());

@@ -23,7 +23,8 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
 Result<void> make_room(const Placement& placement, const TableProgress& start, Writer& writer,
                        StateUpdate& update);
 
-// Fails if the target no longer has a table of the job as the job left it.
-Result<void> check_still_in_place(Target& target, const TablePlan& plan);
+// Fails if the target no longer has a table of the job as the job left it. Takes note of labels
+// that the user has added to its types.
+Result<void> check_still_in_place(Target& target, TablePlan& plan);
 
 }  // namespace rowferry

@@ -31,13 +31,13 @@ class Preparation {
     std::vector<Table> fresh = sort_tables();
     if (!job_.state.tables.empty())
       TRY(check_same_source(job_.state, job_.source, settings_.job_name));
-    TRY(check_resumed_tables(!fresh.empty()));
+    TRY(check_resumed_tables());
     placements_ = TRY(place_tables(job_, std::move(fresh), replaced_));
     return {};
   }
 
   Result<void> carry_out(Writer& writer) {
-    StateUpdate update = std::move(moved_positions_);
+    StateUpdate update = std::move(first_update_);
     TRY(record_job(update));
     TableProgress start{.follows_job = job_.mode == Mode::sync};
     if (job_.log != nullptr) start.replay_from = job_.newcomers.after;
@@ -96,7 +96,19 @@ class Preparation {
       }
       fresh.push_back(entry.table);
     }
+    forget_unlisted_tables();
     return fresh;
+  }
+
+  // Those that should start over, but are gone or not chosen. Their rows stay in the target.
+  void forget_unlisted_tables() {
+    std::erase_if(job_.state.tables, [&](const auto& entry) {
+      const TableName& name = entry.second.plan.source.name;
+      if (!any_matches(settings_.recopy, name)) return false;
+      erase_table(entry.first, first_update_);
+      job_.progress.warn(name.text() + " is not among the chosen tables, and leaves the job");
+      return true;
+    });
   }
 
   auto resumed_tables() {
@@ -106,10 +118,10 @@ class Preparation {
            });
   }
 
-  Result<void> check_resumed_tables(bool has_fresh_tables) {
+  Result<void> check_resumed_tables() {
     if (job_.mode == Mode::sync) move_positions_to_tables();
     std::vector<Subscription> positioned;
-    for (const TableState& table : resumed_tables()) {
+    for (TableState& table : resumed_tables()) {
       TRY(check_still_in_place(job_.target, table.plan));
       // In a sync the log says when a table changed, and what came before is still applied.
       if (table.progress.phase == Phase::copying || job_.mode == Mode::copy)
@@ -119,7 +131,7 @@ class Preparation {
         positioned.push_back({{table.id()}, *from});
     }
     if (positioned.empty()) return {};
-    if (job_.mode == Mode::sync && !has_fresh_tables) TRY(reopen_held_log(job_, positioned));
+    if (job_.mode == Mode::sync) TRY(reopen_held_log(job_, positioned));
     const Result<void> readable =
         job_.log->check_position(earliest(*job_.log, after_held_log(job_, positioned)));
     const bool tolerated =
@@ -149,23 +161,25 @@ class Preparation {
           !selection_.chooses(name))
         job_.progress.warn(name.text() +
                            " is no longer chosen, and stays as it is until it is again");
-      store(id, table.progress, moved_positions_);
+      store(id, table.progress, first_update_);
     }
     job_.state.stream.position.reset();
-    store(job_.state.stream, moved_positions_);
+    store(job_.state.stream, first_update_);
   }
 
   Result<void> record_job(StateUpdate& update) {
     JobRecord& record = job_.record;
     record.source = job_.source.identity();
-    record.selection = remembered_selection(record.selection, selection_, catalog_);
+    record.selection = remembered_selection(record.selection, selection_, catalog_, job_.progress);
     record.on_bad_value = settings_.on_bad_value.value_or(record.on_bad_value);
     record.left_behind = catalog_.left_behind;
     job_.state.job = record;
     store(record, update);
     if (record.on_bad_value != OnBadValue::reject) return {};
     std::filesystem::path path = settings_.reject_file;
-    if (path.empty()) path = job_.state.rejects.path;
+    const std::filesystem::path earlier = job_.state.rejects.path;
+    std::error_code ignored;  // The job may have moved to another machine.
+    if (path.empty() && std::filesystem::exists(earlier.parent_path(), ignored)) path = earlier;
     TRY(job_.rejects.open(path.empty() ? job_.local_file("rejects.jsonl") : path,
                           job_.state.rejects));
     job_.state.rejects = job_.rejects.record();
@@ -192,7 +206,7 @@ class Preparation {
   std::map<TableName, const CatalogEntry*> listed_;
   std::map<TableName, TablePlan> replaced_;
   std::vector<Placement> placements_;
-  StateUpdate moved_positions_;
+  StateUpdate first_update_;
 };
 
 }  // namespace

@@ -112,7 +112,8 @@ ColumnFit::Check ColumnFit::check_needed() const {
     case Kind::text:
     case Kind::enumeration:
     case Kind::label_set:
-      return check_unless(holds_nul_ && to_.size == 0 && !to_.padded, Check::text);
+      return check_unless(holds_nul_ && to_.size == 0 && !to_.padded && to_.labels.empty(),
+                          Check::text);
     case Kind::json: return Check::json;
     case Kind::uuid: return check_unless(same_kind, Check::uuid);
     case Kind::date: return Check::date;
@@ -152,6 +153,8 @@ Misfit ColumnFit::check_missing(Cell cell) const {
 
 Misfit ColumnFit::check_text(std::string_view value) const {
   if (!holds_nul_ && value.contains('\0')) return has_nul;
+  if (!to_.labels.empty() && !std::ranges::contains(to_.labels, value))
+    return "is not one of the labels of the target's type";
   if (to_.padded && value.ends_with(' ')) return "ends in a space, which the target's type drops";
   return unless(to_.size == 0 || value.size() <= to_.size || count_characters(value) <= to_.size,
                 "is longer than the target's type allows");

@@ -68,14 +68,20 @@ Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect
   return {};
 }
 
-bool is_as_planned(const TablePlan& plan, const ExistingTable& existing) {
-  const auto storage = [](const Column& column) {
-    const Type& type = column.type;
+bool stores_alike(const Type& left, const Type& right) {
+  const auto storage = [](const Type& type) {
     const bool plain_text = is_textual(type.kind) && type.kind != Kind::json;
-    return std::tuple(column.name, plain_text ? Kind::text : type.kind,
-                      type.kind == Kind::bytes ? 0 : type.size, type.scale, type.padded);
+    return std::tuple(plain_text ? Kind::text : type.kind, type.kind == Kind::bytes ? 0 : type.size,
+                      type.scale, type.padded);
   };
-  return std::ranges::equal(plan.target.columns, existing.columns, {}, storage, storage);
+  return storage(left) == storage(right);
+}
+
+bool is_as_planned(const TablePlan& plan, const ExistingTable& existing) {
+  return std::ranges::equal(
+      plan.target.columns, existing.columns, [](const Column& planned, const Column& found) {
+        return planned.name == found.name && stores_alike(planned.type, found.type);
+      });
 }
 
 std::vector<std::string> renamings(const TablePlan& plan, const Dialect& dialect) {

@@ -15,6 +15,9 @@ std::vector<TablePlan> plan_tables(std::vector<Table> sources, const Dialect& di
 // Bends a plan to a table that is already there. Fails if a column is missing or of no use.
 Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect& dialect);
 
+// Whether values of the two types travel and are kept in the same way.
+bool stores_alike(const Type& left, const Type& right);
+
 // Whether a table that the job already fills still stores each column as the plan has it.
 bool is_as_planned(const TablePlan& plan, const ExistingTable& existing);
 

@@ -46,6 +46,20 @@ bool TableFit::fits_as_it_is(const Batch& rows) const {
   return true;
 }
 
+void TableFit::remove_by_key(Row row, Batch& out) const {
+  out.begin_row(Op::remove);
+  Packed<Cell> cells = row.begin();
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Cell cell = cells.next();
+    if (!std::ranges::contains(plan_->target.key.parts, i, &IndexPart::column)) {
+      out.add_absent();
+    } else if (!columns_[i].convert(cell, out).empty()) {
+      return out.abandon_row();
+    }
+  }
+  out.end_row();
+}
+
 Result<void> TableFit::convert(Row row, Batch& out, const BadValueHandler& on_bad) const {
   out.begin_row(row.op());
   Packed<Cell> cells = row.begin();
@@ -53,6 +67,7 @@ Result<void> TableFit::convert(Row row, Batch& out, const BadValueHandler& on_ba
     const Misfit misfit = columns_[i].convert(cells.next(), out);
     if (misfit.empty()) continue;
     out.abandon_row();
+    if (plan_->origin == Origin::merged) remove_by_key(row, out);
     return takes_away(row.op()) ? Result<void>() : on_bad({*plan_, row, i, misfit});
   }
   out.end_row();

@@ -30,13 +30,15 @@ class TableFit {
   static Result<TableFit> of(const TablePlan& plan, const Dialect& dialect);
 
   // Returns `rows` itself if nothing in it needs to change, and else `spare`, refilled. A row that
-  // takes a bad row away is dropped unasked, as the target never had it.
+  // takes a bad row away is dropped unasked, as the target never had it. A merged table may have an
+  // older row with its key, which is removed.
   Result<const Batch*> apply(const Batch& rows, Batch& spare, const BadValueHandler& on_bad) const;
 
  private:
   explicit TableFit(const TablePlan& plan) : plan_(&plan) {}
 
   bool fits_as_it_is(const Batch& rows) const;
+  void remove_by_key(Row row, Batch& out) const;
   Result<void> convert(Row row, Batch& out, const BadValueHandler& on_bad) const;
 
   const TablePlan* plan_;

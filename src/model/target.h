@@ -87,6 +87,8 @@ class Target {
 
   // Empty for a job that has never run.
   virtual Result<StoredState> state() = 0;
+  // The state of each other job in this target, by its name.
+  virtual Result<std::map<std::string, StoredState>> other_jobs() = 0;
 
   // What stands under the name of `wanted`, if anything.
   virtual Result<std::optional<ExistingTable>> inspect(const Table& wanted) = 0;

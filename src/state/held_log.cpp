@@ -38,9 +38,11 @@ Result<std::optional<HeldLog>> HeldLog::open(const std::filesystem::path& path) 
   log.size_ = TRY(log.file_.size());
   const std::optional<Record> first = TRY(log.read());
   if (!first || first->tag != Tag::header || first->number != format_version) return std::nullopt;
+  Starts announced;  // They count from the next commit.
   while (const std::optional<Record> record = TRY(log.read())) {
-    if (record->tag == Tag::start) log.starts_[TableId(record->number)] = record->position();
+    if (record->tag == Tag::start) announced[TableId(record->number)] = record->position();
     if (record->tag == Tag::commit) {
+      if (!announced.empty()) log.starts_ = std::exchange(announced, {});
       log.end_ = record->position();
       log.whole_size_ = log.read_;
     }
@@ -51,16 +53,18 @@ Result<std::optional<HeldLog>> HeldLog::open(const std::filesystem::path& path) 
   return log;
 }
 
-Result<HeldLog> HeldLog::create(const std::filesystem::path& path, const Starts& starts) {
+Result<HeldLog> HeldLog::create(const std::filesystem::path& path) {
   // A new file, in case a process that has lost the job still writes to the old one.
   std::error_code ignored;
   std::filesystem::remove(path, ignored);
-  HeldLog log(TRY(File::open(path)));
-  log.starts_ = starts;
-  TRY(log.write(Tag::header, format_version, "rowferry held log"));
-  for (const auto& [table, start] : starts) TRY(log.write(Tag::start, table, start.token));
-  log.whole_size_ = log.size_;
-  return log;
+  return HeldLog(TRY(File::open(path)));
+}
+
+Result<void> HeldLog::set_starts(const Starts& starts) {
+  starts_ = starts;
+  TRY(write(Tag::header, format_version, "rowferry held log"));
+  for (const auto& [table, start] : starts) TRY(write(Tag::start, table, start.token));
+  return {};
 }
 
 Result<void> HeldLog::append(const Event& event) {

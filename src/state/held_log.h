@@ -20,7 +20,10 @@ class HeldLog {
 
   // None if there is no file, or it has no whole transaction or is of another format.
   static Result<std::optional<HeldLog>> open(const std::filesystem::path& path);
-  static Result<HeldLog> create(const std::filesystem::path& path, const Starts& starts);
+  static Result<HeldLog> create(const std::filesystem::path& path);
+
+  // Says which tables it serves from now on. It must have all their changes so far.
+  Result<void> set_starts(const Starts& starts);
 
   const Starts& starts() const { return starts_; }
   // How far whole transactions reach. None while there are none.

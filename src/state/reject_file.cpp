@@ -15,8 +15,11 @@ Json to_json(const Type& type, Cell cell) {
   return cell.has_value() ? Json(to_text(type, cell.bytes())) : Json();
 }
 
-Result<void> append_file(File& from, File& to) {
+// Returns the new size, once it is durable.
+Result<std::uint64_t> append_file(File& from, const std::filesystem::path& path) {
   constexpr std::uint64_t piece = std::uint64_t{1} << 16;
+  File to = TRY(File::open(path));
+  TRY(to.seek(TRY(to.size())));
   Buffer bytes;
   std::uint64_t left = TRY(from.size());
   TRY(from.seek(0));
@@ -25,7 +28,8 @@ Result<void> append_file(File& from, File& to) {
       return fail(Fault::storage, "a temporary file of rejected rows is cut short");
     TRY(to.write(bytes.view()));
   }
-  return to.sync();
+  TRY(to.sync());
+  return to.size();
 }
 
 }  // namespace
@@ -61,15 +65,15 @@ Result<void> RejectFile::commit(
   std::optional<File> lines = std::exchange(pending.lines_, std::nullopt);
   if (!lines) return commit_unit(update);
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(in_doubt_, true)) return fail(Fault::interrupted, "an earlier commit failed");
-  File file = TRY(File::open(record_.path));
-  TRY(file.seek(TRY(file.size())));
-  TRY(append_file(*lines, file));
-  record_.bytes = TRY(file.size());
-  store(record_, update);
-  TRY(commit_unit(update));
-  in_doubt_ = false;
-  return {};
+  if (failure_) return Failure(*failure_);
+  const Result<std::uint64_t> size = append_file(*lines, record_.path);
+  Result<void> committed = size.and_then([&](std::uint64_t bytes) {
+    record_.bytes = bytes;
+    store(record_, update);
+    return commit_unit(update);
+  });
+  if (!committed) failure_ = committed.error();
+  return committed;
 }
 
 }  // namespace rowferry

@@ -43,7 +43,8 @@ class RejectFile {
  private:
   std::mutex mutex_;
   RejectsRecord record_;
-  bool in_doubt_ = false;  // A commit failed, and may or may not have taken its lines along.
+  // A commit failed, and may or may not have taken its lines along, so no more may follow them.
+  std::optional<Error> failure_;
 };
 
 }  // namespace rowferry

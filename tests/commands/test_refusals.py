@@ -150,13 +150,24 @@ def test_another_source_behind_the_same_url(own_server, new_source, postgres, ki
     server = own_server(kind)
     script = "CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)"
     first = new_source(server, "shop")
-    first.run(script)
+    first.run(script + "; CREATE TABLE only_here (n INT)")
     catch_up(first, postgres)
     server.stop()
     shutil.rmtree(server.data)
     server.start()
     second = new_source(server, "shop")
-    second.run(script + ", (2), (3)")  # Its log has the same name, and is longer.
+    second.run(
+        script + ", (2)" + "; UPDATE t SET id = -id" * 9
+    )  # Its log has the same name, and is longer.
     assert second.url == first.url
     refused(second, postgres, 3, message)
     assert message in run("copy", second, postgres, expect=3).err
+    catch_up(second, postgres, "--recopy", "*.*")
+    assert_equal(second, postgres)
+
+
+def test_choosing_one_excluded_table_does_not_let_in_the_others(mysql, postgres):
+    mysql.run("".join(f"CREATE TABLE {name} (n INT);" for name in ("t", "hidden_a", "hidden_b")))
+    run("copy", mysql, postgres, "--exclude-tables", "hidden_*")
+    assert "still leave out" in run("copy", mysql, postgres, "--tables", "hidden_a").err
+    assert "hidden_b" not in run("copy", mysql, postgres).out

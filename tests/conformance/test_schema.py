@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.program import catch_up, run
+from support.program import Running, catch_up, run
 from support.values import assert_equal
 
 
@@ -112,3 +112,51 @@ def test_an_earlier_copy_may_be_kept_under_another_name(filled, target):
     target.query(f"ALTER TABLE {target.table(filled.name, 't')} RENAME TO kept")
     run("copy", filled, target, "--recopy", "t")
     assert len(target.indexes(filled, "t")) == len(target.indexes(filled, "kept")) == 2
+
+
+def test_a_merged_table_is_not_copied_again_without_a_choice(filled, target):
+    target.create(filled, "t", "id integer PRIMARY KEY, v text")
+    target.query(f"INSERT INTO {target.table(filled.name, 't')} VALUES (3, 'theirs')")
+    catch_up(filled, target, "--if-exists", "merge")
+    filled.query("TRUNCATE t")
+    assert "--if-exists" in catch_up(filled, target, "--recopy", "t", expect=3).err
+    catch_up(filled, target, "--recopy", "t", "--if-exists", "truncate")
+    assert rows(filled, target) == []
+
+
+def test_a_rejected_row_leaves_no_older_one_in_a_merged_table(mysql, target):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, v CHAR(1) CHARACTER SET cp1250)")
+    mysql.query("INSERT INTO t VALUES (1, X'81')")
+    target.create(mysql, "t", "id integer PRIMARY KEY, v text")
+    target.query(f"INSERT INTO {target.table(mysql.name, 't')} VALUES (1, 'old'), (2, 'theirs')")
+    run("copy", mysql, target, "--if-exists", "merge", "--on-bad-value", "reject", expect=1)
+    assert rows(mysql, target) == [(2, "theirs")]
+
+
+def test_another_jobs_table_is_refused_even_while_it_is_empty(mysql, target):
+    mysql.query("CREATE TABLE t (n INT)")
+    catch_up(mysql, target, "--name", "first")
+    assert "filled by the job 'first'" in catch_up(mysql, target, expect=3).err
+
+
+def test_a_column_added_to_the_target_during_a_sync_keeps_its_values(filled, target):
+    table = target.table(filled.name, "t")
+    sync = Running("sync", filled, target)
+    sync.wait_for_line("caught up")
+    filled.query("UPDATE t SET v = 'c'")
+    sync.wait_until(lambda: rows(filled, target)[0][1] == "c")
+    target.query(f"ALTER TABLE {table} ADD mine text")
+    target.query(f"UPDATE {table} SET mine = 'kept'")
+    filled.query("UPDATE t SET v = 'd'")
+    sync.wait_until(lambda: rows(filled, target)[0][1] == "d")
+    assert rows(filled, target) == [(1, "d", "kept"), (2, "d", "kept")]
+
+
+def test_a_key_that_ignores_letter_case_does_not_swallow_a_row(mysql, target):
+    mysql.run("CREATE TABLE t (id CHAR(1) COLLATE utf8mb4_bin PRIMARY KEY)")
+    mysql.query("INSERT INTO t VALUES ('a')")
+    target.create(mysql, "t", f"id text COLLATE {target.case_blind_collation()} PRIMARY KEY")
+    catch_up(mysql, target)
+    mysql.query("INSERT INTO t VALUES ('A')")
+    catch_up(mysql, target, expect=3)
+    assert rows(mysql, target) == [("a",)]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from devkit import clients
 from support.program import Running, catch_up
 from support.values import assert_equal
 
@@ -48,7 +49,7 @@ def test_what_is_not_ours_passes(synced, postgres, new_source):
         ALTER TABLE other ADD w INT; CREATE TABLE other_too LIKE t; DROP TABLE other_too;
         CREATE TABLE IF NOT EXISTS t (id INT); CREATE VIEW v AS SELECT * FROM t;
         CREATE TRIGGER bump BEFORE INSERT ON t FOR EACH ROW SET NEW.v = NEW.v + 1;
-        ANALYZE TABLE t; FLUSH BINARY LOGS; FLUSH BINARY LOGS;
+        ALTER TABLE t DISABLE KEYS; ANALYZE TABLE t; FLUSH BINARY LOGS; FLUSH BINARY LOGS;
         SET binlog_row_image = MINIMAL; INSERT INTO other (id) VALUES (1);
         SET binlog_row_image = FULL; INSERT INTO t VALUES (2, 2);
     """)
@@ -101,6 +102,39 @@ def test_a_cascade_into_the_job_stops_it(source, postgres, tables, change, stops
     assert ("may cascade" in catch_up(source, postgres, expect=3 if stops else 0).err) == stops
     if not stops:
         assert_equal(source, postgres, None if tables == "*" else [tables])
+
+
+def test_a_cascade_is_not_hidden_by_renaming_its_table(mysql, postgres):
+    mysql.run(FAMILY)
+    catch_up(mysql, postgres, "--tables", "child")
+    mysql.run("DELETE FROM parent; RENAME TABLE parent TO renamed")
+    assert f"--recopy {mysql.name}.child" in catch_up(mysql, postgres, expect=3).err
+
+
+def test_a_parent_that_cannot_be_read_is_not_taken_to_be_harmless(mysql, postgres):
+    mysql.run(f"""{FAMILY}
+        CREATE USER {mysql.name}; GRANT SELECT ON child TO {mysql.name};
+        GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {mysql.name};
+    """)
+    limited = clients.as_user(mysql.url, mysql.name, "")
+    assert "parent cascade into the job" in catch_up(limited, postgres, expect=4).err
+
+
+def test_an_engine_that_the_log_does_not_show_is_refused(mysql, postgres):
+    mysql.run("CREATE TABLE t (n INT) ENGINE = MyISAM; CREATE TABLE m (n INT) ENGINE = MERGE")
+    assert "MRG_MYISAM" in catch_up(mysql, postgres, expect=2).err
+    catch_up(mysql, postgres, "--exclude-tables", "m")
+
+
+def test_a_server_that_ignores_letter_case_in_names(own_server, new_source, postgres):
+    source = new_source(own_server("mariadb", "--lower-case-table-names=1"))
+    source.query("CREATE TABLE ÜBERSICHT (n INT)")
+    catch_up(source, postgres)
+    source.query("INSERT INTO Übersicht VALUES (1)")
+    catch_up(source, postgres)
+    assert_equal(source, postgres)
+    source.query(f"TRUNCATE {source.name.upper()}.Übersicht")
+    assert "schema changes" in catch_up(source, postgres, expect=3).err
 
 
 def test_an_xa_transaction_waits_across_a_restart(synced, postgres):

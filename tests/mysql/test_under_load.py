@@ -91,6 +91,21 @@ def test_a_long_copy_outlives_the_servers_log(own_server, new_source, postgres):
         return len(source.query("SHOW BINARY LOGS")) == 1
 
     wait_until(purged)
+    source.run("CREATE TABLE late (n INT); INSERT INTO late VALUES (1)")
     catch_up(source, postgres)
     assert_equal(source, postgres)
     assert not list(held("*"))
+
+
+def test_a_keyless_table_is_altered_before_its_turn(mysql, postgres):
+    mysql.run("CREATE TABLE big (id INT PRIMARY KEY); CREATE TABLE small (e ENUM('a', 'b'))")
+    mysql.fill("big", 5000, "n")
+    mysql.query("ANALYZE TABLE big")
+    command = ("copy", mysql, postgres, "--workers", 1)
+    crash("after-plan", *command)
+    postgres.query(f"BEGIN; LOCK TABLE {mysql.name}.big IN SHARE MODE")
+    copy = Running(*command)
+    copy.wait_until(lambda: postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    mysql.query("ALTER TABLE small MODIFY e ENUM('new', 'a', 'b')")
+    postgres.query("COMMIT")
+    assert "small was altered" in copy.end(expect=3).err

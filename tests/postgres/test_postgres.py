@@ -3,7 +3,7 @@
 import pytest
 
 from devkit import clients
-from support.program import catch_up, run
+from support.program import Running, catch_up, run
 from support.values import assert_equal
 
 
@@ -111,3 +111,35 @@ def test_two_jobs_share_a_database(new_source, postgres):
             source.query(step)
             catch_up(source, postgres)
             assert_equal(source, postgres)
+
+
+def test_a_foreign_key_added_during_a_sync_does_not_act(mysql, postgres):
+    mysql.run("""
+        CREATE TABLE parent (id INT PRIMARY KEY, v INT); CREATE TABLE child (parent INT);
+        INSERT INTO parent VALUES (1, 1); INSERT INTO child VALUES (1);
+    """)
+    parent, child = (postgres.table(mysql.name, name) for name in ("parent", "child"))
+    sync = Running("sync", mysql, postgres)
+    sync.wait_for_line("caught up")
+    mysql.query("UPDATE parent SET v = 2")
+    sync.wait_until(lambda: postgres.query(f"SELECT v FROM {parent}") == [(2,)])
+    link = f"FOREIGN KEY (parent) REFERENCES {parent} ON DELETE CASCADE"
+    postgres.query(f"ALTER TABLE {child} ADD {link}")
+    mysql.query("UPDATE parent SET v = 3")
+    sync.wait_until(lambda: postgres.query(f"SELECT v FROM {parent}") == [(3,)])
+    assert_equal(mysql, postgres)
+
+    # The same four bytes would be taken for another number.
+    postgres.query(f"ALTER TABLE {parent} ALTER v TYPE real")
+    mysql.query("UPDATE parent SET v = 4")
+    assert "has been altered" in sync.end(expect=3).err
+
+
+def test_a_label_that_an_enum_lacks_is_a_bad_value(mysql, postgres):
+    mysql.run("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('new')")
+    postgres.query("CREATE TYPE mood AS ENUM ('ok')")
+    postgres.create(mysql, "t", "v mood")
+    assert "'new' is not one of the labels" in run("copy", mysql, postgres, expect=3).err
+    postgres.query("ALTER TYPE mood ADD VALUE 'new'")
+    run("copy", mysql, postgres)
+    assert_equal(mysql, postgres)

@@ -47,6 +47,13 @@ class Postgres(Target):
         self.query(f"CREATE SCHEMA IF NOT EXISTS {quote(source.name)}")
         self.query(f"CREATE TABLE {self.table(source.name, table)} ({columns})")
 
+    def case_blind_collation(self):
+        self.query(
+            "CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level2', "
+            "deterministic = false)"
+        )
+        return "blind"
+
     def rows(self, database, table, columns):
         name = self.table(database, table)
         self.query(f"SELECT * FROM {name} LIMIT 0")
@@ -116,6 +123,9 @@ class Sqlite(Target):
 
     def create(self, source, table, columns):
         self.query(f"CREATE TABLE {self.table(source.name, table)} ({columns})")
+
+    def case_blind_collation(self):
+        return "NOCASE"
 
     def rows(self, database, table, columns):
         values = ", ".join(f"t.{quote(column)}" for column in columns)

@@ -39,7 +39,8 @@ TEST_F(SpoolTest, IsCapped) {
 }
 
 std::uint64_t write_three_transactions(const std::filesystem::path& path) {
-  HeldLog log = must(HeldLog::create(path, {{1, {"0"}}}));
+  HeldLog log = must(HeldLog::create(path));
+  must(log.set_starts({{1, {"0"}}}));
   for (const std::int64_t key : {1, 2, 3}) {
     must(log.append(Begin{{std::to_string(key)}}));
     must(log.append(one_row(key)));

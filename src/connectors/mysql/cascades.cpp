@@ -7,6 +7,19 @@
 
 namespace rowferry::mysql {
 
+namespace {
+
+Result<void> check_not_hidden(Server& server, const TableName& table) {
+  const Result<TextRows> read = server.query(fmt::format("SELECT 1 FROM {} LIMIT 0", quote(table)));
+  if (read || read.error().fault == Fault::unsafe) return {};  // It is not there.
+  if (read.error().fault != Fault::refused) return Failure(read.error());
+  return fail(Fault::refused,
+              "changes to {} cascade into the job, and this account may not read it", table.text())
+      .hint("GRANT SELECT ON {} to this account", quote(table));
+}
+
+}  // namespace
+
 Result<std::vector<ForeignKey>> CascadeFinder::leading_to(const Table& table) {
   std::vector<ForeignKey> found = *TRY(acting_keys(table));
   std::set<TableName> visited{table.name};
@@ -22,6 +35,8 @@ Result<const Table*> CascadeFinder::definition(const TableName& parent) {
   auto known = parents_.find(parent);
   if (known == parents_.end()) {
     const Catalog catalog = TRY(read_table(server_, parent));
+    // The catalog also hides what we may not read, and with it that table's own parents.
+    if (catalog.entries.empty()) TRY(check_not_hidden(server_, parent));
     known = parents_.emplace(parent, std::nullopt).first;
     if (!catalog.entries.empty()) known->second = catalog.entries.front().table;
   }

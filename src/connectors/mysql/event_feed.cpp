@@ -44,6 +44,7 @@ Result<binlog::RawEvent> EventFeed::next() {
   const std::string_view bytes = TRY(connection_->read_event());
   if (bytes.empty()) return fail(Fault::unreachable, "the server ended the binary log's stream");
   const binlog::RawEvent event = TRY(framer_.parse(bytes));
+  unplaced_ += bytes.size();
   TRY(advance(event));
   return event;
 }
@@ -52,15 +53,18 @@ Result<void> EventFeed::advance(const binlog::RawEvent& event) {
   if (event.type == EventType::rotate) {
     const binlog::Rotate rotate = TRY(binlog::parse_rotate(event));
     place_ = {std::string(rotate.file), rotate.offset};
+    unplaced_ = 0;
     return {};
   }
   if (event.type == EventType::format_description) place_.file_time = event.time;
   // A heartbeat's offset is past events that the server does not send to us, in the file it names.
   if (event.type == EventType::heartbeat && event.body != place_.file) return {};
   if (event.end_offset == 0 || event.artificial) return {};
-  // Only the low bits are logged, so they wrap in a huge transaction. No event has 2 GiB.
-  const auto step = std::int32_t(event.end_offset - std::uint32_t(place_.offset));
-  if (step > 0) place_.offset += std::uint64_t(step);
+  // Only the low bits are logged, and from MariaDB 11.4 on not inside a transaction. The bytes that
+  // have come tell how often they have wrapped.
+  const std::uint64_t roughly = place_.offset + std::exchange(unplaced_, 0);
+  const auto error = std::int32_t(event.end_offset - std::uint32_t(roughly));
+  place_.offset = std::max(place_.offset, roughly + std::uint64_t(std::int64_t{error}));
   return {};
 }
 

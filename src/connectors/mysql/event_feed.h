@@ -32,6 +32,7 @@ class EventFeed {
   std::unique_ptr<Connection> connection_;
   binlog::EventFramer framer_;
   Place place_;
+  std::uint64_t unplaced_ = 0;  // Bytes of events since the last one that said where it ends.
 };
 
 }  // namespace rowferry::mysql

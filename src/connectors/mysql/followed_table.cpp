@@ -68,6 +68,11 @@ void FollowedTable::watch(const ForeignKey& key, const TableName& child, const P
   matter_from(child_from);
 }
 
+const TableName* FollowedTable::cascades_into(const Place& place) const {
+  return !cascades_.empty() && place > cascades_.front().child_from ? &cascades_.front().child
+                                                                    : nullptr;
+}
+
 void FollowedTable::set_layout(std::string_view layout) {
   if (layout == layout_) return;
   layout_ = layout;
@@ -75,7 +80,11 @@ void FollowedTable::set_layout(std::string_view layout) {
 }
 
 Result<std::optional<Obstacle>> FollowedTable::read(const binlog::RowsEvent& event, Batch& batch) {
-  const bool may_cascade = event.checks_foreign_keys && event.change != RowChange::write;
+  const auto could_fire = [&](const Cascade& cascade) {
+    return event.change == RowChange::remove || cascade.key.acts_on_update || facts_.row_end;
+  };
+  const bool may_cascade = event.checks_foreign_keys && event.change != RowChange::write &&
+                           std::ranges::any_of(cascades_, could_fire);
   if (!subscribed_from_ && !may_cascade) return std::nullopt;
   if (Result<void> decoded = decode(event, batch); !decoded) {
     if (decoded.error().fault == Fault::unreachable) return Failure(decoded.error());

@@ -38,6 +38,9 @@ class FollowedTable {
   // Nothing that committed up to here matters.
   const Place& matters_after() const { return matters_after_; }
 
+  // A table of the job for which cascades from this one count at `place`, or null.
+  const TableName* cascades_into(const Place& place) const;
+
   // Takes the layout of a table map, for the rows events that follow.
   void set_layout(std::string_view layout);
 

@@ -70,10 +70,11 @@ Result<void> FollowedTables::check_change(const FollowedTable& table, const Plac
             "--exclude-tables {0}",
             table.name().text());
   }
-  if (!from && place > table.matters_after() && place > listed_after_) {
-    return fail(Fault::unsafe, "a statement changes {}, whose foreign keys cascade into the job",
-                table.name().text())
-        .hint("run the same command again");
+  // Its keys, as they are today, may not be those that were in force before this.
+  if (const TableName* const child = table.cascades_into(place)) {
+    return fail(Fault::unsafe, "a statement changes {}, whose changes cascade into {}",
+                table.name().text(), child->text())
+        .hint("copy that again with --recopy {}", child->text());
   }
   return {};
 }
@@ -85,8 +86,10 @@ Result<void> FollowedTables::check(const Statement& statement, std::string_view 
       TRY(check_change(*table, place));
   for (const TableName& name : statement.created) {
     const FollowedTable* const table = find(name.schema, name.name);
-    const TableName stored{folded(name.schema), folded(name.name)};
-    const bool chosen = may_choose_from(selection_, stored.schema) && selection_.chooses(stored);
+    const auto is_chosen = [&](const TableName& spelled) {
+      return may_choose_from(selection_, spelled.schema) && selection_.chooses(spelled);
+    };
+    const bool chosen = is_chosen(name) || is_chosen({folded(name.schema), folded(name.name)});
     if (chosen && place > listed_after_ && (table == nullptr || !table->subscribed_from())) {
       return fail(Fault::unsafe, "a statement makes the new table {}", name.text())
           .hint("run the same command again, which will copy it");

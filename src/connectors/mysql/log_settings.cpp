@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace rowferry::mysql {
 namespace {
@@ -21,6 +22,7 @@ Result<void> require(Server& server, std::string_view name, std::string_view wan
 }
 
 Result<bool> is_replica(Server& server) {
+  if (TRY(setting(server, "wsrep_on")) == "ON") return true;  // A node of a Galera cluster.
   // MariaDB asks a further privilege for SHOW REPLICA STATUS.
   if (server.is_mariadb()) {
     const TextRows running = TRY(server.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"));
@@ -28,6 +30,26 @@ Result<bool> is_replica(Server& server) {
   }
   return !TRY(server.query(server.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS"))
               .empty();
+}
+
+// Their rows live elsewhere, or nowhere, so the log does not say what they hold.
+Result<void> check_engines(Server& server, const std::vector<TableName>& tables) {
+  std::set<std::string> databases;
+  for (const TableName& table : tables) databases.insert(table.schema);
+  for (const std::string& database : databases) {
+    const std::string sql = fmt::format(
+        "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = _utf8mb4 "
+        "X'{}' AND UPPER(engine) IN ('BLACKHOLE', 'CONNECT', 'FEDERATED', 'MRG_MYISAM', 'SPIDER')",
+        to_hex(database));
+    for (const TextRow& row : TRY(server.query(sql))) {
+      const TableName table{database, row[0]};
+      if (!std::ranges::contains(tables, table)) continue;
+      return fail(Fault::usage, "{} uses the engine {}, whose changes the log does not show",
+                  table.text(), row[1])
+          .hint("leave it out with --exclude-tables {}", table.text());
+    }
+  }
+  return {};
 }
 
 bool lists(std::string_view databases, std::string_view database) {
@@ -62,7 +84,7 @@ Result<void> check_log_settings(Server& server, const TextRow& status,
           .hint("change its binlog-do-db and binlog-ignore-db options");
     }
   }
-  return {};
+  return check_engines(server, tables);
 }
 
 }  // namespace rowferry::mysql

@@ -102,7 +102,24 @@ class LogStream final : public EventStream {
     mode.mariadb = server_.is_mariadb();
     if (std::ranges::all_of(query.sql, is_ascii)) return classify(query.sql, query.database, mode);
     const Charset* const charset = TRY(server_.charset_of_collation(query.client_collation));
-    return classify(charset->decode_loosely(query.sql), query.database, mode);
+    Statement statement = classify(charset->decode_loosely(query.sql), query.database, mode);
+    if (server_.folds_names()) {
+      TRY(add_lower_case_names(statement.changed));
+      TRY(add_lower_case_names(statement.created));
+    }
+    return statement;
+  }
+
+  // Beyond ASCII, only the server knows how it folds a name.
+  Result<void> add_lower_case_names(std::vector<TableName>& names) {
+    for (const TableName& name : std::vector(names)) {
+      const TextRow lowered =
+          TRY(server_.query(fmt::format("SELECT LOWER(_utf8 X'{}'), LOWER(_utf8 X'{}')",
+                                        to_hex(name.schema), to_hex(name.name))))
+              .at(0);
+      names.push_back({lowered[0], lowered[1]});
+    }
+    return {};
   }
 
   Result<void> on_query(const RawEvent& event) {

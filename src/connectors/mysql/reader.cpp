@@ -1,5 +1,6 @@
 #include "connectors/mysql/reader.h"
 
+#include "connectors/mysql/catalog.h"
 #include "connectors/mysql/key_ranges.h"
 #include "formats/mysql/result_rows.h"
 
@@ -42,6 +43,7 @@ class MySqlReader final : public SourceReader {
       return {};
     };
     TRY(connection_->stream(sql, on_columns, on_row));
+    if (table.is_keyless()) TRY(check_unaltered(table));
     return batch.empty() ? Result<void>() : sink(batch);
   }
 
@@ -50,6 +52,14 @@ class MySqlReader final : public SourceReader {
   Result<void> close_snapshot() override { return connection_->execute("COMMIT"); }
 
  private:
+  // Such a table's replay starts at its snapshot, and so would miss DDL from before that.
+  Result<void> check_unaltered(const Table& table) {
+    const Catalog now = TRY(read_table(server_, table.name));
+    if (!now.entries.empty() && now.entries.front().table.columns == table.columns) return {};
+    return fail(Fault::unsafe, "{} was altered while the job was under way", table.name.text())
+        .hint("copy it again with --recopy {}", table.name.text());
+  }
+
   Server& server_;
   BinaryLog& log_;
   std::unique_ptr<Connection> connection_;

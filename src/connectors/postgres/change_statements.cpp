@@ -29,9 +29,15 @@ std::string all_given(const Table& table) {
   return given_rows(table.columns.size(), sql::column_names(table));
 }
 
+// A user's table may compare its key without regard to letter case.
 std::string same_key(const Table& table) {
   return joined(table.key.parts, " AND ", [&](const IndexPart& part) {
-    return fmt::format("stored.{0} = given.{0}", sql::name(table.columns[part.column].name));
+    const Column& column = table.columns[part.column];
+    const std::string name = sql::name(column.name);
+    const std::string same_bytes =
+        fmt::format(R"( AND stored.{0}::text = given.{0}::text COLLATE "C")", name);
+    return fmt::format("stored.{0} = given.{0}{1}", name,
+                       column.type.kind == Kind::text ? same_bytes : "");
   });
 }
 

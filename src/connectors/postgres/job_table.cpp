@@ -89,6 +89,15 @@ Result<StoredState> JobTable::read(Connection& connection) const {
   return state;
 }
 
+Result<std::map<std::string, StoredState>> JobTable::read_others(Connection& connection) const {
+  std::map<std::string, StoredState> jobs;
+  if (!TRY(has_tables(connection))) return jobs;
+  for (const auto& row : TRY(connection.query(
+           "SELECT job, key, value FROM _rowferry.state WHERE job <> $1", {owner_.job})))
+    jobs[row[0]][row[1]] = row[2];
+  return jobs;
+}
+
 Result<void> JobTable::commit(Connection& connection, const StateUpdate& update) const {
   const std::string still_ours =
       "SELECT 1 FROM _rowferry.jobs WHERE job = $1 AND owner = $2 FOR SHARE";

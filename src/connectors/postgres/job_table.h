@@ -19,6 +19,7 @@ class JobTable {
   Result<void> claim(Connection& connection) const;
 
   Result<StoredState> read(Connection& connection) const;
+  Result<std::map<std::string, StoredState>> read_others(Connection& connection) const;
   // Ends the open transaction.
   Result<void> commit(Connection& connection, const StateUpdate& update) const;
 

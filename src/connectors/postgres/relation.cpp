@@ -1,7 +1,7 @@
 #include "connectors/postgres/relation.h"
 
 #include "dialects/postgresql.h"
-#include "model/text.h"
+#include "dialects/sql.h"
 
 namespace rowferry::postgres {
 namespace {
@@ -16,7 +16,7 @@ constexpr const char* find_relation = R"(
 constexpr const char* list_columns = R"(
   SELECT a.attname, CASE WHEN t.typtype = 'e' THEN 'text' ELSE t.typname END, m.modifier,
          format_type(t.oid, m.modifier), NOT (a.attnotnull OR d.typnotnull), t.oid, t.typarray,
-         a.attgenerated <> ''
+         a.attgenerated <> '', t.typtype = 'e'
   FROM pg_attribute a JOIN pg_type d ON d.oid = a.atttypid
     JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END,
     LATERAL (SELECT CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END) m (modifier)
@@ -38,8 +38,22 @@ Result<std::optional<Relation>> describe(Connection& connection, const TableName
         .nullable = row[4] == "t",
         .type_id = parse_number<std::uint32_t>(row[5]).value_or(0),
         .array_type_id = parse_number<std::uint32_t>(row[6]).value_or(0)};
+    std::optional<Type>& type = relation.columns[row[0]].type;
+    if (!type || row[8] != "t") continue;
+    for (const auto& label :
+         TRY(connection.query("SELECT enumlabel FROM pg_enum WHERE enumtypid = $1", {row[5]})))
+      type->labels.push_back(label[0]);
   }
   return relation;
+}
+
+Result<std::string> lock_for_writing(Connection& connection, const TableName& name) {
+  const std::string table = sql::name(name);
+  return TRY(connection.query(fmt::format(R"(
+    LOCK TABLE {0} IN ROW EXCLUSIVE MODE;
+    SELECT concat(ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = {1}::regclass),
+                  ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = {1}::regclass)))",
+                                          table, quoted(table, '\''))))[0][0];
 }
 
 Result<void> silence_triggers(Connection& connection, const TableName& name) {

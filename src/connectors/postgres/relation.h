@@ -28,6 +28,9 @@ struct Relation {
 
 Result<std::optional<Relation>> describe(Connection& connection, const TableName& name);
 
+// Holds off DDL until the transaction ends. The result changes whenever `describe`'s would.
+Result<std::string> lock_for_writing(Connection& connection, const TableName& name);
+
 // Until the connection ends, as on any replica: the source has already run its triggers and checked
 // its foreign keys, and rows arrive in another order.
 Result<void> silence_triggers(Connection& connection, const TableName& name);

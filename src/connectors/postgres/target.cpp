@@ -44,6 +44,11 @@ class PostgresTarget final : public Target {
     return job_.read(*connection_);
   }
 
+  Result<std::map<std::string, StoredState>> other_jobs() override {
+    const std::scoped_lock guard(mutex_);
+    return job_.read_others(*connection_);
+  }
+
   Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
     const std::scoped_lock guard(mutex_);
     const std::optional<Relation> relation = TRY(describe(*connection_, wanted.name));

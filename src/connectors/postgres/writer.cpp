@@ -1,18 +1,21 @@
 #include "connectors/postgres/writer.h"
 
 #include <numeric>
+#include <set>
 
 #include "connectors/postgres/change_statements.h"
 #include "connectors/postgres/relation.h"
 #include "dialects/postgresql.h"
 #include "dialects/sql.h"
 #include "formats/postgres/binary_values.h"
+#include "mapping/plan.h"
 
 namespace rowferry::postgres {
 namespace {
 
 // What a writer keeps about a table that it writes to.
 struct OpenTable {
+  std::string version;
   CopyCodec codec;
   std::vector<Relation::Attribute> attributes;  // In the order of the table's columns.
   bool has_other_columns;                       // The user's own, which we must leave alone.
@@ -65,6 +68,7 @@ class PostgresWriter final : public Writer {
   Result<void> commit(const StateUpdate& progress) override {
     TRY(be_ready());
     in_transaction_ = false;
+    locked_.clear();
     return job_.commit(*connection_, progress);
   }
 
@@ -79,21 +83,34 @@ class PostgresWriter final : public Writer {
     return std::exchange(in_transaction_, true) ? Result<void>() : connection_->execute("BEGIN");
   }
 
+  // Users may alter a table while the job runs, so each unit looks at it again.
   Result<const OpenTable*> open(const Table& table) {
-    if (const auto known = tables_.find(table.id); known != tables_.end()) return &known->second;
+    auto known = tables_.find(table.id);
+    if (!locked_.insert(table.id).second) return &known->second;
     TRY(be_ready());
+    std::string version = TRY(lock_for_writing(*connection_, table.name));
+    if (known == tables_.end() || known->second.version != version)
+      known = tables_.insert_or_assign(table.id, TRY(look_at(table, std::move(version)))).first;
+    return &known->second;
+  }
+
+  Result<OpenTable> look_at(const Table& table, std::string version) {
     const Relation relation = TRY(describe(*connection_, table.name)).value_or(Relation{});
-    OpenTable opened{CopyCodec(table), {}, relation.columns.size() > table.columns.size()};
+    OpenTable opened{
+        std::move(version), CopyCodec(table), {}, relation.columns.size() > table.columns.size()};
     for (const Column& column : table.columns) {
       const auto found = relation.columns.find(column.name);
-      if (found == relation.columns.end()) {
-        return fail(Fault::unsafe, "the target has lost {}.{}", table.name.text(), column.name)
+      const std::optional<Type> type =
+          found == relation.columns.end() ? std::nullopt : found->second.type;
+      if (!type || !stores_alike(*type, column.type)) {
+        return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped",
+                    table.name.text(), column.name)
             .hint("copy the table again with --recopy");
       }
       opened.attributes.push_back(found->second);
     }
     if (relation.has_triggers) TRY(silence_triggers(*connection_, table.name));
-    return &tables_.emplace(table.id, std::move(opened)).first->second;
+    return opened;
   }
 
   // One COPY stays open for as long as rows of the same table come.
@@ -155,6 +172,7 @@ class PostgresWriter final : public Writer {
   std::unique_ptr<Connection> connection_;
   const JobTable& job_;
   std::map<TableId, OpenTable> tables_;
+  std::set<TableId> locked_;  // By this unit.
   bool in_transaction_ = false;
   std::optional<TableId> copying_;
   Buffer pending_;

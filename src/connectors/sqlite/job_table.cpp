@@ -5,6 +5,10 @@ namespace {
 
 constexpr const char* put = "INSERT OR REPLACE INTO _rowferry VALUES (?, ?, ?)";
 
+Result<bool> has_table(Database& database) {
+  return !TRY(database.query("SELECT 1 FROM sqlite_schema WHERE name = '_rowferry'")).empty();
+}
+
 }  // namespace
 
 Result<void> JobTable::claim(Database& database) const {
@@ -19,12 +23,21 @@ Result<void> JobTable::claim(Database& database) const {
 
 Result<StoredState> JobTable::read(Database& database) const {
   StoredState state;
-  if (TRY(database.query("SELECT 1 FROM sqlite_schema WHERE name = '_rowferry'")).empty())
-    return state;
+  if (!TRY(has_table(database))) return state;
   for (auto& row : TRY(database.query(
            "SELECT key, value FROM _rowferry WHERE job = ? AND key <> 'owner'", {owner_.job})))
     state.emplace(std::move(row[0]), std::move(row[1]));
   return state;
+}
+
+Result<std::map<std::string, StoredState>> JobTable::read_others(Database& database) const {
+  std::map<std::string, StoredState> jobs;
+  if (!TRY(has_table(database))) return jobs;
+  for (const auto& row :
+       TRY(database.query("SELECT job, key, value FROM _rowferry WHERE job <> ? AND key <> 'owner'",
+                          {owner_.job})))
+    jobs[row[0]][row[1]] = row[2];
+  return jobs;
 }
 
 Result<void> JobTable::commit(Database& database, const StateUpdate& update) const {

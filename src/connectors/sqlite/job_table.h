@@ -15,6 +15,7 @@ class JobTable {
 
   Result<void> claim(Database& database) const;
   Result<StoredState> read(Database& database) const;
+  Result<std::map<std::string, StoredState>> read_others(Database& database) const;
   // Ends the open transaction.
   Result<void> commit(Database& database, const StateUpdate& update) const;
 

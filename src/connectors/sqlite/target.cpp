@@ -42,6 +42,12 @@ class SqliteTarget final : public Target {
     return TRY(open_if_there()) ? job_.read(*database_) : StoredState();
   }
 
+  Result<std::map<std::string, StoredState>> other_jobs() override {
+    const std::scoped_lock guard(mutex_);
+    if (!TRY(open_if_there())) return {};
+    return job_.read_others(*database_);
+  }
+
   Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
     const std::scoped_lock guard(mutex_);
     if (!TRY(open_if_there())) return std::nullopt;

@@ -18,9 +18,11 @@ std::string assignment(const Table& table, std::size_t column) {
   return sql::name(table.columns[column].name) + " = " + parameter(column);
 }
 
+// A user's table may compare its key without regard to letter case.
 std::string same_key(const Table& table) {
-  return joined(table.key.parts, " AND ",
-                [&](IndexPart part) { return assignment(table, part.column); });
+  return joined(table.key.parts, " AND ", [&](IndexPart part) {
+    return fmt::format("{0} AND {0} COLLATE BINARY", assignment(table, part.column));
+  });
 }
 
 // OR ABORT overrides a table's own ON CONFLICT clauses, which could drop rows silently.
@@ -73,6 +75,7 @@ class SqliteWriter final : public Writer {
 
   Result<void> commit(const StateUpdate& progress) override {
     TRY(begin());
+    has_other_columns_.clear();  // Users may add one between units.
     return job_.commit(*database_, progress);
   }
 

@@ -18,6 +18,13 @@ std::vector<std::string> take_list(Lexer& lexer) {
   return items;
 }
 
+// One that is not text is written x'ff'.
+bool has_binary_label(Lexer lexer) {
+  while (lexer.skip_past("x"))
+    if (lexer.peek().sort == Token::Sort::string) return true;
+  return false;
+}
+
 // Each type as it is without arguments.
 const std::map<std::string, Type>& plain_types() {
   static const std::map<std::string, Type> types{
@@ -95,7 +102,9 @@ std::optional<Type> parse_column_type(std::string_view column_type) {
   Lexer lexer(column_type);
   const std::string name = lower_case(lexer.take().text);
   const auto plain = plain_types().find(name);
-  if (plain == plain_types().end()) return std::nullopt;
+  // YEAR(2) reads as 70 but is logged as 1970.
+  if (plain == plain_types().end() || column_type == "year(2)" || has_binary_label(lexer))
+    return std::nullopt;
   Type type = plain->second;
   if (lexer.peek().is("(")) apply_arguments(type, take_list(lexer));
   if (name == "vector") type.size *= sizeof(float);

@@ -45,8 +45,11 @@ class Classifier {
       accept_any({"TABLE", "TABLES"});
       return table_list();
     }
-    const bool harmless = accept_any(
-        {"GRANT", "REVOKE", "FLUSH", "ANALYZE", "OPTIMIZE", "RELEASE", "INSTALL", "UNINSTALL"});
+    // MariaDB's ANALYZE UPDATE runs the update.
+    if (lexer_.accept("ANALYZE"))
+      return accept_any({"TABLE", "TABLES"}) ? Effect::none : Effect::unknown;
+    const bool harmless =
+        accept_any({"GRANT", "REVOKE", "FLUSH", "OPTIMIZE", "RELEASE", "INSTALL", "UNINSTALL"});
     return harmless || lexer_.at_end() ? Effect::none : Effect::unknown;
   }
 
@@ -88,6 +91,13 @@ class Classifier {
     return table.has_value();
   }
 
+  // A table that rows move to, which may or may not be new.
+  bool add_destination() {
+    if (!add_table(statement_.changed)) return false;
+    statement_.created.push_back(statement_.changed.back());
+    return true;
+  }
+
   Effect table_list() {
     while (add_table(statement_.changed))
       if (!lexer_.accept(",")) return Effect::changes_tables;
@@ -116,16 +126,17 @@ class Classifier {
     if (!lexer_.accept("TABLE")) return is_other_object() ? Effect::none : Effect::unknown;
     skip_existence_test();
     if (!add_table(statement_.changed)) return Effect::unknown;
-    if (accept_any({"DISABLE", "ENABLE"}) && lexer_.accept("KEYS") && lexer_.at_end())
+    if (accept_any({"DISABLE", "ENABLE"}) && lexer_.accept("KEYS") && lexer_.at_end()) {
+      statement_.changed.clear();
       return Effect::none;
+    }
     while (!lexer_.at_end()) {
       if (lexer_.accept("RENAME")) {
         if (accept_any({"COLUMN", "INDEX", "KEY"})) continue;
         accept_any({"TO", "AS", "="});
-        add_table(statement_.created);
-      } else if (lexer_.take().is("TABLE") && add_table(statement_.changed)) {
-        // A partition is exchanged with this table, or turned into it or from it.
-        statement_.created.push_back(statement_.changed.back());
+        add_destination();
+      } else if (lexer_.take().is("TABLE")) {
+        add_destination();  // A partition is exchanged with it, or turned into it or from it.
       }
     }
     return Effect::changes_tables;
@@ -147,7 +158,7 @@ class Classifier {
   Effect rename() {
     accept_any({"TABLE", "TABLES"});
     skip_existence_test();
-    while (add_table(statement_.changed) && lexer_.skip_past("TO") && add_table(statement_.created))
+    while (add_table(statement_.changed) && lexer_.skip_past("TO") && add_destination())
       if (!lexer_.accept(",")) return Effect::changes_tables;
     return Effect::unknown;
   }

@@ -29,7 +29,7 @@ struct Statement {
 
   Effect effect = Effect::unknown;
   std::string name;                  // The savepoint, the XA transaction or the database.
-  std::vector<TableName> changed;    // Altered, emptied, renamed away or dropped.
+  std::vector<TableName> changed;    // Altered, emptied, renamed from or to, or dropped.
   std::vector<TableName> created;    // Names that may be new.
   std::set<std::string> qualifiers;  // For `unknown`: every name that stands before a dot.
 };

@@ -107,8 +107,10 @@ Result<TextRows> Connection::query(const std::string& sql,
   std::vector<const char*> values;
   values.reserve(parameters.size());
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
-  const Reply reply = TRY(checked(PQexecParams(handle_.get(), sql.c_str(), int(values.size()),
-                                               nullptr, values.data(), nullptr, nullptr, 0)));
+  const Reply reply =
+      TRY(checked(parameters.empty() ? PQexec(handle_.get(), sql.c_str())
+                                     : PQexecParams(handle_.get(), sql.c_str(), int(values.size()),
+                                                    nullptr, values.data(), nullptr, nullptr, 0)));
   TextRows rows;
   for (int row = 0; row < PQntuples(reply.get()); ++row) {
     rows.emplace_back();

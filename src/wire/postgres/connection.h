@@ -35,6 +35,7 @@ class Connection {
 
   // Any number of statements, in one round trip.
   Result<void> execute(const std::string& sql);
+  // Without parameters it too takes several statements, and gives the last one's rows.
   Result<TextRows> query(const std::string& sql, const std::vector<std::string>& parameters = {});
   // Returns how many rows the statement changed.
   Result<std::uint64_t> change(const std::string& sql, std::span<const BinaryParameter> parameters);
