@@ -119,14 +119,20 @@ class Preparation {
   }
 
   Result<void> check_resumed_tables() {
-    if (job_.mode == Mode::sync) move_positions_to_tables();
-    std::vector<Subscription> positioned;
+    if (job_.log != nullptr) TRY(check_positions());
     for (TableState& table : resumed_tables()) {
       TRY(check_still_in_place(job_.target, table.plan));
       // In a sync the log says when a table changed, and what came before is still applied.
       if (table.progress.phase == Phase::copying || job_.mode == Mode::copy)
         TRY(check_unchanged(table));
-      if (job_.log == nullptr) continue;
+    }
+    return {};
+  }
+
+  Result<void> check_positions() {
+    if (job_.mode == Mode::sync) move_positions_to_tables();
+    std::vector<Subscription> positioned;
+    for (const TableState& table : resumed_tables()) {
       if (const auto from = resume_position(table.progress, job_.state.stream, *job_.log))
         positioned.push_back({{table.id()}, *from});
     }

@@ -72,7 +72,7 @@ def test_a_wrong_password(shop, postgres):
 
 
 def test_a_wrong_database_or_table(shop, target):
-    refused(clients.in_database(shop.url, "nonesuch"), target, 2, "Unknown database")
+    refused(clients.in_database(shop.url, "nonesuch"), target, 2, "check the database's name")
     refused(shop, target, 2, "no table matches", "--tables", "T,nope*")
     warned = catch_up(shop, target, "--tables", "t,nope", "--exclude-tables", "never").err
     assert f"warning: --tables {shop.name}.nope matches no table" in warned

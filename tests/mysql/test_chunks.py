@@ -45,6 +45,6 @@ def test_keys_of_every_type(source, postgres, order):
 
 def test_a_key_with_a_prefix(source, postgres):
     source.query("CREATE TABLE t (a INT, b TEXT, PRIMARY KEY (a, b(4)))")
-    source.fill("t", ROWS, "n % 4, MD5(n)")
+    source.fill("t", ROWS, "n % 4, SHA2(n, 256)")
     run("copy", source, postgres, "--chunk-rows", 7)
     assert_equal(source, postgres)

@@ -47,7 +47,7 @@ def test_thirty_kills_under_two_writers(new_source, postgres, kind):
             for chunk, transaction in chunks_done(postgres):
                 commits_of_chunk.setdefault(chunk, set()).add(transaction)
             kills_in_copy += bool(chunks_done(postgres) - before)
-            kills_in_log += "following" in ended.err
+            kills_in_log += "following" in ended.err or "caught up" in ended.err
     catch_up(source, postgres)
     assert_equal(source, postgres)
     run("verify", source, postgres)

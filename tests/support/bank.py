@@ -16,7 +16,7 @@ def open_bank(source, accounts):
         CREATE TABLE marks (writer INT, amount INT);
     """)
     source.fill("accounts", accounts, f"n, {BALANCE}, n")
-    source.fill("notes", accounts // 4, "CONCAT('topic ', n % 7), n, MD5(n)")
+    source.fill("notes", accounts // 4, "CONCAT('topic ', n % 7), n, SHA2(n, 256)")
     source.fill("marks", 500, "n % 2, n % 20")
 
 

@@ -12,7 +12,8 @@ namespace {
 
 std::optional<std::string> json(const std::string& binary) {
   Buffer out;
-  return write_json(binary, out) ? std::optional(std::string(out.view())) : std::nullopt;
+  return write_json(binary, WholeDoubles::with_point, out) ? std::optional(std::string(out.view()))
+                                                           : std::nullopt;
 }
 
 std::string json_double(double value) {

@@ -46,6 +46,10 @@ Result<void> FollowedTable::define(Server& server, Table table) {
   facts_.charsets = TRY(server.charsets(table));
   facts_.hidden_columns = number_in(table, trait::hidden_columns).value_or(0);
   facts_.row_end = number_in(table, trait::row_end);
+  const auto is_json = [](const Column& column) { return column.type.kind == Kind::json; };
+  if (std::ranges::any_of(table.columns, is_json) &&
+      TRY(server.query("SELECT CAST('1.0' AS JSON)")).at(0).at(0) == "1")
+    facts_.json_doubles = binlog::WholeDoubles::bare;
   facts_.true_label = [&server, this](const Column& column, std::size_t place) {
     return read_label(server, name_, column, place);
   };

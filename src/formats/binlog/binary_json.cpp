@@ -73,8 +73,8 @@ std::string spell_double(double value) {
 class JsonWriter {
  public:
   // Offsets could make members share bytes, and so a small document print without end.
-  JsonWriter(Buffer& out, std::size_t input_size)
-      : out_(out), limit_(out.size() + input_size * 8 + 64) {}
+  JsonWriter(Buffer& out, std::size_t input_size, WholeDoubles doubles)
+      : out_(out), limit_(out.size() + input_size * 8 + 64), doubles_(doubles) {}
 
   bool value(Tag tag, std::string_view bytes, int depth) {
     ByteReader in(bytes);
@@ -140,8 +140,11 @@ class JsonWriter {
   }
 
   bool real(double number) {
-    if (std::isfinite(number)) out_.append(spell_double(number));
-    return std::isfinite(number);
+    if (!std::isfinite(number)) return false;
+    out_.append(spell_double(number));
+    if (doubles_ == WholeDoubles::bare && out_.view().ends_with(".0"))
+      out_.shrink_to(out_.size() - 2);
+    return true;
   }
 
   bool string(std::string_view text) {
@@ -203,16 +206,17 @@ class JsonWriter {
 
   Buffer& out_;
   std::size_t limit_;
+  WholeDoubles doubles_;
 };
 
 }  // namespace
 
-bool write_json(std::string_view binary, Buffer& out) {
+bool write_json(std::string_view binary, WholeDoubles doubles, Buffer& out) {
   if (binary.empty()) {
     out.append("null");
     return true;
   }
-  return JsonWriter(out, binary.size()).value(Tag(binary[0]), binary.substr(1), 0);
+  return JsonWriter(out, binary.size(), doubles).value(Tag(binary[0]), binary.substr(1), 0);
 }
 
 }  // namespace rowferry::binlog

@@ -171,8 +171,9 @@ void RowDecoder::decode_value(Field& field, ByteReader& in, Batch& batch) {
         return write_decimal(in.take(decimal_size(width, scale)), width, scale, out);
       });
     case FieldType::json:
-      return add_or_fail(
-          [&](Buffer& out) { return write_json(in.take(in.little_endian(width)), out); });
+      return add_or_fail([&](Buffer& out) {
+        return write_json(in.take(in.little_endian(width)), facts_->json_doubles, out);
+      });
     case FieldType::date: return batch.add(read_date(in));
     case FieldType::datetime2: return batch.add(read_datetime(in, type.scale));
     case FieldType::timestamp2: return batch.add(read_timestamp(in, type.scale));

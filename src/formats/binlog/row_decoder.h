@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/binlog/binary_json.h"
 #include "formats/binlog/rows_event.h"
 #include "formats/mysql/charset.h"
 #include "model/batch.h"
@@ -20,6 +21,7 @@ struct TableFacts {
   std::size_t hidden_columns = 0;
   // In a system-versioned table, the logged column that says when a row stopped being current.
   std::optional<std::size_t> row_end;
+  WholeDoubles json_doubles = WholeDoubles::with_point;
   // The real label at a place in an ENUM or SET, for one that the catalog may have mangled.
   std::function<Result<std::string>(const Column& column, std::size_t place)> true_label;
 };
