@@ -17,7 +17,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wimplicit-f
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(rowferry_core STATIC ${library_sources})
-target_include_directories(rowferry_core PUBLIC src)
+target_include_directories(rowferry_core PUBLIC src include)
 target_compile_definitions(rowferry_core PUBLIC ZLIB_CONST)
 target_link_libraries(rowferry_core PUBLIC ${rowferry_libraries})
 
@@ -26,6 +26,15 @@ add_executable(rowferry ${program_sources})
 target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11)
 set_source_files_properties(src/cli/arguments.cpp PROPERTIES
                             COMPILE_DEFINITIONS ROWFERRY_VERSION="${PROJECT_VERSION}")
+
+# What other programs link: the same code, with only the public headers in sight.
+add_library(rowferry_library INTERFACE)
+add_library(rowferry::rowferry ALIAS rowferry_library)
+target_include_directories(rowferry_library INTERFACE include)
+target_link_libraries(rowferry_library INTERFACE $<LINK_ONLY:rowferry_core>)
+
+add_executable(sink_example examples/sink/main.cpp)
+target_link_libraries(sink_example PRIVATE rowferry::rowferry)
 
 install(TARGETS rowferry)
 

@@ -10,13 +10,17 @@ dependencies:
   - mold
   - pkg-config
   # Libraries
+  - asio=1.36
   - cli11=2.7
   - fmt=12
+  - gmp=6
   - libpq=18
   - libsqlite=3
+  - lz4-c=1.10
   - mariadb-connector-c=3.4
   - nlohmann_json=3.12
   - openssl=3
+  - simdjson=4
   - simdutf=8
   - uriparser=0.9
   - xxhash=0.8
@@ -26,6 +30,7 @@ dependencies:
   - gtest=1.18
   - python=3.12
   - pytest
+  - cassandra-driver
   - pymysql
   - cryptography
   - psycopg2

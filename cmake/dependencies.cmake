@@ -1,11 +1,14 @@
 # Finds the libraries of environment.yml, and lists them in `rowferry_libraries`.
+find_path(asio_folder asio/io_context.hpp REQUIRED)
+include_directories(SYSTEM ${asio_folder})
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(c_libraries REQUIRED IMPORTED_TARGET
-                  libmariadb libpq liburiparser libxxhash libzstd openssl simdutf sqlite3 zlib)
+                  gmpxx liblz4 libmariadb libpq liburiparser libxxhash libzstd openssl simdjson
+                  simdutf sqlite3 zlib)
 
 set(rowferry_libraries fmt::fmt nlohmann_json::nlohmann_json PkgConfig::c_libraries
                        Threads::Threads ${CMAKE_DL_LIBS})

@@ -10,6 +10,7 @@ import pytest
 from devkit import servers
 from devkit.workspace import UnavailableError
 from support import program
+from support.keyspace import Keyspace
 from support.source import Source
 from support.targets import TARGETS
 
@@ -39,15 +40,22 @@ class Fleet:
         self.started = []
         self.shared_servers = {}
 
-    def start(self, kind, *options):
+    def start(self, kind, *options, joining=None):
         server = servers.KINDS[kind](self.home / f"{kind}-{next(numbers)}")
         server.options = list(options)
+        if joining:
+            server.join(*joining)
         self.started.append(server)
         try:
             server.start()
         except UnavailableError as reason:
             pytest.skip(str(reason))
         return server
+
+    def start_cluster(self, kind, size, *options):
+        seed = self.start(kind, *options)
+        addresses = (f"127.0.0.{n}" for n in range(2, size + 1))
+        return [seed, *(self.start(kind, *options, joining=(seed, at)) for at in addresses)]
 
     def shared(self, kind):
         if kind not in self.shared_servers:
@@ -60,7 +68,8 @@ def fleet():
     fleet = Fleet()
     yield fleet
     for server in fleet.started:
-        server.stop()
+        if server.home.exists():
+            server.remove()
     shutil.rmtree(fleet.home)
 
 
@@ -112,6 +121,31 @@ def new_target(fleet, tmp_path):
     yield make
     for target in made:
         target.close()
+
+
+@pytest.fixture
+def new_keyspace(fleet):
+    made = []
+
+    def make(server="cassandra", name=None, **options):
+        server = fleet.shared(server) if isinstance(server, str) else server
+        made.append(Keyspace(server, name or f"ks{next(numbers)}", **options))
+        return made[-1]
+
+    yield make
+    for keyspace in made:
+        keyspace.close()
+
+
+@pytest.fixture
+def keyspace(new_keyspace):
+    return new_keyspace()
+
+
+@pytest.fixture
+def second_cluster(new_keyspace):
+    """A keyspace that does not exist yet."""
+    return new_keyspace("cassandra-2", create=False)
 
 
 @pytest.fixture

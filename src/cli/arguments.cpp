@@ -3,32 +3,18 @@
 #include <CLI/CLI.hpp>
 #include <thread>
 
-#include "connectors/registry.h"
+#include "cli/typed_arguments.h"
 #include "model/text.h"
 
 namespace rowferry::cli {
 namespace {
 
-constexpr std::size_t least_memory = std::size_t{32} << 20;
-constexpr std::size_t memory_per_worker = std::size_t{4} << 20;
-
 constexpr const char* footer = R"(Databases are URLs, with special characters percent-encoded:
   mysql://user:password@host:3306/shop   postgresql://user:password@host:5432/db   sqlite:PATH
+  cassandra://user:password@host1,host2:9042/keyspace
 
 Exit status: 0 done or equal; 1 differences or rejected rows; 2 wrong usage or settings;
 3 stopped to protect data; 4 a server stayed unreachable or refused us.)";
-
-// What needs more than the parser to be understood.
-struct Typed {
-  std::string source;
-  std::string target;
-  std::vector<std::string> tables;
-  std::vector<std::string> exclude_tables;
-  std::vector<std::string> recopy;
-  std::string if_exists;
-  std::string on_bad_value;
-  double retry_seconds = 1;
-};
 
 // --chunk-rows is also ROWFERRY_CHUNK_ROWS.
 CLI::Option* with_variable(CLI::Option* option) {
@@ -73,6 +59,20 @@ void add_reading_options(CLI::App& command, Settings& settings, Typed& typed) {
   option(command, "--spool-limit", "SIZE", settings.spool_limit,
          "The most that may overflow to disk; by default 16GiB")
       ->transform(CLI::AsSizeValue(false));
+  option(command, "--rate-limit", "ROWS", settings.rows_per_second,
+         "The most rows to scan in a second")
+      ->check(CLI::Range(1, 1'000'000'000));
+  option(command, "--rename-schema", "OLD=NEW", typed.rename_schema,
+         "The target's name for a database or keyspace");
+  option(command, "--token-range", "AFTER:THROUGH", typed.token_range,
+         "Cassandra: only partitions with these tokens");
+  option(command, "--written-from", "TIME", typed.written_from,
+         "Cassandra: only rows last written then or later");
+  option(command, "--written-before", "TIME", typed.written_before,
+         "Cassandra: only rows last written before then");
+}
+
+void add_retry_options(CLI::App& command, Settings& settings, Typed& typed) {
   option(command, "--retries", "N", settings.retries,
          "Tries to get a lost connection back; by default 10");
   option(command, "--retry-interval", "SECONDS", typed.retry_seconds,
@@ -80,15 +80,61 @@ void add_reading_options(CLI::App& command, Settings& settings, Typed& typed) {
       ->check(CLI::Range(0.001, 3600.0));
 }
 
-void add_writing_options(CLI::App& command, Settings& settings, Typed& typed) {
-  option(command, "--if-exists", "refuse|truncate|merge", typed.if_exists,
-         "For a target table with rows that are not this job's; by default refuse")
-      ->transform(CLI::IsMember({"refuse", "truncate", "merge"}, CLI::ignore_case));
+void add_reject_options(CLI::App& command, Settings& settings, Typed& typed) {
   option(command, "--on-bad-value", "stop|reject", typed.on_bad_value,
          "For a row that the target cannot hold; by default stop")
       ->transform(CLI::IsMember({"stop", "reject"}, CLI::ignore_case));
   option(command, "--reject-file", "PATH", settings.reject_file,
          "Where rejected rows go; by default under --state-dir");
+}
+
+void add_load_options(CLI::App& command, Arguments& arguments, Typed& typed) {
+  LoadSettings& load = arguments.load;
+  command
+      .add_option("FILE", arguments.input, "JSON objects, one on each line; - is standard input")
+      ->required()
+      ->option_text(" ");
+  with_variable(command.add_option("TARGET", typed.target, "The database that has the table"))
+      ->required()
+      ->option_text(" ");
+  option(command, "--table", "NAME", load.table, "An existing table, as table or schema.table");
+  option(command, "--mode", "append|upsert", typed.mode,
+         "upsert reads a changelog, by its _op field; by default append")
+      ->transform(CLI::IsMember({"append", "upsert"}, CLI::ignore_case));
+  const auto dashed = [](std::string name) {
+    std::ranges::replace(name, '_', '-');
+    return lower_case(name);
+  };
+  option(command, "--delivery", "at-least-once", typed.delivery,
+         "The only guarantee there is; exactly-once is refused")
+      ->transform(CLI::IsMember({"at-least-once", "exactly-once"}, dashed));
+  option(command, "--flush-rows", "N", load.flush_rows,
+         "Flush at this many records; by default 50000")
+      ->check(CLI::Range(1, 1'000'000));
+  option(command, "--flush-size", "SIZE", load.flush_bytes, "Flush at this size; by default 4MiB")
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(1, 256 << 20));
+  option(command, "--flush-interval", "SECONDS", typed.flush_seconds,
+         "Flush a record this soon; by default 1")
+      ->check(CLI::Range(0.001, 86'400.0));
+  option(command, "--max-line", "SIZE", load.max_record_bytes, "The longest line; by default 16MiB")
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(1, 512 << 20));
+  option(command, "--state-dir", "PATH", arguments.settings.state_dir,
+         "For rejected lines; by default .rowferry");
+  add_reject_options(command, arguments.settings, typed);
+  add_retry_options(command, arguments.settings, typed);
+  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+}
+
+void add_writing_options(CLI::App& command, Settings& settings, Typed& typed) {
+  option(command, "--if-exists", "refuse|truncate|merge", typed.if_exists,
+         "For a target table with rows that are not this job's; by default refuse")
+      ->transform(CLI::IsMember({"refuse", "truncate", "merge"}, CLI::ignore_case));
+  add_reject_options(command, settings, typed);
+  option(command, "--report-larger-than", "SIZE", settings.report_larger_than,
+         "List the cells and partitions above this size")
+      ->transform(CLI::AsSizeValue(false));
   // No variable: left set, it would start over at every run.
   command
       .add_option("--recopy", typed.recopy, "Tables of the job to copy again from their first row")
@@ -101,7 +147,10 @@ void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
     CLI::App* const command = app.add_subcommand(name, help);
     command->callback([&arguments, which] { arguments.command = which; });
     add_job_options(*command, arguments, typed);
-    if (which != Command::status) add_reading_options(*command, arguments.settings, typed);
+    if (which != Command::status) {
+      add_reading_options(*command, arguments.settings, typed);
+      add_retry_options(*command, arguments.settings, typed);
+    }
     if (which == Command::copy || which == Command::sync)
       add_writing_options(*command, arguments.settings, typed);
     return command;
@@ -113,42 +162,9 @@ void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
                                "End once all that was committed before the start is applied"));
   add(Command::verify, "verify", "Compare every row, in both directions");
   add(Command::status, "status", "Show where a job stands");
-}
-
-Result<Url> target_url(const Typed& typed, const Url& source) {
-  if (!typed.target.empty()) {
-    Result<Url> url = Url::parse(typed.target);
-    return url ? url : within("the target", url.error());
-  }
-  if (source.database.empty() || source.database.contains('/'))
-    return fail(Fault::usage,
-                "there is no TARGET, and no database in the source's URL to name one after");
-  return Url{.scheme = "sqlite", .file = source.database + ".sqlite"};
-}
-
-Result<void> interpret(const Typed& typed, Arguments& arguments) {
-  const Result<Url> source = Url::parse(typed.source);
-  if (!source) return within("the source", source.error());
-  TRY(check_source_url(*source));
-  arguments.source = *source;
-  arguments.target = TRY(target_url(typed, *source));
-  TRY(check_target_url(arguments.target));
-
-  Settings& settings = arguments.settings;
-  const std::string& home = settings.home_schema = source->database;
-  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
-  settings.tables.include = TRY(parse_patterns(typed.tables, home));
-  settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, home));
-  settings.recopy = TRY(parse_patterns(typed.recopy, home));
-  if (typed.if_exists == "truncate") settings.if_exists = IfExists::truncate;
-  if (typed.if_exists == "merge") settings.if_exists = IfExists::merge;
-  if (!typed.on_bad_value.empty())
-    settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
-  settings.retry_interval = std::chrono::milliseconds(std::llround(typed.retry_seconds * 1000));
-  if (settings.memory < least_memory)
-    return fail(Fault::usage, "--memory must be at least {}MiB", least_memory >> 20);
-  settings.workers = std::min(settings.workers, settings.memory / 2 / memory_per_worker);
-  return {};
+  CLI::App* const load = app.add_subcommand("load", "Write JSON objects into an existing table");
+  load->callback([&arguments] { arguments.command = Command::load; });
+  add_load_options(*load, arguments, typed);
 }
 
 // An error may quote a word that was not understood, and a misplaced URL may hold a password.
@@ -187,7 +203,7 @@ Result<std::optional<Arguments>> parse_arguments(int count, char** words) {
     const bool has_command = !app.get_subcommands().empty();
     return fail(Fault::usage, "{}",
                 has_command ? without_urls(problem.what(), {words, std::size_t(count)})
-                            : "the command must be copy, sync, verify or status")
+                            : "the command must be copy, sync, verify, status or load")
         .hint("see `rowferry {}--help`",
               has_command ? app.get_subcommands()[0]->get_name() + " " : "");
   }

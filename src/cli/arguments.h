@@ -3,18 +3,21 @@
 #include <cstdint>
 #include <optional>
 
+#include "engine/load/loader.h"
 #include "engine/settings.h"
 #include "model/url.h"
 
 namespace rowferry::cli {
 
-enum class Command : std::uint8_t { copy, sync, verify, status };
+enum class Command : std::uint8_t { copy, sync, verify, status, load };
 
 struct Arguments {
   Command command = Command::status;
   Url source;
   Url target;
   Settings settings;
+  std::string input;  // For `load`, which has no source and no job.
+  LoadSettings load;
   bool json = false;
 };
 

@@ -36,7 +36,9 @@ Display::Display(Progress& progress)
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
 
-Display::~Display() {
+Display::~Display() { stop(); }
+
+void Display::stop() {
   thread_ = {};
   erase_line();
 }
@@ -86,6 +88,7 @@ std::string Display::describe(Stage stage) {
     case Stage::copying: return describe_rows("copying");
     case Stage::following: return describe_following();
     case Stage::verifying: return describe_rows("verifying");
+    case Stage::loading: return describe_rows("loading");
   }
   std::unreachable();
 }
@@ -95,10 +98,12 @@ std::string Display::describe_rows(std::string_view verb) const {
   const std::uint64_t expected = progress_.rows_expected;
   const double rate = double(rows - std::min<std::uint64_t>(rows, progress_.rows_at_start)) /
                       seconds(Clock::now() - stage_began_);
-  std::string line =
-      fmt::format("{}: {}/{} tables, {}, {}, {} rows/s", verb, progress_.tables_done.load(),
-                  progress_.tables.load(), count(rows, "row"), size(progress_.bytes),
-                  count(std::uint64_t(rate)));
+  const std::string tables =
+      progress_.tables == 0
+          ? ""
+          : fmt::format("{}/{} tables, ", progress_.tables_done.load(), progress_.tables.load());
+  std::string line = fmt::format("{}: {}{}, {}, {} rows/s", verb, tables, count(rows, "row"),
+                                 size(progress_.bytes), count(std::uint64_t(rate)));
   if (rows < expected && rate > 0)
     line += fmt::format(", {}%, about {} left", rows * 100 / expected,
                         duration(double(expected - rows) / rate));

@@ -18,6 +18,9 @@ class Display {
   Display& operator=(const Display&) = delete;
   ~Display();
 
+  // Takes the progress line away for good.
+  void stop();
+
   // Prints to standard output without tangling with the progress line.
   void print_result(std::string_view text);
 

@@ -2,6 +2,7 @@
 #include "cli/display.h"
 #include "cli/failure.h"
 #include "cli/job_summary.h"
+#include "cli/large_values.h"
 #include "cli/layout.h"
 #include "engine/move.h"
 
@@ -26,6 +27,8 @@ int run_move(const Invocation& invocation) {
   const Mode mode = arguments.command == Command::copy ? Mode::copy : Mode::sync;
   const auto started = std::chrono::steady_clock::now();
   Progress progress;
+  LargeValues large;
+  progress.found_large = [&](const LargeValue& value) { large.add(value); };
   JobReport report;
   const Result<void> outcome = [&] {
     const Display display(progress);
@@ -42,9 +45,11 @@ int run_move(const Invocation& invocation) {
     result["this_run"] = {{"rows", progress.rows - progress.rows_at_start},
                           {"changes", progress.changes.load()},
                           {"seconds", seconds}};
+    if (arguments.settings.report_larger_than != 0) result["this_run"]["large"] = large.to_json();
     print(to_text(result) + "\n");
   } else {
-    print(summary(report) + closing_line(report, progress, mode, stopped, seconds));
+    print(summary(report) + large.summary() +
+          closing_line(report, progress, mode, stopped, seconds));
   }
   // A signal is the only way in which an endless sync ends well. Other work is left unfinished.
   if (stopped && (mode == Mode::copy || arguments.settings.until_caught_up))

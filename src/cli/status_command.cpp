@@ -21,7 +21,9 @@ Json describe_target(const Capabilities& capabilities, const Dialect& dialect) {
           {"parallel_writers", capabilities.parallel_writers},
           {"has_schemas", dialect.has_schemas},
           {"holds_nul_in_text", dialect.text_holds_nul},
-          {"holds_any_date", dialect.column_type({Kind::date}).type.kind != Kind::date}};
+          {"holds_keyless_tables", !dialect.is_partitioned},
+          {"holds_indexes", !dialect.is_partitioned},
+          {"holds_any_date", dialect.column_type({Kind::date}, false).type.kind != Kind::date}};
 }
 
 std::string closing_lines(const JobStatus& status, const std::string& job_name) {

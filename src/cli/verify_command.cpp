@@ -16,6 +16,7 @@ TableVerdict total_of(const Verdicts& verdicts) {
     total.source_rows += verdict.source_rows;
     total.differences += verdict.differences;
     total.rejected += verdict.rejected;
+    total.expired += verdict.expired;
   }
   return total;
 }
@@ -39,6 +40,8 @@ std::string closing_table(const Verdicts& verdicts) {
     outcome = "Equal but for " + count(total.rejected, "rejected row") + ", in " + scope;
   if (total.differences > 0)
     outcome = "Not equal: " + count(total.differences, "difference") + " in " + scope;
+  if (total.expired > 0)
+    outcome += ". Cells that have expired were passed over in " + count(total.expired, "row");
   return (total.differences > 0 ? "\n" : "") + table(rows, 1) + "\n" + outcome + ".\n";
 }
 
@@ -49,7 +52,8 @@ Json closing_json(const Verdicts& verdicts) {
                       {"source_rows", each.source_rows},
                       {"target_rows", each.target_rows},
                       {"differences", each.differences},
-                      {"rejected", each.rejected}});
+                      {"rejected", each.rejected},
+                      {"expired", each.expired}});
   }
   return {{"tables", tables}, {"equal", is_equal(total_of(verdicts))}};
 }

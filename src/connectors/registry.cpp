@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/cassandra/source.h"
+#include "connectors/cassandra/target.h"
 #include "connectors/mysql/source.h"
 #include "connectors/postgres/target.h"
 #include "connectors/sqlite/target.h"
@@ -21,6 +23,10 @@ struct Connector {
 constexpr std::array connectors{
     Connector{.scheme = "mysql", .source = mysql::open_source},
     Connector{.scheme = "mariadb", .source = mysql::open_source},
+    Connector{
+        .scheme = "cassandra", .source = cassandra::open_source, .target = cassandra::open_target},
+    Connector{
+        .scheme = "scylla", .source = cassandra::open_source, .target = cassandra::open_target},
     Connector{.scheme = "postgresql", .target = postgres::open_target},
     Connector{.scheme = "postgres", .target = postgres::open_target},
     Connector{.scheme = "sqlite", .is_file = true, .target = sqlite::open_target},

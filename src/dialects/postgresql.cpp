@@ -32,7 +32,19 @@ StoredType with_seconds(std::string_view name, const Type& source) {
   return {fmt::format("{}({})", name, scale), {source.kind, 0, scale}};
 }
 
-StoredType column_type(const Type& source) {
+// jsonb sorts fields, drops the sign of -0, and spells every digit of a number out.
+bool fits_jsonb(const Type& type) {
+  return type.kind != Kind::record && type.kind != Kind::float32 && type.kind != Kind::float64 &&
+         type.kind != Kind::decimal && std::ranges::all_of(type.elements, fits_jsonb);
+}
+
+StoredType document(const Type& source, bool in_key) {
+  if (fits_jsonb(source)) return {"jsonb", {Kind::json}};
+  // json cannot be compared, so it cannot be in a key.
+  return in_key ? StoredType{"text", {Kind::text}} : StoredType{"json", {Kind::json}};
+}
+
+StoredType column_type(const Type& source, bool in_key) {
   switch (source.kind) {
     case Kind::boolean: return {"boolean", {Kind::boolean}};
     case Kind::integer: return integer(source);
@@ -58,6 +70,14 @@ StoredType column_type(const Type& source) {
     case Kind::datetime: return with_seconds("timestamp", source);
     case Kind::timestamp: return with_seconds("timestamptz", source);
     case Kind::duration: return with_seconds("interval", source);  // time stops at 24 hours.
+    case Kind::time:  // time and interval stop at microseconds.
+    case Kind::period: return {"text", {Kind::text}};
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: return document(source, in_key);
   }
   std::unreachable();
 }
@@ -87,12 +107,20 @@ std::string index_part(const Table& table, const Index& index, const IndexPart& 
   return fmt::format("sha256({})", name);
 }
 
+// A hash index serves equality alone, but takes values of any width.
+bool wants_hash(const Table& table, const Index& index) {
+  const Type& type = table.columns[index.parts.front().column].type;
+  return !index.unique && index.parts.size() == 1 && index.parts.front().prefix == 0 &&
+         type.size == 0 && (type.kind == Kind::text || type.kind == Kind::bytes);
+}
+
 std::string create_index(const Table& table, const Index& index) {
   const std::string parts = joined(index.parts, ", ", [&](const IndexPart& part) {
     return index_part(table, index, part) + (part.descending ? " DESC" : "");
   });
-  return fmt::format("CREATE {}INDEX {} ON {} ({})", index.unique ? "UNIQUE " : "",
-                     sql::name(index.name), sql::name(table.name), parts);
+  return fmt::format("CREATE {}INDEX {} ON {} {}({})", index.unique ? "UNIQUE " : "",
+                     sql::name(index.name), sql::name(table.name),
+                     wants_hash(table, index) ? "USING hash " : "", parts);
 }
 
 }  // namespace
@@ -106,6 +134,10 @@ const Dialect& dialect() {
       .max_name_bytes = 63,
       .is_reserved = is_reserved,
       .text_holds_nul = false,
+      .dates = {-2'440'588, 2'145'042'905},  // 4714 BC to the year 5,874,897.
+      .moments = {-2'440'588, 106'762'939},  // To the year 294,276.
+      .max_whole_digits = 131'072,
+      .max_fraction_digits = 16'383,
   };
   return postgresql;
 }
@@ -134,6 +166,7 @@ std::optional<Type> stored_type(std::string_view type_name, int modifier) {
   if (type_name == "uuid") return Type{Kind::uuid};
   if (type_name == "inet") return Type{Kind::inet};
   if (type_name == "date") return Type{Kind::date};
+  if (type_name == "time") return Type{Kind::time, 0, seconds};
   if (type_name == "timestamp") return Type{Kind::datetime, 0, seconds};
   if (type_name == "timestamptz") return Type{Kind::timestamp, 0, seconds};
   // `interval hour` and its kin, which drop the smaller fields, have another range mask.

@@ -6,7 +6,7 @@ namespace rowferry::sqlite {
 namespace {
 
 // Tables are STRICT, so that SQLite converts nothing behind our back.
-StoredType column_type(const Type& source) {
+StoredType column_type(const Type& source, bool /*in_key*/) {
   switch (source.kind) {
     case Kind::bits:
       if (source.size == 64) return {"ANY", {Kind::unsigned64}};
@@ -30,7 +30,15 @@ StoredType column_type(const Type& source) {
     case Kind::date:
     case Kind::datetime:
     case Kind::timestamp:
-    case Kind::duration: return {"TEXT", {Kind::text}};
+    case Kind::duration:
+    case Kind::time:
+    case Kind::period:
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: return {"TEXT", {Kind::text}};
   }
   std::unreachable();
 }

@@ -57,8 +57,11 @@ Result<void> Applier::write() {
   std::map<TableId, std::vector<const Batch*>> by_table;
   for (const Batch& batch : batches_) by_table[batch.table()].push_back(&batch);
   for (const auto& [id, changes] : by_table) {
-    const Table& table = tables_.at(id)->state.plan.target;
-    TRY(writer_.apply(table, net(table, changes)));
+    const TablePlan& plan = tables_.at(id)->state.plan;
+    // A merged table may have values that the source never had.
+    const bool spare_nulls =
+        job_.target.capabilities().nulls_are_costly && plan.origin != Origin::merged;
+    TRY(writer_.apply(plan.target, net(plan.target, changes, spare_nulls)));
   }
   batches_.clear();
   bytes_ = whole_batches_ = 0;

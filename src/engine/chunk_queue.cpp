@@ -20,11 +20,15 @@ bool ChunkQueue::add(const Table& table, std::uint64_t chunk_rows,
                      const std::map<std::uint64_t, Chunk>& done) {
   Cursor& cursor = cursors_.emplace_back(&table, chunk_rows);
   Chunk next;
+  Chunk previous;
   bool reached_end = false;
   for (const auto& [number, chunk] : done) {
-    // However many chunks were under way here, they become one.
-    if (chunk.range.after != next.range.after)
-      cursor.gaps.push_back({next.number, {next.range.after, chunk.range.after}});
+    // However many chunks were under way here, they become the end of the one before.
+    if (chunk.range.after != next.range.after) {
+      previous.range.through = chunk.range.after;
+      cursor.gaps.push_back({cursors_.size() - 1, previous, {next.range.after, chunk.range.after}});
+    }
+    previous = chunk;
     next = {number + 1, {chunk.range.through}};
     reached_end = !chunk.range.through;
   }
@@ -49,7 +53,7 @@ Result<std::optional<ChunkQueue::Task>> ChunkQueue::take(Reader& reader,
   Cursor& cursor = cursors_[task.table];
   ++cursor.running;
   if (!cursor.gaps.empty()) {
-    task.chunk = cursor.gaps.back();
+    task = cursor.gaps.back();
     cursor.gaps.pop_back();
   } else {
     task.chunk = cursor.rest.value_or(Chunk());
@@ -57,6 +61,7 @@ Result<std::optional<ChunkQueue::Task>> ChunkQueue::take(Reader& reader,
     lock.unlock();
     task.chunk.range.through =
         TRY(reader.split(*cursor.table, task.chunk.range.after, cursor.chunk_rows));
+    task.range = task.chunk.range;
     lock.lock();
     cursor.being_cut = false;
     cursor.rest = Chunk{task.chunk.number + 1, {task.chunk.range.through}};

@@ -21,7 +21,10 @@ class ChunkQueue {
  public:
   struct Task {
     std::size_t table;  // In the order of `add`.
+    // What is stored once it is done. Where it goes on from an earlier run's chunk, it begins with
+    // that one's bound and counts.
     Chunk chunk;
+    Range range;  // What is left to read.
   };
 
   // Before any worker starts. Returns false if no chunk is left to do.
@@ -38,7 +41,7 @@ class ChunkQueue {
   struct Cursor {
     const Table* table;
     std::uint64_t chunk_rows;
-    std::vector<Chunk> gaps;    // Between the chunks that an earlier run finished.
+    std::vector<Task> gaps;     // Between the chunks that an earlier run finished.
     std::optional<Chunk> rest;  // What has not been cut yet.
     bool being_cut = false;
     std::size_t running = 0;

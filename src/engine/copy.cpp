@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "engine/chunk_queue.h"
+#include "engine/expiry.h"
 #include "engine/keyless.h"
+#include "engine/pace.h"
+#include "engine/size_watch.h"
 #include "engine/workers.h"
 
 namespace rowferry {
@@ -13,13 +16,24 @@ bool is_unfinished(const ActiveTable& table) {
   return table.state.progress.phase == Phase::copying;
 }
 
+std::uint64_t chunk_rows(const Job& job, const ActiveTable& table) {
+  return rows_per_chunk(job.settings.chunk_rows, table.estimated_rows, table.estimated_bytes);
+}
+
+// What the workers share.
+struct Shared {
+  Pace pace;
+  ExpiryFile expiries;
+  std::mutex state_mutex;
+};
+
 // One connection to each side.
 class CopyWorker {
  public:
-  CopyWorker(Job& job, std::mutex& state_mutex, std::unique_ptr<SourceReader> reader,
+  CopyWorker(Job& job, Shared& shared, std::unique_ptr<SourceReader> reader,
              std::unique_ptr<Writer> writer, std::stop_token stop)
       : job_(job),
-        state_mutex_(state_mutex),
+        shared_(shared),
         reader_(std::move(reader)),
         writer_(std::move(writer)),
         stop_(std::move(stop)),
@@ -27,24 +41,24 @@ class CopyWorker {
 
   Reader& reader() { return *reader_; }
 
-  Result<void> copy_chunk(const ActiveTable& table, Chunk chunk) {
-    TableState& state = table.state;
-    const Table& source = state.plan.source;
-    const BatchSink sink = [&](const Batch& rows) { return load(table, rows, chunk); };
-    StateUpdate update;
-    std::optional<TableProgress> positioned;
-    if (source.is_keyless()) {
-      positioned = state.progress;
-      positioned->replay_from = TRY(scan_keyless(source, sink));
-      store(source.id, *positioned, update);
-    } else {
-      TRY(reader_->scan(source, chunk.range, sink));
-    }
-    store(source.id, chunk, update);
-    TRY(job_.commit(*writer_, "chunk", std::move(update), &rejected_));
-    const std::scoped_lock lock(state_mutex_);
-    state.chunks[chunk.number] = chunk;
-    if (positioned) state.progress = *positioned;
+  // A chunk that turns out to be large is committed in parts.
+  Result<void> copy_chunk(const ActiveTable& table, ChunkQueue::Task task) {
+    const TablePlan& plan = table.state.plan;
+    reader_->attach_stamps(plan.target.has_stamps || plan.source.expires);
+    SizeWatch sizes(plan.source, job_.settings.report_larger_than, job_.progress);
+    const BatchSink sink = [&](const Batch& rows) -> Result<void> {
+      sizes.add(rows);
+      TRY(load(table, rows, task.chunk));
+      return shared_.pace.wait(rows.rows(), stop_);
+    };
+    if (plan.source.is_keyless()) return copy_keyless(table.state, task.chunk, sink);
+    do {
+      task.range.after =
+          TRY(reader_->scan_part(plan.source, task.range, chunk_rows(job_, table), sink));
+      task.chunk.range.through = task.range.after ? task.range.after : task.range.through;
+      TRY(commit_chunk(table.state, task.chunk, {}));
+    } while (task.range.after);
+    sizes.finish();
     return {};
   }
 
@@ -69,6 +83,26 @@ class CopyWorker {
   }
 
  private:
+  Result<void> commit_chunk(TableState& table, const Chunk& chunk, StateUpdate update) {
+    store(table.id(), chunk, update);
+    TRY(shared_.expiries.flush());
+    TRY(job_.commit(*writer_, "chunk", std::move(update), &rejected_));
+    const std::scoped_lock lock(shared_.state_mutex);
+    table.chunks[chunk.number] = chunk;
+    return {};
+  }
+
+  // Its one chunk is the whole table, so no other worker touches its state.
+  Result<void> copy_keyless(TableState& table, const Chunk& chunk, const BatchSink& sink) {
+    TableProgress progress = table.progress;
+    progress.replay_from = TRY(scan_keyless(table.plan.source, sink));
+    StateUpdate update;
+    store(table.id(), progress, update);
+    TRY(commit_chunk(table, chunk, std::move(update)));
+    table.progress = progress;
+    return {};
+  }
+
   Result<std::optional<Position>> scan_keyless(const Table& table, const BatchSink& sink) {
     if (job_.log == nullptr)
       return reader_->scan(table, {}, sink).transform([] { return std::nullopt; });
@@ -87,6 +121,8 @@ class CopyWorker {
     }));
     TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
                                       : writer_->load(plan.target, *fitted));
+    if (plan.source.expires && !plan.target.has_stamps)
+      TRY(shared_.expiries.append(expiries_in(plan, *fitted)));
     chunk.rows += copied;
     job_.progress.rows += copied;
     job_.progress.bytes += fitted->encoded().size();
@@ -94,7 +130,7 @@ class CopyWorker {
   }
 
   Job& job_;
-  std::mutex& state_mutex_;
+  Shared& shared_;
   std::unique_ptr<SourceReader> reader_;
   std::unique_ptr<Writer> writer_;
   std::stop_token stop_;
@@ -133,22 +169,21 @@ Result<void> copy_tables(Job& job, const std::stop_token& stop) {
   ChunkQueue queue;
   std::vector<TableState*> loaded;
   for (const ActiveTable* table : tables) {
-    const auto rows =
-        rows_per_chunk(job.settings.chunk_rows, table->estimated_rows, table->estimated_bytes);
-    if (!queue.add(table->state.plan.source, rows, table->state.chunks))
+    if (!queue.add(table->state.plan.source, chunk_rows(job, *table), table->state.chunks))
       loaded.push_back(&table->state);
   }
 
-  std::mutex state_mutex;
+  Shared shared{Pace(job.settings.rows_per_second),
+                ExpiryFile(job.local_file("expiries"), job.settings.spool_limit / 2)};
   const std::size_t count = job.target.capabilities().parallel_writers ? job.settings.workers : 1;
   return run_workers(
       count, stop, [&](std::size_t number, const std::stop_token& own) -> Result<void> {
         std::unique_ptr<SourceReader> reader = TRY(job.source.reader(own));
-        CopyWorker worker(job, state_mutex, std::move(reader), TRY(job.target.writer(own)), own);
+        CopyWorker worker(job, shared, std::move(reader), TRY(job.target.writer(own)), own);
         for (std::size_t i = number; i < loaded.size(); i += count) TRY(worker.finish(*loaded[i]));
         while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(worker.reader(), own))) {
           const ActiveTable& table = *tables[task->table];
-          TRY(worker.copy_chunk(table, task->chunk));
+          TRY(worker.copy_chunk(table, *task));
           if (queue.complete(*task)) TRY(worker.finish(table.state));
         }
         return {};

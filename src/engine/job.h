@@ -51,8 +51,9 @@ struct Job {
   // Stops the job, or adds the row to `rejected`, as the user has chosen.
   Result<void> on_bad_value(const BadValue& bad, PendingRejects& rejected) const;
 
-  // A file of this job's under the state folder.
-  std::filesystem::path local_file(std::string_view ending) const;
+  std::filesystem::path local_file(std::string_view ending) const {
+    return settings.local_file(record, ending);
+  }
 };
 
 }  // namespace rowferry

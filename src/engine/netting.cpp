@@ -1,6 +1,7 @@
 #include "engine/netting.h"
 
 #include <memory_resource>
+#include <ranges>
 #include <unordered_map>
 
 namespace rowferry {
@@ -8,6 +9,7 @@ namespace {
 
 struct Outcome {
   Row last;
+  std::size_t turn;      // Of the last, among all changes.
   std::int64_t balance;  // Copies added, less copies taken away.
 };
 
@@ -16,15 +18,43 @@ std::string_view copy_into(std::pmr::memory_resource& arena, std::string_view by
   return {copy, bytes.copy(copy, bytes.size())};
 }
 
+// For each key in turn, which of its row's columns have held a value.
+class HeldValues {
+ public:
+  explicit HeldValues(std::size_t columns) : columns_(columns) {}
+
+  void note(std::size_t place, Row row) {
+    held_.resize(std::max(held_.size(), (place + 1) * columns_));
+    std::size_t bit = place * columns_;
+    for (const Cell cell : row) {
+      if (!cell.is_null()) held_[bit] = true;
+      ++bit;
+    }
+  }
+
+  void add_sparing_nulls(std::size_t place, Row row, Batch& out) const {
+    out.begin_row(Op::insert);
+    std::size_t bit = place * columns_;
+    for (const Cell cell : row) held_[bit++] ? out.add_cell(cell) : out.add_absent();
+    out.end_row();
+  }
+
+ private:
+  std::size_t columns_;
+  std::vector<bool> held_;
+};
+
 }  // namespace
 
-Batch net(const Table& table, const std::vector<const Batch*>& changes) {
+Batch net(const Table& table, const std::vector<const Batch*>& changes, bool spare_nulls) {
   std::size_t rows = 0;
   for (const Batch* batch : changes) rows += batch->rows();
   std::pmr::monotonic_buffer_resource arena;
   std::pmr::unordered_map<std::string_view, std::size_t> places(rows, &arena);
   std::vector<Outcome> outcomes;  // In the order of first change, which is often that of the key.
   RowIdentity identity(table);
+  HeldValues held(table.columns.size());
+  std::size_t turn = 0;
   for (const Batch* batch : changes) {
     for (const Row row : *batch) {
       std::string_view key = identity.of(row);
@@ -32,15 +62,24 @@ Batch net(const Table& table, const std::vector<const Batch*>& changes) {
       if (place == places.end()) {
         if (!table.is_keyless()) key = copy_into(arena, key);
         place = places.emplace(key, outcomes.size()).first;
-        outcomes.push_back({row, 0});
+        outcomes.push_back({row, 0, 0});
       }
+      if (spare_nulls) held.note(place->second, row);
       Outcome& outcome = outcomes[place->second];
-      outcome = {row, outcome.balance + (takes_away(row.op()) ? -1 : 1)};
+      outcome = {row, turn++, outcome.balance + (takes_away(row.op()) ? -1 : 1)};
     }
   }
 
+  auto order = std::ranges::to<std::vector>(std::views::iota(0UZ, outcomes.size()));
+  if (table.partition_parts > 0)
+    std::ranges::sort(order, {}, [&](std::size_t i) { return outcomes[i].turn; });
   Batch netted(table.id);
-  for (const auto& [last, balance] : outcomes) {
+  for (const std::size_t place : order) {
+    const auto& [last, last_turn, balance] = outcomes[place];
+    if (spare_nulls && !takes_away(last.op())) {
+      held.add_sparing_nulls(place, last, netted);
+      continue;
+    }
     // With a key, an insert and a delete leave a delete: a chunk may have seen the row in between.
     const std::int64_t last_alone = takes_away(last.op()) ? -1 : 1;
     const std::int64_t copies = table.is_keyless() ? balance : last_alone;

@@ -49,12 +49,21 @@ Result<std::map<TableName, std::string>> tables_of_other_jobs(Target& target) {
 }
 
 Result<void> place(Job& job, Placement& placement, const std::map<TableName, std::string>& owners) {
+  const Table& source = placement.plan.source;
+  if (source.is_keyless() && job.target.dialect().is_partitioned) {
+    return fail(Fault::usage, "{} has no key, which every table of this target needs",
+                source.name.text())
+        .hint("give it a primary key, or leave it out with --exclude-tables {}",
+              source.name.text());
+  }
   const TableName name = placement.plan.target.name;
   const std::optional<TablePlan>& before = placement.replaces;
   const bool is_ours = before && before->target.name == name && before->origin != Origin::merged;
   if (is_ours && before->origin == Origin::created) return {};
   const std::optional<ExistingTable> existing = TRY(job.target.inspect(placement.plan.target));
   if (!existing) return {};
+  if (!source.incarnation.empty() && existing->incarnation == source.incarnation)
+    return fail(Fault::usage, "the target's table {} is the source's own", name.text());
   TRY(adopt(placement.plan, *existing, job.target.dialect()));
   const auto owner = owners.find(name);
   if (!existing->has_rows && owner == owners.end()) return {};
@@ -73,7 +82,7 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
                                             const std::map<TableName, TablePlan>& replaced) {
   if (tables.empty()) return {};
   const Dialect& dialect = job.target.dialect();
-  TableNames names(dialect, job.settings.home_schema);
+  TableNames names(dialect, job.settings.home_schema, job.record.schema_names);
   for (const auto& [id, table] : job.state.tables) names.reserve(table.plan.target);
   TRY(reserve_index_names(job.target, replaced, names));
   const std::map<TableName, std::string> owners = TRY(tables_of_other_jobs(job.target));

@@ -13,6 +13,14 @@ namespace {
 // Each table that is created takes locks, of which a transaction has only so many.
 constexpr std::size_t tables_per_commit = 100;
 
+Failure has_no_log() {
+  return fail(Fault::usage,
+              "this source has no log to follow, so it cannot be kept in step by `sync`")
+      .hint(
+          "use `rowferry copy`; following its writes takes the dual-write `rowferry proxy`, which "
+          "this version lacks");
+}
+
 class Preparation {
  public:
   explicit Preparation(Job& job) : job_(job), settings_(job.settings) {}
@@ -26,12 +34,16 @@ class Preparation {
     // The position comes first, so that any schema change the catalog misses is in the log after
     // it.
     TRY(log_is_optional(find_start()));
+    TRY(job_.source.filter_rows(settings_.filter));
     catalog_ = TRY(read_chosen_tables(job_.source, selection_, settings_, job_.progress));
     TRY(log_is_optional(check_log_settings()));
     std::vector<Table> fresh = sort_tables();
     if (!job_.state.tables.empty())
       TRY(check_same_source(job_.state, job_.source, settings_.job_name));
     TRY(check_resumed_tables());
+    TRY(check_same_filter());
+    for (const auto& [schema, name] : settings_.schema_names)
+      job_.record.schema_names[schema] = name;
     placements_ = TRY(place_tables(job_, std::move(fresh), replaced_));
     return {};
   }
@@ -39,6 +51,11 @@ class Preparation {
   Result<void> carry_out(Writer& writer) {
     StateUpdate update = std::move(first_update_);
     TRY(record_job(update));
+    if (!replaced_.empty() && job_.target.capabilities().atomicity == Atomicity::row) {
+      // DDL takes effect at once there, and a table must not count as copied after it is emptied.
+      for (const auto& [name, old] : replaced_) erase_table(old.source.id, update);
+      TRY(job_.commit(writer, "plan", std::exchange(update, {})));
+    }
     TableProgress start{.follows_job = job_.mode == Mode::sync};
     if (job_.log != nullptr) start.replay_from = job_.newcomers.after;
     std::size_t count = 0;
@@ -55,6 +72,7 @@ class Preparation {
  private:
   Result<void> find_start() {
     job_.log = TRY(job_.source.log());
+    if (job_.log == nullptr) return job_.mode == Mode::sync ? has_no_log() : Result<void>();
     job_.newcomers = {selection_, TRY(job_.log->mark())};
     return {};
   }
@@ -129,6 +147,17 @@ class Preparation {
     return {};
   }
 
+  // Otherwise a table could count as copied with only some of its rows.
+  Result<void> check_same_filter() const {
+    if (job_.state.tables.empty() || job_.record.filter == settings_.filter) return {};
+    return fail(Fault::usage,
+                "the job '{}' was begun with another --token-range or other write times",
+                settings_.job_name)
+        .hint(
+            "give the same ones, start over with --recopy '*', or add these rows as another job "
+            "with --name and --if-exists merge");
+  }
+
   Result<void> check_positions() {
     if (job_.mode == Mode::sync) move_positions_to_tables();
     std::vector<Subscription> positioned;
@@ -151,6 +180,11 @@ class Preparation {
     if (now == listed_.end()) {
       return fail(Fault::unsafe, "the source no longer has {}", planned.name.text())
           .hint("leave it out with --exclude-tables {}", planned.name.text());
+    }
+    if (now->second->table.incarnation != planned.incarnation) {
+      return fail(Fault::unsafe, "the source's {} is not the table that the job began to copy",
+                  planned.name.text())
+          .hint("use the right server, or copy it again with --recopy {}", planned.name.text());
     }
     if (now->second->table.columns == planned.columns && now->second->table.key == planned.key)
       return {};
@@ -179,6 +213,7 @@ class Preparation {
     record.selection = remembered_selection(record.selection, selection_, catalog_, job_.progress);
     record.on_bad_value = settings_.on_bad_value.value_or(record.on_bad_value);
     record.left_behind = catalog_.left_behind;
+    record.filter = settings_.filter;
     job_.state.job = record;
     store(record, update);
     if (record.on_bad_value != OnBadValue::reject) return {};

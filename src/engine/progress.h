@@ -3,11 +3,20 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace rowferry {
 
-enum class Stage : std::uint8_t { preparing, copying, following, verifying };
+enum class Stage : std::uint8_t { preparing, copying, following, verifying, loading };
+
+// A cell or a partition above the size that the user asked about.
+struct LargeValue {
+  std::string table;
+  std::string key;
+  std::string column;  // Empty for a partition.
+  std::uint64_t bytes = 0;
+};
 
 // What the engine is doing, for a display on another thread.
 struct Progress {
@@ -28,6 +37,7 @@ struct Progress {
   // Called from any thread.
   std::function<void(std::string_view)> inform = [](std::string_view /*line*/) {};
   std::function<void(std::string_view)> warn = [](std::string_view /*line*/) {};
+  std::function<void(const LargeValue&)> found_large = [](const LargeValue& /*value*/) {};
 };
 
 }  // namespace rowferry

@@ -20,9 +20,18 @@ struct Connectors {
 // Sets its flag if it got somewhere before it failed.
 using Attempt = std::function<Result<void>(Source&, Target&, bool& made_progress)>;
 
-// Connects and runs `attempt`, and does both again when a connection is lost. The pause doubles, up
-// to 32 times the interval, until an attempt makes progress. A server that has never answered is
-// not waited for, as that is most often a mistyped URL.
+struct Trial {
+  bool may_repeat = false;  // Stays as an earlier attempt left it.
+  bool made_progress = false;
+};
+
+// Runs `attempt` again when it loses a connection. The pause doubles, up to 32 times the interval,
+// until an attempt makes progress.
+Result<void> keep_trying(const Settings& settings, Progress& progress, const std::stop_token& stop,
+                         const std::function<Result<void>(Trial&)>& attempt);
+
+// The same, connecting each time. A server that has never answered is not waited for, as that is
+// most often a mistyped URL.
 Result<void> with_retries(const Connectors& connect, const Settings& settings, Progress& progress,
                           const std::stop_token& stop, const Attempt& attempt);
 

@@ -20,6 +20,8 @@ struct Settings {
   std::string home_schema;  // The database in the source's URL. May be empty.
   Selection tables;         // As given: what it leaves empty comes from the stored job.
   std::vector<TablePattern> recopy;
+  RowFilter filter;
+  SchemaNames schema_names;  // Added to those of the stored job.
 
   IfExists if_exists = IfExists::refuse;
   std::optional<OnBadValue> on_bad_value;  // None: as the job last ran.
@@ -28,12 +30,17 @@ struct Settings {
   bool until_caught_up = false;
 
   std::size_t workers = 4;
-  std::uint64_t chunk_rows = 0;  // 0: by the size of a table's rows.
+  std::uint64_t chunk_rows = 0;          // 0: by the size of a table's rows.
+  std::uint64_t rows_per_second = 0;     // 0: no limit.
+  std::uint64_t report_larger_than = 0;  // Bytes of a cell or a partition. 0: no report.
   std::size_t memory = std::size_t{256} << 20;
   std::uint64_t spool_limit = std::uint64_t{16} << 30;
 
   unsigned retries = 10;
   std::chrono::milliseconds retry_interval{1000};
+
+  // A file of a job's under the state folder.
+  std::filesystem::path local_file(const JobRecord& job, std::string_view ending) const;
 
   // What one queue or working set may hold. Several exist at once, and some are copied on their
   // way.

@@ -1,9 +1,8 @@
 #include "formats/json_text.h"
 
-#include <fmt/format.h>
-
 #include <nlohmann/json.hpp>
 
+#include "model/decimal.h"
 #include "model/text.h"
 
 namespace rowferry {
@@ -13,25 +12,6 @@ using nlohmann::json;
 
 // Each level is copied into the next, so depth costs time. MySQL allows 100 levels.
 constexpr std::size_t max_depth = 1000;
-
-// Significant digits and a power of ten.
-std::string comparable_number(std::string_view number) {
-  const std::size_t e = std::min(number.find_first_of("eE"), number.size());
-  std::string_view power = number.substr(std::min(e + 1, number.size()));
-  if (power.starts_with('+')) power.remove_prefix(1);
-  const std::optional<int> written = power.empty() ? 0 : parse_number<int>(power);
-  if (!written) return std::string(number);
-  std::int64_t exponent = *written;
-  std::string digits(number.substr(0, e));
-  if (const std::size_t point = digits.find('.'); point != std::string::npos) {
-    digits.erase(point, 1);
-    exponent -= std::int64_t(digits.size() - point);
-  }
-  digits.erase(0, digits.find_first_not_of("-0"));
-  if (digits.empty()) return "0";
-  for (; digits.ends_with('0'); ++exponent) digits.pop_back();
-  return fmt::format("{}{}e{}", number.starts_with('-') ? "-" : "", digits, exponent);
-}
 
 class Normalizer final : public json::json_sax_t {
  public:
@@ -72,7 +52,10 @@ class Normalizer final : public json::json_sax_t {
     open_.back().members.push_back(open_.back().key + value);
     return true;
   }
-  bool number(std::string_view text) { return add(comparable_number(text)); }
+  bool number(std::string_view text) {
+    const std::optional<Decimal> parsed = Decimal::parse(text);
+    return add(parsed ? parsed->comparable() : std::string(text));
+  }
   bool open() {
     open_.emplace_back();
     return open_.size() <= max_depth;

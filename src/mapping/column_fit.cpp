@@ -18,6 +18,9 @@ constexpr Misfit out_of_range = "is out of the target type's range";
 constexpr Misfit too_precise = "has more digits after the point than the target's type keeps";
 constexpr Misfit has_nul = "holds a NUL character, which the target's text cannot";
 
+// An exponent may stand for this many digits of a whole number that has no limit of its own.
+constexpr std::uint64_t max_spelled_digits = 100'000;
+
 Misfit unless(bool fits, Misfit misfit) { return fits ? "" : misfit; }
 
 bool is_whole(Kind kind) {
@@ -25,29 +28,27 @@ bool is_whole(Kind kind) {
          kind == Kind::bits;
 }
 
-// Wide enough for either sign of 64 bits.
-__extension__ using Whole = __int128;
-
-std::optional<Whole> read_whole(Kind kind, std::string_view value) {
+std::optional<Wide> read_whole(Kind kind, std::string_view value) {
   const char* const at = value.data();
   if (kind == Kind::boolean) return value[0];
   if (kind == Kind::integer) return load<std::int64_t>(at);
   if (kind != Kind::decimal) return load<std::uint64_t>(at);
-  const DecimalDigits digits = DecimalDigits::of(value);
-  const auto size = digits.whole.empty() ? 0 : parse_number<std::uint64_t>(digits.whole);
-  if (!size || !digits.fraction.empty()) return std::nullopt;
-  return digits.negative ? -Whole{*size} : Whole{*size};
+  const Decimal number = Decimal::of(value);
+  if (number.whole_digits() > 20 || number.fraction_digits() > 0) return std::nullopt;
+  Buffer digits;
+  number.write_plain(0, digits);
+  return parse_wide(digits.view());
 }
 
 template <typename Number>
-Misfit write_as(Whole number, Buffer& out) {
+Misfit write_as(Wide number, Buffer& out) {
   out.put(Number(number));
   return unless(
       number >= std::numeric_limits<Number>::min() && number <= std::numeric_limits<Number>::max(),
       out_of_range);
 }
 
-Misfit write_whole(Whole number, Kind kind, Buffer& out) {
+Misfit write_whole(Wide number, Kind kind, Buffer& out) {
   if (kind == Kind::boolean) return write_as<bool>(number, out);
   if (kind == Kind::integer) return write_as<std::int64_t>(number, out);
   if (kind != Kind::decimal) return write_as<std::uint64_t>(number, out);
@@ -60,23 +61,34 @@ Misfit write_parsed(const std::optional<std::string>& value, Buffer& out) {
   return unless(value.has_value(), "is not a value of the target's type");
 }
 
-Misfit check_date(Date date) { return unless(date.exists(), "is not a date in the calendar"); }
-
-Misfit check_fraction(std::int64_t nanos, std::uint32_t scale) {
-  std::int64_t step = nanos_per_second;
-  while (scale-- > 0) step /= 10;
-  return unless(nanos % step == 0, too_precise);
+Misfit check_date(Date date, DayRange range) {
+  if (!date.exists()) return "is not a date in the calendar";
+  const std::int64_t days = date.days();
+  return unless(days >= range.first && days <= range.last, out_of_range);
 }
 
-Misfit check_decimal(std::string_view value, const Type& type) {
-  const DecimalDigits digits = DecimalDigits::of(value);
-  if (digits.fraction.size() > type.scale) return too_precise;
-  return unless(digits.whole.size() <= type.size - type.scale, out_of_range);
+Misfit check_fraction(std::int64_t nanos, std::uint32_t scale) {
+  return unless(fits_scale(nanos, scale), too_precise);
 }
 
 }  // namespace
 
-std::optional<ColumnFit::Conversion> ColumnFit::conversion_between(Kind from, Kind to) {
+std::optional<ColumnFit::Conversion> ColumnFit::conversion_between(const Type& source,
+                                                                   const Type& target) {
+  const Kind from = source.kind;
+  const Kind to = target.kind;
+  if (target.variety == Variety::counter && source.variety != Variety::counter) return std::nullopt;
+  if (is_nested(to)) {
+    const bool same = same_values(source, target) && source.by_element == target.by_element;
+    return same ? std::optional(Conversion::none) : std::nullopt;
+  }
+  if (from == Kind::decimal && to == Kind::decimal && !target.holds_exponent &&
+      (source.size == 0 || (target.variety == Variety::whole && source.scale > 0)))
+    return Conversion::plain_decimal;
+  if (is_nested(from) && to == Kind::json) return Conversion::to_text;
+  if (from == Kind::duration && to == Kind::period) return Conversion::duration_to_period;
+  if ((from == Kind::duration && to == Kind::time) || (from == Kind::time && to == Kind::duration))
+    return Conversion::none;
   const bool both_moments = has_date(from) && has_date(to) && to != Kind::date;
   if (from == to || (is_textual(from) && is_textual(to))) return Conversion::none;
   if ((is_textual(from) || is_binary(from) || from == Kind::uuid) && is_binary(to))
@@ -104,22 +116,35 @@ ColumnFit::Check ColumnFit::check_needed() const {
           Check::integer);
     case Kind::bits: return check_unless(to_.size == 64, Check::bits);
     case Kind::decimal:
-      return check_unless(
-          to_.size == 0 || (same_kind && from_.size != 0 && from_.scale <= to_.scale &&
-                            from_.size - from_.scale <= to_.size - to_.scale),
-          Check::decimal);
+      return check_unless(to_.size == 0 || conversion_ == Conversion::plain_decimal ||
+                              (same_kind && from_.size != 0 && from_.scale <= to_.scale &&
+                               from_.size - from_.scale <= to_.size - to_.scale),
+                          Check::decimal);
     case Kind::float64: return check_unless(to_.holds_negative_zero, Check::negative_zero);
     case Kind::text:
     case Kind::enumeration:
     case Kind::label_set:
-      return check_unless(holds_nul_ && to_.size == 0 && !to_.padded && to_.labels.empty(),
+      return check_unless(dialect_->text_holds_nul && to_.size == 0 && !to_.padded &&
+                              to_.labels.empty() &&
+                              (to_.variety == Variety::plain || to_.variety == from_.variety),
                           Check::text);
     case Kind::json: return Check::json;
-    case Kind::uuid: return check_unless(same_kind, Check::uuid);
+    case Kind::uuid:
+      return check_unless(
+          same_kind && (to_.variety == Variety::plain || to_.variety == from_.variety),
+          Check::uuid);
     case Kind::date: return Check::date;
     case Kind::datetime:
     case Kind::timestamp: return Check::datetime;
     case Kind::duration: return check_unless(from_.scale <= to_.scale, Check::duration);
+    case Kind::time: return Check::time;
+    case Kind::period:
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector:
     case Kind::boolean:
     case Kind::unsigned64:
     case Kind::float32:
@@ -131,36 +156,66 @@ ColumnFit::Check ColumnFit::check_needed() const {
 }
 
 std::optional<ColumnFit> ColumnFit::between(const Column& source, const Column& target,
-                                            const Dialect& dialect) {
-  const std::optional<Conversion> conversion =
-      conversion_between(source.type.kind, target.type.kind);
+                                            const Dialect& dialect, ColumnRole role) {
+  const std::optional<Conversion> conversion = conversion_between(source.type, target.type);
   if (!conversion) return std::nullopt;
   ColumnFit fit;
   fit.from_ = source.type;
   fit.to_ = target.type;
   fit.nullable_ = target.nullable;
-  fit.holds_nul_ = dialect.text_holds_nul;
+  fit.dialect_ = &dialect;
+  fit.role_ = role;
   fit.conversion_ = *conversion;
   fit.check_ = fit.check_needed();
+  fit.checks_nothing_ = fit.check_ == Check::none && !(role.in_key && dialect.is_partitioned);
   return fit;
 }
 
 Misfit ColumnFit::check_missing(Cell cell) const {
-  if (cell.is_garbled()) return "is not valid in its column's character set or type";
+  if (cell.is_garbled()) {
+    return unless(role_.stays_in_family && same_values(from_, to_),
+                  "is not valid in its column's character set or type");
+  }
   if (cell.is_absent()) return "was left out by the source";
-  return unless(nullable_, "is not allowed, as the target's column is NOT NULL");
+  return unless(nullable_, role_.in_key
+                               ? "is not allowed in a key: the partition has only static cells"
+                               : "is not allowed, as the target's column is NOT NULL");
+}
+
+Misfit ColumnFit::check_key(std::string_view value) const {
+  if (value.empty() && role_.is_partition_key && !is_nested(to_.kind))
+    return "is empty, which the target's partition key cannot be";
+  // A key that its family has held is known to fit, even if our form of it is longer.
+  return unless(role_.stays_in_family || value.size() <= dialect_->max_key_bytes,
+                "is longer than the target allows in a key");
+}
+
+Misfit ColumnFit::check_decimal(const Decimal& number) const {
+  if (to_.variety == Variety::whole) {
+    if (number.fraction_digits() > 0) return too_precise;
+    return unless(!number.has_exponent() || number.whole_digits() <= max_spelled_digits,
+                  out_of_range);
+  }
+  const bool bounded = to_.size != 0;
+  if (number.fraction_digits() > (bounded ? to_.scale : dialect_->max_fraction_digits))
+    return too_precise;
+  return unless(
+      number.whole_digits() <= (bounded ? to_.size - to_.scale : dialect_->max_whole_digits),
+      out_of_range);
 }
 
 Misfit ColumnFit::check_text(std::string_view value) const {
-  if (!holds_nul_ && value.contains('\0')) return has_nul;
+  if (!dialect_->text_holds_nul && value.contains('\0')) return has_nul;
   if (!to_.labels.empty() && !std::ranges::contains(to_.labels, value))
     return "is not one of the labels of the target's type";
+  if (to_.variety == Variety::ascii && !is_ascii(value)) return "is not ASCII";
   if (to_.padded && value.ends_with(' ')) return "ends in a space, which the target's type drops";
   return unless(to_.size == 0 || value.size() <= to_.size || count_characters(value) <= to_.size,
                 "is longer than the target's type allows");
 }
 
 Misfit ColumnFit::check_value(std::string_view value) const {
+  if (const Misfit misfit = role_.in_key ? check_key(value) : ""; !misfit.empty()) return misfit;
   const char* const at = value.data();
   switch (check_) {
     case Check::none: return "";
@@ -169,22 +224,30 @@ Misfit ColumnFit::check_value(std::string_view value) const {
       return unless(high_bits == 0 || high_bits == -1, out_of_range);
     }
     case Check::bits: return unless(load<std::uint64_t>(at) >> to_.size == 0, out_of_range);
-    case Check::decimal: return check_decimal(value, to_);
+    case Check::decimal: return check_decimal(Decimal::of(value));
     case Check::negative_zero:
       return unless(load<double>(at) != 0 || !std::signbit(load<double>(at)),
                     "would lose its sign in the target's type");
     case Check::text: return check_text(value);
     case Check::json:
-      if (from_.kind != Kind::json && !is_json(value)) return "is not JSON";
-      return unless(holds_nul_ || !json_has_nul(value), has_nul);
-    case Check::uuid: return unless(value.size() == 16, "does not have the 16 bytes of a UUID");
-    case Check::date: return check_date(load<Date>(at));
+      if (from_.kind != Kind::json && !is_nested(from_.kind) && !is_json(value))
+        return "is not JSON";
+      return unless(dialect_->text_holds_nul || !json_has_nul(value), has_nul);
+    case Check::uuid:
+      if (value.size() != 16) return "does not have the 16 bytes of a UUID";
+      return unless(to_.variety != Variety::time_based || uuid_version(value) == 1,
+                    "is not a UUID of version 1");
+    case Check::date: return check_date(load<Date>(at), dialect_->dates);
     case Check::datetime: {
       const auto moment = load<DateTime>(at);
-      const Misfit misfit = check_date(moment.date);
+      const Misfit misfit = check_date(moment.date, dialect_->moments);
       return misfit.empty() && from_.scale > to_.scale ? check_fraction(moment.nanos, to_.scale)
                                                        : misfit;
     }
+    case Check::time:
+      if (load<std::uint64_t>(at) >= seconds_per_day * nanos_per_second && !role_.stays_in_family)
+        return out_of_range;
+      [[fallthrough]];
     case Check::duration: return check_fraction(load<std::int64_t>(at), to_.scale);
   }
   std::unreachable();
@@ -195,9 +258,20 @@ Misfit ColumnFit::write_converted(std::string_view value, Buffer& out) const {
   switch (conversion_) {
     case Conversion::none: out.append(value); break;
     case Conversion::whole_number: {
-      const std::optional<Whole> number = read_whole(from_.kind, value);
+      const std::optional<Wide> number = read_whole(from_.kind, value);
       return number ? write_whole(*number, to_.kind, out) : "is not a whole number of 64 bits";
     }
+    case Conversion::plain_decimal: {
+      const Decimal number = Decimal::of(value);
+      const Misfit misfit = check_decimal(number);
+      const auto most = std::int64_t(to_.size != 0 || to_.variety == Variety::whole
+                                         ? to_.scale
+                                         : dialect_->max_fraction_digits);
+      if (misfit.empty())
+        number.write_plain(std::clamp<std::int64_t>(number.scale(), 0, most), out);
+      return misfit;
+    }
+    case Conversion::duration_to_period: out.put(Period{.nanos = load<std::int64_t>(at)}); break;
     case Conversion::to_text: write_text(from_, value, out); break;
     case Conversion::widen_float: out.put(double{load<float>(at)}); break;
     case Conversion::date_to_midnight: out.put(DateTime{load<Date>(at)}); break;

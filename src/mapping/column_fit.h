@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "model/batch.h"
+#include "model/decimal.h"
 #include "model/dialect.h"
 
 namespace rowferry {
@@ -13,13 +14,25 @@ namespace rowferry {
 // Why a value does not fit. Empty if it does.
 using Misfit = std::string_view;
 
+// What a column is to its table.
+struct ColumnRole {
+  bool in_key = false;
+  bool is_partition_key = false;  // All by itself.
+  bool stays_in_family = false;   // See Table::family.
+
+  static ColumnRole of(const Table& target, std::size_t column, bool stays_in_family = false) {
+    return {target.is_in_key(column),
+            target.partition_parts == 1 && target.key.parts[0].column == column, stays_in_family};
+  }
+};
+
 // Takes one column's values from the source's type to the target's, exactly or not at all. What to
 // convert and what to check are chosen once.
 class ColumnFit {
  public:
-  // None if the target's type cannot hold the source's at all.
+  // None if the target's type cannot hold the source's at all. `dialect` must outlive it.
   static std::optional<ColumnFit> between(const Column& source, const Column& target,
-                                          const Dialect& dialect);
+                                          const Dialect& dialect, ColumnRole role = {});
 
   // Whether a cell that fits has the same bytes on both sides.
   bool keeps_bytes() const { return conversion_ == Conversion::none; }
@@ -27,7 +40,7 @@ class ColumnFit {
   // For a column that keeps its bytes.
   Misfit check(Cell cell) const {
     if (cell.has_value()) [[likely]]
-      return check_ == Check::none ? "" : check_value(cell.bytes());
+      return checks_nothing_ ? "" : check_value(cell.bytes());
     return check_missing(cell);
   }
 
@@ -38,6 +51,8 @@ class ColumnFit {
   enum class Conversion : std::uint8_t {
     none,
     whole_number,
+    plain_decimal,
+    duration_to_period,
     to_text,
     widen_float,
     date_to_midnight,
@@ -56,19 +71,24 @@ class ColumnFit {
     date,
     datetime,
     duration,
+    time,
   };
 
-  static std::optional<Conversion> conversion_between(Kind from, Kind to);
+  static std::optional<Conversion> conversion_between(const Type& source, const Type& target);
   Check check_needed() const;
   Misfit check_missing(Cell cell) const;
   Misfit check_value(std::string_view value) const;
+  Misfit check_key(std::string_view value) const;
   Misfit check_text(std::string_view value) const;
+  Misfit check_decimal(const Decimal& number) const;
   Misfit write_converted(std::string_view value, Buffer& out) const;
 
   Type from_;
   Type to_;
   bool nullable_ = true;
-  bool holds_nul_ = true;
+  const Dialect* dialect_ = nullptr;
+  ColumnRole role_;
+  bool checks_nothing_ = true;
   Conversion conversion_ = Conversion::none;
   Check check_ = Check::none;
 };

@@ -1,20 +1,51 @@
 #include "mapping/comparable.h"
 
 #include "formats/json_text.h"
-#include "model/value_text.h"
+#include "model/decimal.h"
 
 namespace rowferry {
+namespace {
+
+bool holds_decimal(const Type& type) {
+  return type.kind == Kind::decimal || std::ranges::any_of(type.elements, holds_decimal);
+}
+
+// Of a decimal or its text, or of a nested value with decimals in it.
+bool write_numbers(const Type& type, std::string_view value, Buffer& out) {
+  if (!is_nested(type.kind)) {
+    const std::optional<Decimal> number = Decimal::parse(value);
+    if (number) out.append(number->comparable());
+    return number.has_value();
+  }
+  std::size_t position = 0;
+  for (const Cell cell : Elements(value)) {
+    const Type& element = *type.element(position++);
+    const auto write = [&](Buffer& to) { return write_numbers(element, cell.bytes(), to); };
+    if (!cell.has_value() || !holds_decimal(element)) {
+      out.append(cell.encoded());
+    } else if (!write_cell(out, write)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
 
 ComparableRows::ComparableRows(const TablePlan& plan) {
   for (std::size_t i = 0; i < plan.target.columns.size(); ++i) {
     const Type& source = plan.source.columns[i].type;
     const Type& target = plan.target.columns[i].type;
     Rewrite rewrite = Rewrite::none;
-    if (target.kind == Kind::decimal && (target.size == 0 || source.scale != target.scale))
-      rewrite = Rewrite::decimal;
+    const bool scales_vary = source.size == 0 || target.size == 0 || source.scale != target.scale;
+    if ((target.kind == Kind::decimal && scales_vary) ||
+        (source.holds_exponent && target.kind == Kind::text))
+      rewrite = Rewrite::numbers;
+    if (is_nested(source.kind) && holds_decimal(source))
+      rewrite = is_nested(target.kind) ? Rewrite::numbers : Rewrite::json;
     if (source.kind == Kind::json || target.kind == Kind::json) rewrite = Rewrite::json;
     rewrites_ |= rewrite != Rewrite::none;
-    columns_.push_back(rewrite);
+    columns_.emplace_back(rewrite, target);
   }
 }
 
@@ -23,12 +54,11 @@ Row ComparableRows::of(Row row) {
   scratch_.clear();
   scratch_.begin_row(row.op());
   Packed<Cell> cells = row.begin();
-  for (const Rewrite rewrite : columns_) {
+  for (const auto& [rewrite, type] : columns_) {
     const Cell cell = cells.next();
     const auto write = [&](Buffer& out) {
-      if (rewrite == Rewrite::json) return write_comparable_json(cell.bytes(), out);
-      DecimalDigits::of(cell.bytes()).write(0, out);
-      return true;
+      return rewrite == Rewrite::json ? write_comparable_json(cell.bytes(), out)
+                                      : write_numbers(type, cell.bytes(), out);
     };
     if (rewrite == Rewrite::none || !cell.has_value()) {
       scratch_.add_cell(cell);

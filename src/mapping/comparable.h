@@ -18,9 +18,9 @@ class ComparableRows {
   Row of(Row row);
 
  private:
-  enum class Rewrite : std::uint8_t { none, decimal, json };
+  enum class Rewrite : std::uint8_t { none, numbers, json };
 
-  std::vector<Rewrite> columns_;
+  std::vector<std::pair<Rewrite, Type>> columns_;
   bool rewrites_ = false;
   Batch scratch_;
 };

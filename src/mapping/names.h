@@ -11,8 +11,8 @@
 namespace rowferry {
 
 // Gives out the names of one scope, such as a table's columns. A name keeps its spelling unless it
-// is too long, reserved or taken. Then it ends in a hash of itself, so that it is the same each
-// time.
+// is too long, reserved, taken or has letters that the target refuses. Then it ends in a hash of
+// itself, so that it is the same each time.
 class NameScope {
  public:
   NameScope(const Dialect& dialect, NameOf what) : dialect_(&dialect), what_(what) {}
@@ -32,8 +32,8 @@ class NameScope {
 class TableNames {
  public:
   // Where the target has no schemas, tables of `home_schema` go without a prefix.
-  TableNames(const Dialect& dialect, std::string home_schema)
-      : dialect_(dialect), home_schema_(std::move(home_schema)) {}
+  TableNames(const Dialect& dialect, std::string home_schema, SchemaNames renamed = {})
+      : dialect_(dialect), home_schema_(std::move(home_schema)), renamed_(std::move(renamed)) {}
 
   // For the tables that the job already has.
   void reserve(const Table& target);
@@ -42,13 +42,18 @@ class TableNames {
   }
 
   TableName assign(const TableName& source);
+  // For an index whose name is only its table's to choose, and one whose name is its schema's.
   std::string assign_index(const TableName& target, std::string_view index);
+  std::string assign_beside(const TableName& target, std::string_view index) {
+    return scope(target.schema).assign(index);
+  }
 
  private:
   NameScope& scope(const std::string& schema);
 
   const Dialect& dialect_;
   std::string home_schema_;
+  SchemaNames renamed_;
   std::map<std::string, NameScope> scopes_;
 };
 

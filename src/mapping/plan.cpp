@@ -9,22 +9,51 @@ namespace {
 
 void plan_columns(TablePlan& plan, const Dialect& dialect) {
   NameScope names(dialect, NameOf::column);
+  const bool in_family = plan.stays_in_family();
   for (const Column& column : plan.source.columns) {
-    StoredType stored = dialect.column_type(column.type);
+    const bool in_key = plan.source.is_in_key(plan.target.columns.size());
+    StoredType stored = dialect.column_type(column.type, in_key);
+    const bool nullable =
+        in_key ? column.nullable && in_family : column.nullable || dialect.is_partitioned;
     plan.target.columns.push_back({.id = column.id,
                                    .name = names.assign(column.name),
                                    .type = std::move(stored.type),
-                                   .nullable = column.nullable,
-                                   .native_type = std::move(stored.native_type)});
+                                   .nullable = nullable,
+                                   .native_type = std::move(stored.native_type),
+                                   .is_static = column.is_static && in_family});
   }
 }
 
-void plan_indexes(TablePlan& plan, TableNames& names) {
+bool has_equal(const Index& index, const TablePlan& plan, const Dialect& dialect) {
+  if (plan.stays_in_family()) return true;
+  const auto is_scalar = [&](const IndexPart& part) {
+    return !is_nested(plan.source.columns[part.column].type.kind);
+  };
+  return !dialect.is_partitioned && std::ranges::all_of(index.parts, is_scalar);
+}
+
+void plan_indexes(TablePlan& plan, const Dialect& dialect, TableNames& names) {
   Table& target = plan.target;
   target.key = plan.source.key;
   if (!target.is_keyless()) target.key.name = names.assign_index(target.name, "pkey");
-  target.indexes = plan.source.indexes;
-  for (Index& index : target.indexes) index.name = names.assign_index(target.name, index.name);
+  if (dialect.is_partitioned && !target.is_keyless())
+    target.partition_parts = std::max<std::size_t>(plan.source.partition_parts, 1);
+  for (Index index : plan.source.indexes) {
+    if (!has_equal(index, plan, dialect)) continue;
+    index.name = plan.stays_in_family() ? names.assign_beside(target.name, index.name)
+                                        : names.assign_index(target.name, index.name);
+    target.indexes.push_back(std::move(index));
+  }
+}
+
+Table target_for(const Table& source, const Dialect& dialect, TableNames& names) {
+  Table target{
+      .id = source.id, .name = names.assign(source.name), .family = std::string(dialect.family)};
+  if (!source.family.empty() && source.family == target.family) {
+    target.traits = source.traits;
+    target.has_stamps = source.has_stamps;
+  }
+  return target;
 }
 
 }  // namespace
@@ -34,13 +63,13 @@ std::vector<TablePlan> plan_tables(std::vector<Table> sources, const Dialect& di
   std::vector<TablePlan> plans;
   plans.reserve(sources.size());
   for (Table& source : sources) {
-    Table target{.id = source.id, .name = names.assign(source.name)};
+    Table target = target_for(source, dialect, names);
     plans.push_back({std::move(source), std::move(target)});
   }
   // After all tables, so that no index takes a table's name.
   for (TablePlan& plan : plans) {
     plan_columns(plan, dialect);
-    plan_indexes(plan, names);
+    plan_indexes(plan, dialect, names);
   }
   return plans;
 }
@@ -63,6 +92,10 @@ Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect
     }
     column = *found;
   }
+  if (existing.partition_parts > 0) {
+    plan.target.key = existing.key;
+    plan.target.partition_parts = existing.partition_parts;
+  }
   plan.target.indexes.clear();
   plan.origin = Origin::adopted;
   return {};
@@ -74,7 +107,8 @@ bool stores_alike(const Type& left, const Type& right) {
     return std::tuple(plain_text ? Kind::text : type.kind, type.kind == Kind::bytes ? 0 : type.size,
                       type.scale, type.padded);
   };
-  return storage(left) == storage(right);
+  return storage(left) == storage(right) &&
+         std::ranges::equal(left.elements, right.elements, same_values);
 }
 
 bool is_as_planned(const TablePlan& plan, const ExistingTable& existing) {
@@ -82,6 +116,16 @@ bool is_as_planned(const TablePlan& plan, const ExistingTable& existing) {
       plan.target.columns, existing.columns, [](const Column& planned, const Column& found) {
         return planned.name == found.name && stores_alike(planned.type, found.type);
       });
+}
+
+void add_left_behind(const TablePlan& plan, LeftBehind& left_behind) {
+  const auto& [source, target, origin] = plan;
+  if (source.has_stamps && !target.has_stamps)
+    left_behind["write times and TTLs"].push_back(source.name.text());
+  for (const Index& index : source.indexes) {
+    if (!std::ranges::contains(target.indexes, index.parts, &Index::parts))
+      left_behind["indexes"].push_back(source.name.text() + "." + index.name);
+  }
 }
 
 std::vector<std::string> renamings(const TablePlan& plan, const Dialect& dialect) {

@@ -21,6 +21,9 @@ bool stores_alike(const Type& left, const Type& right);
 // Whether a table that the job already fills still stores each column as the plan has it.
 bool is_as_planned(const TablePlan& plan, const ExistingTable& existing);
 
+// What the source's table has, and the target's lacks.
+void add_left_behind(const TablePlan& plan, LeftBehind& left_behind);
+
 // One line for each name that could not keep its spelling.
 std::vector<std::string> renamings(const TablePlan& plan, const Dialect& dialect);
 

@@ -44,6 +44,7 @@ class TableFit {
   const TablePlan* plan_;
   std::vector<ColumnFit> columns_;
   bool keeps_bytes_ = true;
+  std::size_t max_row_bytes_ = unlimited;
 };
 
 }  // namespace rowferry

@@ -74,6 +74,31 @@ class Packed {
   const char* at_;
 };
 
+// The cells within a cell of a nested kind.
+class Elements {
+ public:
+  explicit Elements(std::string_view value) : value_(value) {}
+  Packed<Cell> begin() const { return Packed<Cell>(value_.data()); }
+  Packed<Cell> end() const { return Packed<Cell>(value_.data() + value_.size()); }
+
+ private:
+  std::string_view value_;
+};
+
+// Appends a cell whose bytes `write(Buffer&)` appends. Appends nothing, and returns false, if
+// `write` does or if the value has a gibibyte or more.
+template <typename Write>
+[[nodiscard]] bool write_cell(Buffer& out, Write&& write) {
+  const std::size_t start = out.size();
+  out.extend(4);
+  if (std::forward<Write>(write)(out) && out.size() - start - 4 <= Cell::size_mask) {
+    out.overwrite(start, std::uint32_t(out.size() - start - 4));
+    return true;
+  }
+  out.shrink_to(start);
+  return false;
+}
+
 // A view into a batch.
 class Row {
  public:
@@ -156,18 +181,10 @@ class Batch {
   void add_bytes(std::string_view bytes) { add_with_header(0, bytes); }
   void add_garbled(std::string_view bytes) { add_with_header(Cell::garbled, bytes); }
 
-  // Adds a cell whose bytes `write(Buffer&)` appends. Adds nothing, and returns false, if `write`
-  // does or if the value has a gibibyte or more.
+  // As write_cell.
   template <typename Write>
   [[nodiscard]] bool add_written(Write&& write) {
-    const std::size_t start = buffer_.size();
-    buffer_.extend(4);
-    if (std::forward<Write>(write)(buffer_) && buffer_.size() - start - 4 <= Cell::size_mask) {
-      buffer_.overwrite(start, std::uint32_t(buffer_.size() - start - 4));
-      return true;
-    }
-    buffer_.shrink_to(start);
-    return false;
+    return write_cell(buffer_, std::forward<Write>(write));
   }
 
  private:

@@ -12,6 +12,9 @@ namespace rowferry {
 
 static_assert(std::endian::native == std::endian::little, "cells hold little-endian numbers");
 
+// Wide enough for either sign of 64 bits, and for their products.
+__extension__ using Wide = __int128;
+
 template <typename T>
 T load(const char* from) {
   T value;

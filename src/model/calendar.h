@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstdint>
 
+#include "model/bytes.h"
+
 namespace rowferry {
 
 constexpr std::int64_t nanos_per_second = 1'000'000'000;
@@ -16,19 +18,29 @@ struct Date {
 
   // From days since 1970-01-01, in the proleptic Gregorian calendar.
   static Date from_days(std::int64_t days) {
-    const std::chrono::year_month_day civil{std::chrono::sys_days{std::chrono::days{days}}};
-    return {int(civil.year()), std::uint16_t(unsigned(civil.month())),
-            std::uint16_t(unsigned(civil.day()))};
+    const std::int64_t cycles = days / days_per_cycle;
+    const std::chrono::year_month_day civil{
+        std::chrono::sys_days{std::chrono::days{days % days_per_cycle}}};
+    return {std::int32_t(int(civil.year()) + cycles * years_per_cycle),
+            std::uint16_t(unsigned(civil.month())), std::uint16_t(unsigned(civil.day()))};
   }
 
-  bool exists() const { return civil().ok(); }
+  bool exists() const { return month <= 12 && day <= 31 && within_cycle().ok(); }
 
   // Days since 1970-01-01. The date must exist.
-  std::int64_t days() const { return std::chrono::sys_days{civil()}.time_since_epoch().count(); }
+  std::int64_t days() const {
+    return std::chrono::sys_days{within_cycle()}.time_since_epoch().count() +
+           year / years_per_cycle * days_per_cycle;
+  }
 
  private:
-  std::chrono::year_month_day civil() const {
-    return {std::chrono::year{year}, std::chrono::month{month}, std::chrono::day{day}};
+  // The calendar repeats, and std::chrono's ends at the year 32,767.
+  static constexpr std::int32_t years_per_cycle = 400;
+  static constexpr std::int64_t days_per_cycle = 146'097;
+
+  std::chrono::year_month_day within_cycle() const {
+    return {std::chrono::year{year % years_per_cycle}, std::chrono::month{month},
+            std::chrono::day{day}};
   }
 };
 
@@ -37,21 +49,43 @@ constexpr std::int64_t clock_nanos(std::uint64_t hours, std::uint64_t minutes,
   return std::int64_t((((hours * 60 + minutes) * 60 + seconds) * 1'000'000 + micros) * 1000);
 }
 
+// Whether `scale` digits of a second hold it.
+constexpr bool fits_scale(std::int64_t nanos, std::uint32_t scale) {
+  std::int64_t step = nanos_per_second;
+  while (scale-- > 0) step /= 10;
+  return nanos % step == 0;
+}
+
 struct DateTime {
   Date date;
   std::int64_t nanos = 0;  // Since midnight.
 
-  // From microseconds since 1970-01-01 00:00.
-  static DateTime from_micros(std::int64_t micros) {
-    const auto days = std::chrono::floor<std::chrono::days>(std::chrono::microseconds{micros});
-    return {Date::from_days(days.count()),
-            (std::chrono::microseconds{micros} - days).count() * 1000};
+  // From ticks since midnight on a day, itself counted from 1970-01-01.
+  static DateTime from_ticks(std::int64_t ticks, std::int64_t per_second,
+                             std::int64_t epoch_day = 0) {
+    const std::int64_t per_day = per_second * seconds_per_day;
+    const std::int64_t borrow = ticks % per_day < 0 ? 1 : 0;
+    return {Date::from_days(ticks / per_day - borrow + epoch_day),
+            (ticks % per_day + borrow * per_day) * (nanos_per_second / per_second)};
   }
+  static DateTime from_micros(std::int64_t micros) { return from_ticks(micros, 1'000'000); }
 
-  // Microseconds since 1970-01-01 00:00. The date must exist.
-  std::int64_t micros() const { return date.days() * seconds_per_day * 1'000'000 + nanos / 1000; }
+  // The reverse, rounded down. The date must exist.
+  Wide ticks(std::int64_t per_second, std::int64_t epoch_day = 0) const {
+    return Wide{date.days() - epoch_day} * seconds_per_day * per_second +
+           nanos / (nanos_per_second / per_second);
+  }
+  std::int64_t micros() const { return std::int64_t(ticks(1'000'000)); }
 };
 
-static_assert(sizeof(Date) == 8 && sizeof(DateTime) == 16, "equal values must be equal bytes");
+// A length of time whose months and days have no fixed length. Its parts never differ in sign.
+struct Period {
+  std::int32_t months = 0;
+  std::int32_t days = 0;
+  std::int64_t nanos = 0;
+};
+
+static_assert(sizeof(Date) == 8 && sizeof(DateTime) == 16 && sizeof(Period) == 16,
+              "equal values must be equal bytes");
 
 }  // namespace rowferry

@@ -54,8 +54,8 @@ inline Failure within(std::string_view place, Error error) {
 }
 
 // For TRY. Unlike operator*, it lets the value go unused.
-template <typename T>
-T value_of(Result<T>&& result) {
+template <typename T, typename Problem>
+T value_of(std::expected<T, Problem>&& result) {
   return *std::move(result);
 }
 

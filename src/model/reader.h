@@ -33,6 +33,9 @@ class Reader {
 
   // Hands over every row of the range, as inserts, in any order.
   virtual Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) = 0;
+
+  // Whether rows of a table that has stamps should end in them, from now on. At first they do not.
+  virtual void attach_stamps(bool /*wanted*/) {}
 };
 
 }  // namespace rowferry

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -33,9 +34,32 @@ struct Window {
 
 class SourceReader : public Reader {
  public:
+  // As scan, but it may end after about `rows` rows, where split could not tell how many the range
+  // has. It then returns the bound that it has reached.
+  virtual Result<std::optional<Bound>> scan_part(const Table& table, const Range& range,
+                                                 std::uint64_t /*rows*/, const BatchSink& sink) {
+    return scan(table, range, sink).transform([] { return std::optional<Bound>(); });
+  }
+
   // Until it is closed, or another is opened, scans see the database as it is now. Needs a log.
   virtual Result<Window> open_snapshot() = 0;
   virtual Result<void> close_snapshot() = 0;
+};
+
+// Which rows of partitioned, stamped tables to take.
+struct RowFilter {
+  // Tokens in decimal. Empty: no bound.
+  std::string after_token;
+  std::string through_token;
+  // Of a row's newest cell, in microseconds since 1970.
+  std::int64_t written_from = std::numeric_limits<std::int64_t>::min();
+  std::int64_t written_before = std::numeric_limits<std::int64_t>::max();
+
+  bool has_times() const {
+    return written_from != RowFilter().written_from || written_before != RowFilter().written_before;
+  }
+
+  bool operator==(const RowFilter&) const = default;
 };
 
 // A database to move. Safe to use from several threads.
@@ -46,13 +70,20 @@ class Source {
   // Tells this server from another at the same address.
   virtual std::string identity() const = 0;
 
+  // Narrows what its readers hand over. Before any reader is made.
+  virtual Result<void> filter_rows(const RowFilter& filter) {
+    if (filter == RowFilter()) return {};
+    return fail(Fault::usage, "this source has no tokens or write times to choose rows by");
+  }
+
   // The chosen tables, without ids. Fails if one of them cannot be read.
   virtual Result<Catalog> catalog(const Selection& selection) = 0;
 
   // `stop` breaks off whatever the reader is waiting for.
   virtual Result<std::unique_ptr<SourceReader>> reader(std::stop_token stop) = 0;
 
-  // Fails, with the cure, if there is no log or we may not read it. It lives as long as the source.
+  // Null if this kind of source has none. Fails, with the cure, if the log is off or we may not
+  // read it. It lives as long as the source.
   virtual Result<Log*> log() = 0;
 };
 

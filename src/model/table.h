@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -29,6 +30,7 @@ struct Column {
   std::string native_type;  // As its own system spells it.
   std::string charset;
   std::string collation;
+  bool is_static = false;  // Has one value for a whole partition.
 
   bool operator==(const Column&) const = default;
 };
@@ -45,6 +47,7 @@ struct Index {
   std::string name;
   bool unique = false;
   std::vector<IndexPart> parts;
+  std::string native;  // What follows the table's name in its DDL, for the table's own family.
 
   bool operator==(const Index&) const = default;
 };
@@ -54,17 +57,32 @@ struct Table {
   TableId id = 0;
   TableName name;
   std::vector<Column> columns;
-  // What identifies a row: columns that are unique together and never NULL. No parts: keyless.
+  // What identifies a row: columns that are unique together. No parts: keyless. They are NULL only
+  // in the one row of a partition that has nothing but static cells.
   Index key;
   std::vector<Index> indexes;  // Other than the key.
   // Whether a scan sees one moment, whatever is written meanwhile.
   bool has_snapshots = true;
   // Facts that only the table's own connector understands.
   std::map<std::string, std::string> traits;
+  // Rows that share this many first parts of the key lie together. 0: there are no partitions.
+  std::size_t partition_parts = 0;
+  // Systems of one family share their types, so a table moves between them with all that it has:
+  // stamps, static columns, traits, native indexes and garbled cells. May be empty.
+  std::string family;
+  std::string incarnation;  // Tells it from a namesake, where the system can.
+  bool has_stamps = false;  // See model/stamps.h.
+  bool expires = false;     // Cells that expire have been seen in it.
 
   bool is_keyless() const { return key.parts.empty(); }
+  bool is_in_key(std::size_t column) const {
+    return std::ranges::contains(key.parts, column, &IndexPart::column);
+  }
   bool operator==(const Table&) const = default;
 };
+
+// For a schema of the source, its name in the target.
+using SchemaNames = std::map<std::string, std::string>;
 
 // Parts of a schema that are not carried over: for each sort ("foreign keys"), their names.
 using LeftBehind = std::map<std::string, std::vector<std::string>>;

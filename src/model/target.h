@@ -19,6 +19,9 @@ enum class Atomicity : std::uint8_t { job, table, row };
 struct Capabilities {
   Atomicity atomicity;
   bool parallel_writers;
+  // Writing NULL leaves a marker that slows reads down. So in a change to a row, a cell that is
+  // NULL and has been NULL all along is absent.
+  bool nulls_are_costly = false;
 };
 
 // A job's progress, which the target keeps beside the rows. Keys and values are UTF-8.
@@ -40,8 +43,9 @@ enum class SchemaStep : std::uint8_t {
 };
 
 // Writes units over a connection of its own, for one thread at a time. A unit is everything since
-// the last commit, and none of it stays unless `commit` is reached. After an error the writer is
-// spent, and the stored state tells whether the last unit committed.
+// the last commit. None of it stays unless `commit` is reached; or, where a target commits only a
+// row at once, writing it again does no harm. After an error the writer is spent, and the stored
+// state tells whether the last unit committed.
 class Writer {
  public:
   virtual ~Writer() = default;
@@ -63,6 +67,10 @@ class Writer {
 struct ExistingTable {
   std::vector<Column> columns;  // Of those asked for, the ones it has, as it really stores them.
   bool has_rows = false;
+  // Where rows lie by their key: the same columns as the key asked for, in the table's own order.
+  Index key;
+  std::size_t partition_parts = 0;
+  std::string incarnation;
 };
 
 struct ExistingIndex {
@@ -93,6 +101,10 @@ class Target {
   // What stands under the name of `wanted`, if anything.
   virtual Result<std::optional<ExistingTable>> inspect(const Table& wanted) = 0;
 
+  // A table as it stands, with its key and each column that we can write. An empty schema is the
+  // usual one.
+  virtual Result<std::optional<Table>> describe(const TableName& name) = 0;
+
   // Every index that it has, as a new one must not take the same name.
   virtual Result<std::vector<ExistingIndex>> indexes() = 0;
 
@@ -103,6 +115,7 @@ class Target {
 
 // Which job a Target is opened for, and on whose behalf.
 struct JobOwner {
+  // Empty: we write as any application does, with no lock and no progress, and triggers act.
   std::string job;
   std::string process;  // Random, and the same across reconnections.
 };

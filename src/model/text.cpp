@@ -1,5 +1,7 @@
 #include "model/text.h"
 
+#include <simdutf.h>
+
 #include <fmt/format.h>
 
 #include <cstdint>
@@ -21,6 +23,22 @@ std::string lower_case(std::string_view text) {
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower, lower);
+}
+
+bool is_ascii(std::string_view text) { return simdutf::validate_ascii(text.data(), text.size()); }
+
+bool is_utf8(std::string_view text) { return simdutf::validate_utf8(text.data(), text.size()); }
+
+std::optional<Wide> parse_wide(std::string_view text) {
+  const int sign = text.starts_with('-') ? -1 : 1;
+  if (sign < 0) text.remove_prefix(1);
+  Wide number = 0;
+  for (const char digit : text) {
+    if (digit < '0' || digit > '9' || __builtin_mul_overflow(number, 10, &number) ||
+        __builtin_add_overflow(number, sign * (digit - '0'), &number))
+      return std::nullopt;
+  }
+  return text.empty() ? std::nullopt : std::optional(number);
 }
 
 std::size_t count_characters(std::string_view utf8) {

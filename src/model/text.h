@@ -8,12 +8,16 @@
 #include <string_view>
 #include <utility>
 
+#include "model/bytes.h"
+
 namespace rowferry {
 
 // Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
+bool is_ascii(std::string_view text);
+bool is_utf8(std::string_view text);
 std::size_t count_characters(std::string_view utf8);
 // The longest start of `utf8` that has at most `bytes` bytes and cuts no character.
 std::string_view first_bytes(std::string_view utf8, std::size_t bytes);
@@ -36,6 +40,9 @@ std::optional<Number> parse_number(std::string_view text) {
   if (problem != std::errc{} || stop != end) return std::nullopt;
   return number;
 }
+
+// An optional minus, then digits.
+std::optional<Wide> parse_wide(std::string_view text);
 
 // `spell(item)` for each item, with `separator` between them.
 template <typename Items, typename Spell>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -12,7 +13,7 @@ enum class Kind : std::uint8_t {
   boolean,      // One byte, 0 or 1.
   integer,      // int64_t.
   unsigned64,   // uint64_t.
-  decimal,      // ASCII: an optional minus, digits, an optional fraction.
+  decimal,      // ASCII: an optional minus, digits, an optional fraction; see holds_exponent.
   float32,      // float.
   float64,      // double.
   bits,         // uint64_t.
@@ -28,6 +29,24 @@ enum class Kind : std::uint8_t {
   datetime,     // DateTime, in no zone.
   timestamp,    // DateTime, in UTC.
   duration,     // int64_t nanoseconds, of either sign.
+  time,         // int64_t nanoseconds since midnight.
+  period,       // Period.
+  // The rest hold cells, one after another. Only those of a tuple or a record may be NULL.
+  list,
+  set,     // In the source's order.
+  map,     // A key, then its value, in the source's order.
+  tuple,   // Fields at the end may be left out.
+  record,  // The same. Type::labels names the fields.
+  vector,  // Type::size elements.
+};
+
+// What narrows a kind, without changing its cells.
+enum class Variety : std::uint8_t {
+  plain,
+  ascii,       // Of text.
+  time_based,  // Of a uuid: version 1.
+  counter,     // Of an integer: it can only be added to.
+  whole,       // Of an unbounded decimal.
 };
 
 struct Type {
@@ -41,6 +60,20 @@ struct Type {
   bool padded = false;
   bool holds_negative_zero = true;
   std::vector<std::string> labels;
+  Variety variety = Variety::plain;
+  // A decimal may end in E+n or E-n, so its text can be far shorter than its digits.
+  bool holds_exponent = false;
+  // A collection or record whose parts are written, and expire, each by itself.
+  bool by_element = false;
+  std::string name;  // Of a type that the user defined.
+  std::vector<Type> elements;
+
+  // The type of the cell at `position` in a nested value. Null past the last field.
+  const Type* element(std::size_t position) const {
+    if (kind == Kind::tuple || kind == Kind::record)
+      return position < elements.size() ? &elements[position] : nullptr;
+    return &elements[position % elements.size()];
+  }
 
   bool operator==(const Type&) const = default;
 };
@@ -51,6 +84,15 @@ inline bool is_textual(Kind kind) {
 }
 
 inline bool is_binary(Kind kind) { return kind == Kind::bytes || kind == Kind::geometry; }
+
+inline bool is_nested(Kind kind) { return kind >= Kind::list; }
+
+// Whether every value of one is a value of the other, with the same bytes.
+inline bool same_values(const Type& left, const Type& right) {
+  return left.kind == right.kind && left.size == right.size && left.variety == right.variety &&
+         left.labels == right.labels &&
+         std::ranges::equal(left.elements, right.elements, same_values);
+}
 
 inline bool has_date(Kind kind) {
   return kind == Kind::date || kind == Kind::datetime || kind == Kind::timestamp;

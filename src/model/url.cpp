@@ -38,7 +38,14 @@ std::string with_plain_letters_escaped(std::string_view text) {
 }
 
 Result<Url> parse_server(Url url, std::string_view text) {
-  const std::string escaped = with_plain_letters_escaped(text);
+  std::string escaped = with_plain_letters_escaped(text);
+  // A list of addresses is beyond the standard, so it is taken out and read by itself.
+  const std::size_t start = url.scheme.size() + 3;
+  const std::size_t end = std::min(escaped.find_first_of("/?#", start), escaped.size());
+  const std::size_t at = escaped.rfind('@', end);
+  const std::size_t first = at == std::string::npos ? start : at + 1;
+  const std::string addresses = escaped.substr(first, end - first);
+  escaped.replace(first, end - first, "host");
   UriUriA uri;
   if (escaped.contains("%00") || uriParseSingleUriA(&uri, escaped.c_str(), nullptr) != URI_SUCCESS)
     return malformed("is not well formed");
@@ -56,11 +63,7 @@ Result<Url> parse_server(Url url, std::string_view text) {
   const std::string_view login = view(uri.userInfo);
   url.user = unescaped(login.substr(0, login.find(':')));
   if (login.contains(':')) url.password = unescaped(login.substr(login.find(':') + 1));
-  url.host = unescaped(view(uri.hostText));
-  if (!view(uri.portText).empty()) {
-    url.port = parse_number<std::uint16_t>(view(uri.portText));
-    if (url.port.value_or(0) == 0) return malformed("has a port outside 1 to 65535");
-  }
+  url.addresses = TRY(parse_addresses(addresses));
   if (uri.pathHead != nullptr) url.database = unescaped(view(uri.pathHead->text));
   for (const auto piece : std::views::split(view(uri.query), '&')) {
     const std::string_view option(piece);
@@ -72,6 +75,33 @@ Result<Url> parse_server(Url url, std::string_view text) {
 }
 
 }  // namespace
+
+Result<std::vector<Address>> parse_addresses(std::string_view list) {
+  std::vector<Address> addresses;
+  for (const auto piece : std::views::split(list, ',')) {
+    const std::string text = "//" + std::string(std::string_view(piece));
+    UriUriA uri;
+    if (text.contains("%00") || text.find_first_of("/?#@", 2) != std::string::npos ||
+        uriParseSingleUriA(&uri, text.c_str(), nullptr) != URI_SUCCESS)
+      return malformed("is not well formed");
+    const std::unique_ptr<UriUriA, decltype(&uriFreeUriMembersA)> owned(&uri, uriFreeUriMembersA);
+    Address& address = addresses.emplace_back(unescaped(view(uri.hostText)));
+    if (view(uri.portText).empty()) continue;
+    address.port = parse_number<std::uint16_t>(view(uri.portText));
+    if (address.port.value_or(0) == 0) return malformed("has a port outside 1 to 65535");
+  }
+  for (Address& address : addresses)
+    if (!address.port) address.port = addresses.back().port;
+  return addresses;
+}
+
+std::string percent_encoded(std::string_view text) {
+  std::string encoded(text.size() * 3 + 1, '\0');
+  const std::string whole(text);
+  encoded.resize(std::size_t(uriEscapeA(whole.c_str(), encoded.data(), URI_FALSE, URI_FALSE) -
+                             encoded.data()));
+  return encoded;
+}
 
 Result<Url> Url::parse(std::string_view text) {
   const std::size_t colon = text.find(':');
@@ -86,9 +116,11 @@ Result<Url> Url::parse(std::string_view text) {
 
 std::string Url::shown() const {
   if (!file.empty()) return scheme + ":" + file;
-  return fmt::format("{}://{}{}{}/{}", scheme, user.empty() ? "" : user + "@",
-                     host.contains(':') ? "[" + host + "]" : host,
-                     port ? fmt::format(":{}", *port) : "", database);
+  const std::string hosts = joined(addresses, ",", [](const Address& each) {
+    return (each.host.contains(':') ? "[" + each.host + "]" : each.host) +
+           (each.port ? fmt::format(":{}", *each.port) : "");
+  });
+  return fmt::format("{}://{}{}/{}", scheme, user.empty() ? "" : user + "@", hosts, database);
 }
 
 }  // namespace rowferry

@@ -5,18 +5,29 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "model/error.h"
 
 namespace rowferry {
+
+struct Address {
+  std::string host;
+  std::optional<std::uint16_t> port;
+};
+
+// Reads `host`, `host:port` or `[::1]:port`, several with commas between. A host without a port
+// takes the last one's.
+Result<std::vector<Address>> parse_addresses(std::string_view list);
+
+std::string percent_encoded(std::string_view text);
 
 // A database's address, with percent-encoding undone.
 struct Url {
   std::string scheme;  // In lower case.
   std::string user;
   std::optional<std::string> password;
-  std::string host;
-  std::optional<std::uint16_t> port;
+  std::vector<Address> addresses;
   std::string database;
   std::string file;  // Instead of all the above, in a URL such as `sqlite:PATH`.
   std::map<std::string, std::string> options;

@@ -37,10 +37,36 @@ void write_date_time(DateTime moment, std::uint32_t scale, Buffer& out) {
   write_clock(moment.nanos, scale, out);
 }
 
+// ISO 8601, such as -P1Y2M3DT4H5M6.007S.
+void write_period(Period period, Buffer& out) {
+  const bool negative = period.months < 0 || period.days < 0 || period.nanos < 0;
+  const auto size = [&](Wide part) { return std::uint64_t(negative ? -part : part); };
+  const auto write = [&](std::uint64_t count, char unit) {
+    if (count != 0) fmt::format_to(std::back_inserter(out), "{}{}", count, unit);
+  };
+  out.append(negative ? "-P" : "P");
+  write(size(period.months) / 12, 'Y');
+  write(size(period.months) % 12, 'M');
+  write(size(period.days), 'D');
+  if (period.nanos == 0) return out.append(period.months == 0 && period.days == 0 ? "T0S" : "");
+  constexpr std::uint64_t minute = 60 * nanos_per_second;
+  const std::uint64_t nanos = size(period.nanos);
+  out.push_back('T');
+  write(nanos / minute / 60, 'H');
+  write(nanos / minute % 60, 'M');
+  if (nanos % minute == 0) return;
+  std::string seconds =
+      fmt::format("{}.{:09}", nanos % minute / nanos_per_second, nanos % nanos_per_second);
+  seconds.erase(seconds.find_last_not_of('0') + 1);
+  if (seconds.ends_with('.')) seconds.pop_back();
+  out.append(seconds + "S");
+}
+
 }  // namespace
 
 void write_date(Date date, Buffer& out) {
-  fmt::format_to(std::back_inserter(out), "{:04}-{:02}-{:02}", date.year, date.month, date.day);
+  fmt::format_to(std::back_inserter(out), "{}{:04}-{:02}-{:02}", date.year < 0 ? "-" : "",
+                 std::abs(date.year), date.month, date.day);
 }
 
 void write_clock(std::int64_t nanos, std::uint32_t scale, Buffer& out) {
@@ -75,7 +101,15 @@ void write_text(const Type& type, std::string_view value, Buffer& out) {
     case Kind::date: write_date(load<Date>(at), out); break;
     case Kind::datetime:
     case Kind::timestamp: write_date_time(load<DateTime>(at), type.scale, out); break;
-    case Kind::duration: write_clock(load<std::int64_t>(at), type.scale, out); break;
+    case Kind::duration:
+    case Kind::time: write_clock(load<std::int64_t>(at), type.scale, out); break;
+    case Kind::period: write_period(load<Period>(at), out); break;
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: write_json(type, value, out); break;
   }
 }
 
@@ -89,16 +123,17 @@ std::string show_value(const Type& type, Cell cell) {
   if (cell.is_null()) return "NULL";
   if (cell.is_absent()) return "absent";
   const std::string_view value = cell.bytes();
-  const auto rest = [&](std::string_view start) {
-    return start.size() == value.size() ? "" : fmt::format("... ({} bytes)", value.size());
+  const auto rest = [](std::string_view start, std::string_view whole) {
+    return start.size() == whole.size() ? "" : fmt::format("... ({} bytes)", whole.size());
   };
   if (cell.is_garbled() || is_binary(type.kind)) {
     const std::string_view start = value.substr(0, shown_bytes / 2);
-    return "0x" + to_hex(start) + rest(start);
+    return "0x" + to_hex(start) + rest(start, value);
   }
-  if (!is_textual(type.kind)) return to_text(type, value);
-  const std::string_view start = first_bytes(value, shown_bytes);
-  return printable(quoted(start, '\'')) + rest(start);
+  const std::string text = to_text(type, value);
+  const std::string_view start = first_bytes(text, shown_bytes);
+  return printable(is_textual(type.kind) ? quoted(start, '\'') : std::string(start)) +
+         rest(start, text);
 }
 
 std::string show_key(const Table& table, Row row) {
@@ -126,26 +161,6 @@ std::optional<std::string> parse_inet(std::string_view text) {
   if (inet_pton(version6 ? AF_INET6 : AF_INET, std::string(text).c_str(), address.data()) != 1)
     return std::nullopt;
   return address;
-}
-
-DecimalDigits DecimalDigits::of(std::string_view decimal) {
-  const bool minus = decimal.starts_with('-');
-  if (minus) decimal.remove_prefix(1);
-  const std::size_t point = std::min(decimal.find('.'), decimal.size());
-  std::string_view whole = decimal.substr(0, point);
-  std::string_view fraction = decimal.substr(std::min(point + 1, decimal.size()));
-  while (whole.starts_with('0')) whole.remove_prefix(1);
-  while (fraction.ends_with('0')) fraction.remove_suffix(1);
-  return {minus && !(whole.empty() && fraction.empty()), whole, fraction};
-}
-
-void DecimalDigits::write(std::size_t scale, Buffer& out) const {
-  if (negative) out.push_back('-');
-  out.append(whole.empty() ? "0" : whole);
-  if (fraction.empty() && scale == 0) return;
-  out.push_back('.');
-  out.append(fraction);
-  for (std::size_t digits = fraction.size(); digits < scale; ++digits) out.push_back('0');
 }
 
 }  // namespace rowferry

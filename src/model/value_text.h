@@ -18,6 +18,9 @@ void write_date(Date date, Buffer& out);
 // [-]HH:MM:SS, with `scale` digits of a second, or more if the value has them.
 void write_clock(std::int64_t nanos, std::uint32_t scale, Buffer& out);
 
+// Appends the value's canonical JSON, which docs/cassandra.md describes.
+void write_json(const Type& type, std::string_view value, Buffer& out);
+
 // For a message: NULL, 42, 'text' or 0x00ff, cut short if it is long.
 std::string show_value(const Type& type, Cell cell);
 // For a message: "id=7", or the first columns of a row that has no key.
@@ -27,15 +30,6 @@ std::string show_key(const Table& table, Row row);
 std::optional<std::string> parse_uuid(std::string_view text);
 std::optional<std::string> parse_inet(std::string_view text);
 
-// The parts of a decimal cell, without the zeros that do not change its value.
-struct DecimalDigits {
-  bool negative = false;
-  std::string_view whole;
-  std::string_view fraction;
-
-  static DecimalDigits of(std::string_view decimal);
-  // With at least `scale` digits after the point.
-  void write(std::size_t scale, Buffer& out) const;
-};
+inline int uuid_version(std::string_view uuid) { return std::uint8_t(uuid[6]) >> 4; }
 
 }  // namespace rowferry

@@ -8,17 +8,21 @@ namespace rowferry {
 
 // The names of these members are part of the stored format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, size, scale, is_unsigned, padded,
-                                   holds_negative_zero, labels)
+                                   holds_negative_zero, labels, variety, holds_exponent, by_element,
+                                   name, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, nullable, native_type, charset,
-                                   collation)
+                                   collation, is_static)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexPart, column, prefix, descending)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts, native)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits,
+                                   partition_parts, family, incarnation, has_stamps, expires)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowFilter, after_token, through_token, written_from,
+                                   written_before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, include, exclude)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
-                                   next_table_id, left_behind)
+                                   next_table_id, left_behind, filter, schema_names)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, target, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
 
@@ -80,14 +84,23 @@ void read_entry(std::string_view key, const json& value, JobState& state) {
   }
 }
 
+bool is_sound(const Type& type) {
+  const std::size_t count = type.elements.size();
+  return type.kind <= Kind::vector && is_nested(type.kind) == (count > 0) &&
+         (type.kind != Kind::map || count == 2) &&
+         (type.kind != Kind::record || count == type.labels.size()) &&
+         std::ranges::all_of(type.elements, [](const Type& each) { return is_sound(each); });
+}
+
 bool is_sound(const Table& table) {
   const auto within_table = [&](const Index& index) {
     return std::ranges::all_of(index.parts,
                                [&](auto part) { return part.column < table.columns.size(); });
   };
-  const auto known = [](const Column& column) { return column.type.kind <= Kind::duration; };
+  const auto known = [](const Column& column) { return is_sound(column.type); };
   return !table.columns.empty() && std::ranges::all_of(table.columns, known) &&
-         within_table(table.key) && std::ranges::all_of(table.indexes, within_table);
+         table.partition_parts <= table.key.parts.size() && within_table(table.key) &&
+         std::ranges::all_of(table.indexes, within_table);
 }
 
 Failure damaged(std::string_view key) {

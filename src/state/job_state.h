@@ -7,6 +7,7 @@
 
 #include "model/log.h"
 #include "model/selection.h"
+#include "model/source.h"
 #include "model/target.h"
 
 // What a job stores in its target. docs/state.md describes the format.
@@ -21,6 +22,8 @@ struct JobRecord {
   OnBadValue on_bad_value = OnBadValue::stop;
   TableId next_table_id = 1;
   LeftBehind left_behind;
+  RowFilter filter;
+  SchemaNames schema_names;
 };
 
 // Where a target table came from, which limits what we may do to it.
@@ -35,6 +38,8 @@ struct TablePlan {
   Table source;
   Table target;
   Origin origin = Origin::created;
+
+  bool stays_in_family() const { return !source.family.empty() && source.family == target.family; }
 };
 
 enum class Phase : std::uint8_t {

@@ -25,6 +25,7 @@ def test_keys_and_unique_values_change_places(mysql, target):
 
 
 def test_without_a_key_a_delete_removes_one_equal_row(mysql, target):
+    target.need(mysql, "holds_keyless_tables")
     mysql.run("""
         CREATE TABLE t (s VARCHAR(5), f DOUBLE, j JSON);
         INSERT INTO t VALUES ('a', 0, '1'), ('a', 0, '1'), ('a', 0, '1'), ('A', 0, '1'),
@@ -42,6 +43,7 @@ def test_without_a_key_a_delete_removes_one_equal_row(mysql, target):
 
 
 def test_a_keyless_row_that_has_gone_from_the_target_stops_the_job(mysql, target):
+    target.need(mysql, "holds_keyless_tables")
     mysql.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")
     catch_up(mysql, target)
     target.query(f"DELETE FROM {target.table(mysql.name, 't')}")
@@ -91,11 +93,12 @@ def test_a_sync_goes_on_from_a_copy_made_under_writes(mysql, target):
     mysql.query("UPDATE t SET seat = 50 WHERE id = 1")
     assert catch_up(mysql, target, "--json").json["this_run"]["rows"] == 0
     assert_equal(mysql, target)
-    assert (False, True, ["seat"]) in target.indexes(mysql, "t")
+    has_index = (False, True, ["seat"]) in target.indexes(mysql, "t")
+    assert has_index == target.capabilities(mysql)["holds_indexes"]
 
 
 def test_tables_can_leave_the_job_and_join_it(mysql, target):
-    mysql.run("CREATE TABLE a (n INT); CREATE TABLE b (n INT); CREATE TABLE c (n INT)")
+    mysql.run("".join(f"CREATE TABLE {t} (n INT{target.least_key(mysql)});" for t in "abc"))
     for number, tables in enumerate(["a,b", "a", "c", "a,b,c"]):
         mysql.run("".join(f"INSERT INTO {table} VALUES ({number});" for table in "abc"))
         catch_up(mysql, target, "--tables", tables)

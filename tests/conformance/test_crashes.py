@@ -12,10 +12,10 @@ REJECT = ("--on-bad-value", "reject", "--reject-file", "rejects.jsonl")
 
 
 @pytest.fixture
-def shop(mysql):
-    mysql.run("""
+def shop(mysql, target):
+    mysql.run(f"""
         CREATE TABLE keyed (id INT PRIMARY KEY, code INT UNIQUE, v INT, KEY (v));
-        CREATE TABLE keyless (n INT);
+        CREATE TABLE keyless (n INT{target.least_key(mysql)});
     """)
     mysql.fill("keyed", 100, "n, n, n % 3")
     mysql.fill("keyless", 20, "n % 5")
@@ -36,7 +36,8 @@ def test_a_kill_during_the_copy(shop, target, when, unit):
     write(shop)
     catch_up(shop, target, "--chunk-rows", 7)
     assert_equal(shop, target)
-    assert len(target.indexes(shop, "keyed")) == 3
+    has_indexes = target.capabilities(shop)["holds_indexes"]
+    assert len(target.indexes(shop, "keyed")) == (3 if has_indexes else 1)
 
 
 @pytest.mark.parametrize("point", ["before-changes", "after-changes"])
@@ -52,8 +53,10 @@ def test_a_kill_while_following(shop, target, point):
 def test_finished_chunks_are_not_copied_again(shop, target):
     only = ("--tables", "keyed", "--chunk-rows", 10)
     crash("after-chunk:5", "copy", shop, target, *only)
-    done = target.count(shop, "keyed")
+    status = run("status", shop, target, "--json").json
+    done, held = status["tables"][0]["rows"], target.count(shop, "keyed")
     assert 50 <= done < 100
+    assert held >= done if status["target"]["commits_at_once"] == "row" else held == done
     assert run("copy", shop, target, *only, "--json").json["this_run"]["rows"] == 100 - done
     assert run("copy", shop, target, "--json").json["this_run"]["rows"] == 0
     assert_equal(shop, target, ["keyed"])

@@ -8,6 +8,7 @@ from support.values import assert_equal
 
 @pytest.mark.parametrize("command", [["copy"], ["sync", "--until-caught-up"]], ids=lambda c: c[0])
 def test_keys_not_null_and_indexes_are_carried_over(source, target, command):
+    target.need(source, "holds_indexes")
     source.run("""
         CREATE TABLE t (a INT, b VARCHAR(9), c INT NOT NULL, d INT DEFAULT 5, e TEXT,
           PRIMARY KEY (b, a), UNIQUE (d), KEY pair (c, d), FULLTEXT words (e));
@@ -36,8 +37,13 @@ def filled(mysql):
     return mysql
 
 
-def rows(source, target):
-    return target.query(f"SELECT * FROM {target.table(source.name, 't')} ORDER BY id")
+def rows(source, target, columns="id, v"):
+    return target.select(source, "t", columns)
+
+
+def insert(source, target, *rows):
+    for row in rows:
+        target.query(f"INSERT INTO {target.table(source.name, 't')} (id, v) VALUES {row}")
 
 
 @pytest.mark.parametrize(
@@ -45,9 +51,9 @@ def rows(source, target):
     [("truncate", [(1, "a"), (2, "b")]), ("merge", [(1, "a"), (2, "b"), (3, "theirs")])],
 )
 def test_someone_elses_rows_are_refused_unless_the_user_decides(filled, target, choice, expected):
-    filled.query("CREATE TABLE another (id INT)")
-    target.create(filled, "t", "id integer PRIMARY KEY, v text")
-    target.query(f"INSERT INTO {target.table(filled.name, 't')} VALUES (2, 'old'), (3, 'theirs')")
+    filled.query("CREATE TABLE another (id INT PRIMARY KEY)")
+    target.create(filled, "t", "id int PRIMARY KEY, v text")
+    insert(filled, target, (2, "old"), (3, "theirs"))
     before = target.contents()
     assert "--if-exists" in run("copy", filled, target, expect=3).err
     assert target.contents() == before
@@ -56,16 +62,17 @@ def test_someone_elses_rows_are_refused_unless_the_user_decides(filled, target, 
 
 
 def test_an_empty_table_is_used_as_it_is(filled, target):
-    target.create(filled, "t", "mine text DEFAULT 'x', v text, id smallint PRIMARY KEY")
+    default, usual = ("DEFAULT 'x'", "x") if target.has_defaults else ("", None)
+    target.create(filled, "t", f"mine text {default}, v text, id smallint PRIMARY KEY")
     catch_up(filled, target)
-    target.query(f"UPDATE {target.table(filled.name, 't')} SET mine = 'kept'")
+    target.query(f"UPDATE {target.table(filled.name, 't')} SET mine = 'kept' WHERE id IN (1, 2)")
     filled.run("UPDATE t SET v = 'c'; DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3, 'd')")
     catch_up(filled, target)
-    assert rows(filled, target) == [("kept", "c", 2), ("x", "d", 3)]
+    assert rows(filled, target, "id, v, mine") == [(2, "c", "kept"), (3, "d", usual)]
     run("verify", filled, target)
 
 
-@pytest.mark.parametrize("columns", ["id integer", "id integer, v real"])
+@pytest.mark.parametrize("columns", ["id int PRIMARY KEY", "id int PRIMARY KEY, v float"])
 def test_a_table_that_cannot_hold_the_rows_is_refused(filled, target, columns):
     target.create(filled, "t", columns)
     before = target.contents()
@@ -87,7 +94,8 @@ def test_several_databases(new_source, target):
     home = new_source()
     east, west = (new_source(name=f"{home.name}_{side}") for side in ("east", "west"))
     for source in (home, east, west):
-        source.run("CREATE TABLE orders (id INT PRIMARY KEY); CREATE TABLE tmp (id INT)")
+        source.query("CREATE TABLE orders (id INT PRIMARY KEY)")
+        source.query(f"CREATE TABLE tmp (id INT{target.least_key(home)})")
     chosen = ["--tables", f"ord%,{home.name}_*.*", "--exclude-tables", "*_west.tmp"]
     listed = catch_up(home, target, *chosen, "--json").json["tables"]
     assert [table["name"].removeprefix(home.name) for table in listed] == [
@@ -107,6 +115,7 @@ def test_several_databases(new_source, target):
 
 
 def test_an_earlier_copy_may_be_kept_under_another_name(filled, target):
+    target.need(filled, "holds_indexes")
     filled.query("CREATE INDEX by_v ON t (v(3))")
     run("copy", filled, target)
     target.query(f"ALTER TABLE {target.table(filled.name, 't')} RENAME TO kept")
@@ -115,8 +124,8 @@ def test_an_earlier_copy_may_be_kept_under_another_name(filled, target):
 
 
 def test_a_merged_table_is_not_copied_again_without_a_choice(filled, target):
-    target.create(filled, "t", "id integer PRIMARY KEY, v text")
-    target.query(f"INSERT INTO {target.table(filled.name, 't')} VALUES (3, 'theirs')")
+    target.create(filled, "t", "id int PRIMARY KEY, v text")
+    insert(filled, target, (3, "theirs"))
     catch_up(filled, target, "--if-exists", "merge")
     filled.query("TRUNCATE t")
     assert "--if-exists" in catch_up(filled, target, "--recopy", "t", expect=3).err
@@ -127,14 +136,14 @@ def test_a_merged_table_is_not_copied_again_without_a_choice(filled, target):
 def test_a_rejected_row_leaves_no_older_one_in_a_merged_table(mysql, target):
     mysql.query("CREATE TABLE t (id INT PRIMARY KEY, v CHAR(1) CHARACTER SET cp1250)")
     mysql.query("INSERT INTO t VALUES (1, X'81')")
-    target.create(mysql, "t", "id integer PRIMARY KEY, v text")
-    target.query(f"INSERT INTO {target.table(mysql.name, 't')} VALUES (1, 'old'), (2, 'theirs')")
+    target.create(mysql, "t", "id int PRIMARY KEY, v text")
+    insert(mysql, target, (1, "old"), (2, "theirs"))
     run("copy", mysql, target, "--if-exists", "merge", "--on-bad-value", "reject", expect=1)
     assert rows(mysql, target) == [(2, "theirs")]
 
 
 def test_another_jobs_table_is_refused_even_while_it_is_empty(mysql, target):
-    mysql.query("CREATE TABLE t (n INT)")
+    mysql.query("CREATE TABLE t (n INT PRIMARY KEY)")
     catch_up(mysql, target, "--name", "first")
     assert "filled by the job 'first'" in catch_up(mysql, target, expect=3).err
 
@@ -146,10 +155,10 @@ def test_a_column_added_to_the_target_during_a_sync_keeps_its_values(filled, tar
     filled.query("UPDATE t SET v = 'c'")
     sync.wait_until(lambda: rows(filled, target)[0][1] == "c")
     target.query(f"ALTER TABLE {table} ADD mine text")
-    target.query(f"UPDATE {table} SET mine = 'kept'")
+    target.query(f"UPDATE {table} SET mine = 'kept' WHERE id IN (1, 2)")
     filled.query("UPDATE t SET v = 'd'")
     sync.wait_until(lambda: rows(filled, target)[0][1] == "d")
-    assert rows(filled, target) == [(1, "d", "kept"), (2, "d", "kept")]
+    assert rows(filled, target, "id, v, mine") == [(1, "d", "kept"), (2, "d", "kept")]
 
 
 def test_a_key_that_ignores_letter_case_does_not_swallow_a_row(mysql, target):
@@ -159,4 +168,14 @@ def test_a_key_that_ignores_letter_case_does_not_swallow_a_row(mysql, target):
     catch_up(mysql, target)
     mysql.query("INSERT INTO t VALUES ('A')")
     catch_up(mysql, target, expect=3)
-    assert rows(mysql, target) == [("a",)]
+    assert rows(mysql, target, "id") == [("a",)]
+
+
+def test_a_table_without_a_key_is_copied_or_refused(mysql, target):
+    mysql.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (1)")
+    if target.capabilities(mysql)["holds_keyless_tables"]:
+        run("copy", mysql, target)
+        assert_equal(mysql, target)
+    else:
+        assert f"--exclude-tables {mysql.name}.t" in run("copy", mysql, target, expect=2).err
+        assert target.contents() == {}

@@ -12,6 +12,8 @@ from support.values import assert_equal
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["keyed", "keyless"])
 def test_every_type_from_the_copy_and_from_the_log(source, target, key):
+    if not key:
+        target.need(source, "holds_keyless_tables")
     every_type.create_table(source, key)
     every_type.insert_rows(source, 0)
     catch_up(source, target)
@@ -63,12 +65,14 @@ def test_a_value_fits_or_stops_the_job(mysql, target, kind, value, capability, t
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["keyed", "keyless"])
 def test_a_row_follows_its_value_into_and_out_of_the_rejects(mysql, target, key):
+    if not key:
+        target.need(mysql, "holds_keyless_tables")
     mysql.query(f"CREATE TABLE t (id INT {key}, v CHAR(1) CHARACTER SET cp1250)")
     mysql.query("INSERT INTO t VALUES (1, 'a'), (2, X'81'), (3, X'81')")
     catch_up(mysql, target, "--on-bad-value", "reject", expect=1)
     mysql.run("UPDATE t SET v = IF(id = 1, X'81', 'b') WHERE id < 3; DELETE FROM t WHERE id = 3")
     catch_up(mysql, target, expect=1)
-    assert target.query(f"SELECT id, v FROM {target.table(mysql.name, 't')}") == [(2, "b")]
+    assert target.select(mysql, "t", "id, v") == [(2, "b")]
 
 
 def test_names_and_values_stay_text(new_source, target):
@@ -79,7 +83,9 @@ def test_names_and_values_stay_text(new_source, target):
           KEY `"); --` (`se``lect`));
         INSERT INTO `x"; DROP TABLE y; --`
           VALUES ('''); --', '\\.', 1), ('\\', '{}', 2), ('z', '', 3);
-        CREATE TABLE `stored` (given INT, image TEXT, rowid INT);
+    """)
+    source.run(f"""
+        CREATE TABLE `stored` (given INT, image TEXT, rowid INT{target.least_key(source)});
         INSERT INTO `stored` VALUES (1, '(1,2)', 5), (1, '(1,2)', 5);
     """)
     catch_up(source, target, "--chunk-rows", 1)

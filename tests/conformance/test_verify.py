@@ -11,10 +11,10 @@ def found(source, target, *arguments):
 
 @pytest.fixture
 def copied(mysql, target):
-    mysql.run("""
+    mysql.run(f"""
         CREATE TABLE t (region VARCHAR(5), id INT, name VARCHAR(20), price INT,
           PRIMARY KEY (region, id));
-        CREATE TABLE keyless (n INT, s TEXT);
+        CREATE TABLE keyless (n INT, s TEXT{target.least_key(mysql)});
         INSERT INTO keyless VALUES (1, 'x'), (1, 'x'), (1, 'x'), (2, NULL);
     """)
     mysql.fill("t", 3000, "'eu', n, CONCAT('name', n), n * 10")
@@ -25,10 +25,11 @@ def copied(mysql, target):
 
 def test_it_names_the_table_key_and_column(copied, target):
     table = target.table(copied.name, "t")
-    target.query(f"UPDATE {table} SET name = 'Name7' WHERE id = 7")
-    target.query(f"UPDATE {table} SET name = 'name8 ', price = NULL WHERE id = 8")
-    target.query(f"DELETE FROM {table} WHERE id = 2999")
-    target.query(f"INSERT INTO {table} VALUES ('EU', 1, NULL, NULL)")
+    target.query(f"UPDATE {table} SET name = 'Name7' WHERE region = 'eu' AND id = 7")
+    change = "name = 'name8 ', price = NULL"
+    target.query(f"UPDATE {table} SET {change} WHERE region = 'eu' AND id = 8")
+    target.query(f"DELETE FROM {table} WHERE region = 'eu' AND id = 2999")
+    target.query(f"INSERT INTO {table} (region, id) VALUES ('EU', 1)")
     where = f"{copied.name}.t, row region="
     assert run("verify", copied, target, expect=1).out.splitlines()[:5] == [
         f"{where}'EU', id=1: only in the target",
@@ -43,6 +44,7 @@ def test_it_names_the_table_key_and_column(copied, target):
 
 
 def test_without_a_key_it_counts_equal_rows(copied, target):
+    target.need(copied, "holds_keyless_tables")
     copied.run("DELETE FROM keyless WHERE n = 1 LIMIT 2; INSERT INTO keyless VALUES (2, NULL)")
     assert sorted((d["kind"], d["copies"], d["key"]["n"]) for d in found(copied, target)) == [
         ("extra", 2, "1"),
@@ -61,7 +63,7 @@ def test_every_row_may_differ(mysql, target):
 
 
 @pytest.mark.parametrize(
-    "change", ["CREATE TABLE added (n INT)", "ALTER TABLE t ADD more INT", "DROP TABLE keyless"]
+    "change", ["CREATE TABLE added (n SERIAL)", "ALTER TABLE t ADD more INT", "DROP TABLE keyless"]
 )
 def test_tables_that_do_not_correspond_are_differences(copied, target, change):
     copied.query(change)
@@ -70,9 +72,10 @@ def test_tables_that_do_not_correspond_are_differences(copied, target, change):
 
 def test_it_needs_no_job_and_changes_nothing(mysql, target):
     mysql.run("CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a')")
-    target.create(mysql, "t", "id bigint, v text")
+    key = "" if target.capabilities(mysql)["holds_keyless_tables"] else "PRIMARY KEY"
+    target.create(mysql, "t", f"id bigint {key}, v text")
     assert [d["kind"] for d in found(mysql, target)] == ["missing"]
-    target.query(f"INSERT INTO {target.table(mysql.name, 't')} VALUES (1, 'a')")
+    target.query(f"INSERT INTO {target.table(mysql.name, 't')} (id, v) VALUES (1, 'a')")
     before = target.contents()
     run("verify", mysql, target)
     assert target.contents() == before

@@ -1,10 +1,9 @@
 """Logins and TLS."""
 
-import subprocess
-
 import pytest
 
 from devkit import clients
+from support.certificates import make_certificate
 from support.program import catch_up, run
 
 
@@ -35,14 +34,6 @@ def test_required_does_not_fall_back_to_plain_text(mariadb, postgres):
     assert (
         "SSL is required" in run("copy", mariadb.url + "?ssl-mode=REQUIRED", postgres, expect=4).err
     )
-
-
-def make_certificate(folder, name):
-    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=DNS:localhost"]
-    files = ["-keyout", folder / f"{name}.key", "-out", folder / f"{name}.pem"]
-    request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
-    subprocess.run([*request, *subject, *files], check=True, capture_output=True)
-    return folder / f"{name}.pem"
 
 
 def test_certificates_are_checked_as_the_mode_says(own_server, new_source, postgres, tmp_path):

@@ -65,15 +65,19 @@ def random_document(dice, depth=0):
     return members if kind == 5 else {str(member)[:9]: member for member in members}
 
 
-def test_json_from_the_log_is_spelled_as_the_server_spells_it(source, new_target):
-    target, dice = new_target("sqlite"), random.Random(3)
+def test_json_is_spelled_as_the_server_spells_it(source, new_target):
+    followed, copied, dice = new_target("sqlite"), new_target("sqlite"), random.Random(3)
     source.query("CREATE TABLE t (id INT PRIMARY KEY, j JSON)")
-    catch_up(source, target)
+    catch_up(source, followed)
     rows = [(i, json.dumps(random_document(dice))) for i in range(3000)]
     source.cursor.executemany("INSERT INTO t VALUES (%s, %s)", rows)
-    catch_up(source, target)
+    catch_up(source, followed)
+    run("copy", source, copied)
     select = "SELECT j FROM t ORDER BY id"
-    assert target.query(select) == source.query(select)
+    # MySQL 5.7 leaves this one character unescaped, which is not JSON.
+    spelled = [(text.replace("\x1f", "\\u001f"),) for (text,) in source.query(select)]
+    assert followed.query(select) == spelled
+    assert copied.query(select) == spelled
 
 
 def test_decimals_of_every_shape(mysql, postgres):

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from devkit.clients import READER_PASSWORD
 from devkit.workspace import ROWFERRY
@@ -33,11 +34,16 @@ class Running:
         self.streams = [tempfile.TemporaryFile() for _ in range(2)]  # noqa: SIM115
         self.process = subprocess.Popen(
             [ROWFERRY, *(str(getattr(word, "url", word)) for word in arguments)],
+            stdin=subprocess.PIPE,
             stdout=self.streams[0],
             stderr=self.streams[1],
             env=os.environ | variables,
         )
         running.append(self.process)
+
+    def send(self, *lines):
+        self.process.stdin.write("".join(f"{line}\n" for line in lines).encode())
+        self.process.stdin.flush()
 
     def written(self, stream):
         return os.pread(self.streams[stream].fileno(), 1 << 30, 0).decode(errors="replace")
@@ -57,6 +63,8 @@ class Running:
     def end(self, expect=0, by=None):
         if by:
             self.process.send_signal(by)
+        else:
+            self.process.stdin.close()
         ended = Ended(self.process.wait(PATIENCE_SECONDS), self.written(0), self.written(1))
         assert expect is None or ended.status == expect, ended
         assert READER_PASSWORD[:6] not in ended.out + ended.err, ended
@@ -72,6 +80,13 @@ def run(*arguments, expect=0, **variables):
 
 def catch_up(source, target, *arguments, **options):
     return run("sync", source, target, "--until-caught-up", *arguments, **options)
+
+
+def load(target, lines, *arguments, table="t", **options):
+    """Each line is text, or an object to write as JSON."""
+    texts = (line if isinstance(line, str) else json.dumps(line) for line in lines)
+    Path("input.jsonl").write_text("".join(f"{text}\n" for text in texts))
+    return run("load", "input.jsonl", target, "--table", table, *arguments, **options)
 
 
 def crash(point, *arguments):
@@ -90,3 +105,4 @@ def kill_leftovers():
         process = running.pop()
         process.kill()
         process.wait()
+        process.stdin.close()

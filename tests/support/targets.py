@@ -1,11 +1,15 @@
 """Each kind of target, through its own client. Adding one to TARGETS puts it in every suite."""
 
+import re
 import sqlite3
 from contextlib import suppress
 
 import psycopg2
+import pytest
 
 from devkit import clients
+from support.cql_values import parse_json, period
+from support.keyspace import Keyspace
 from support.program import run
 
 
@@ -14,9 +18,24 @@ def quote(name):
 
 
 class Target:
+    """Tests speak to it in the statements that SQL and CQL share."""
+
+    has_defaults = True
+
     def capabilities(self, source):
         """As rowferry declares them."""
         return run("status", source, self, "--json").json["target"]
+
+    def need(self, source, capability):
+        if not self.capabilities(source)[capability]:
+            pytest.skip(f"the target does not declare {capability}")
+
+    def least_key(self, source):
+        """What a MySQL table without a key needs after its columns, to be copied here."""
+        return "" if self.capabilities(source)["holds_keyless_tables"] else ", k SERIAL INVISIBLE"
+
+    def select(self, source, table, columns):
+        return sorted(self.query(f"SELECT {columns} FROM {self.table(source.name, table)}"))
 
     def count(self, source, table):
         return self.query(f"SELECT count(*) FROM {self.table(source.name, table)}")[0][0]
@@ -157,4 +176,71 @@ class Sqlite(Target):
         self.set_state("owner", owner)
 
 
-TARGETS = {"postgres": Postgres, "sqlite": Sqlite}
+class Cassandra(Keyspace, Target):
+    has_defaults = False
+
+    def __init__(self, name, _folder, find_server):
+        super().__init__(find_server(), name, create=False)
+        self.home_database = None
+
+    def name_of(self, database, table):
+        """As in SQLite. A name that is not a word is made one, and ends in a hash."""
+        name = table if self.home_database in (None, database) else f"{database}_{table}"
+        word = re.sub(r"\W", "_", name)
+        return name if word == name else next(t for t in self.tables() if t.startswith(word))
+
+    def table(self, database, table):
+        return self.path(self.name_of(database, table))
+
+    def create(self, source, table, columns):
+        self.create_keyspace()
+        self.query(f"CREATE TABLE {self.table(source.name, table)} ({columns})")
+
+    def case_blind_collation(self):
+        pytest.skip("Cassandra has no collations")
+
+    def rows(self, database, table, columns):
+        def as_clock(text):
+            seconds = period(text)[2]
+            return f"{'-' if seconds < 0 else ''}0:0:{abs(seconds)}"
+
+        spell = {
+            "blob": lambda text: bytes.fromhex(text[2:]),
+            "timestamp": lambda text: text.removesuffix("Z"),
+            "duration": as_clock,
+        }
+        types = {c.name: c.type.name for c in self.columns(self.name_of(database, table))}
+        listed = f"SELECT JSON {', '.join(map(quote, columns))} FROM {self.table(database, table)}"
+        return [
+            tuple(
+                spell[types[column]](value) if value and types[column] in spell else value
+                for column, value in zip(columns, parse_json(text).values(), strict=True)
+            )
+            for (text,) in self.query(listed)
+        ]
+
+    def indexes(self, _source, table):
+        listed = self.schema("columns", "kind, position, column_name", table)
+        key = sorted((kind == "clustering", at, name) for kind, at, name in listed if at >= 0)
+        return [(True, True, [name for *_, name in key])]
+
+    def contents(self):
+        """But for the lease, which a running process keeps renewing."""
+        held = {t: self.query(f"SELECT * FROM {self.path(t)}") for t in self.tables()}
+        if self.schema("tables", "id", "_rowferry"):
+            held[""] = self.query(f"SELECT job, owner, key, value FROM {self.path('_rowferry')}")
+        return held
+
+    def update_job(self, change, value, row=""):
+        state = self.path("_rowferry")
+        ((job,),) = self.query(f"SELECT DISTINCT job FROM {state}")
+        self.query(f"UPDATE {state} SET {change} = %s WHERE job = %s {row} IF EXISTS", value, job)
+
+    def set_state(self, key, value):
+        self.update_job("value", value, f"AND key = '{key}'")
+
+    def set_owner(self, owner):
+        self.update_job("owner", owner)
+
+
+TARGETS = {"postgres": Postgres, "sqlite": Sqlite, "cassandra": Cassandra}

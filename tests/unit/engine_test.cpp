@@ -58,18 +58,25 @@ TEST(ChunkQueue, WhateverWasFinishedEachRowIsCopiedOnce) {
   std::mt19937 random(7);
   for (int round = 0; round < 200; ++round) {
     std::map<std::uint64_t, Chunk> done;
-    // Each run has its own chunk size, and dies with some chunks finished.
+    // Each run has its own chunk size, and dies with some chunks finished, or partly so.
     for (auto queue = std::make_unique<ChunkQueue>(); queue->add(table, 1 + random() % 20, done);
          queue = std::make_unique<ChunkQueue>()) {
       while (const std::optional<ChunkQueue::Task> task = must(queue->take(reader, {}))) {
-        ASSERT_TRUE(random() % 2 == 0 || done.emplace(task->chunk.number, task->chunk).second);
+        Chunk chunk = task->chunk;
+        const int first = HundredRows::number(task->range.after, 0);
+        const int count = HundredRows::number(task->range.through, 101) - first;
+        const int read = random() % 2 == 0 ? count : 1 + int(random() % count);
+        if (read < count) chunk.range.through = std::to_string(first + read);
+        chunk.rows += read;
+        if (random() % 2 == 0) done[chunk.number] = chunk;
         if (random() % 8 == 0) break;
       }
     }
     int next = 0;
     for (const auto& [number, chunk] : done) {
       ASSERT_EQ(HundredRows::number(chunk.range.after, 0), next);
-      next = HundredRows::number(chunk.range.through, 101);
+      const int end = HundredRows::number(chunk.range.through, 101);
+      ASSERT_EQ(chunk.rows, end - std::exchange(next, end));
     }
     ASSERT_EQ(next, 101);
   }

@@ -6,6 +6,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 import psycopg2
 import pymysql
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile
+from cassandra.policies import WhiteListRoundRobinPolicy
+from cassandra.query import tuple_factory
 
 from devkit.workspace import install
 
@@ -42,6 +45,25 @@ def postgres(url: str) -> Any:
     connection = psycopg2.connect(url, options="-c timezone=UTC")
     connection.autocommit = True
     return connection.cursor()
+
+
+def cassandra(url: str, **options: Any) -> Any:
+    """A session of the Python driver with the URL's node alone. Shut its `cluster` down."""
+    parts = urlsplit(url)
+    profile = ExecutionProfile(
+        WhiteListRoundRobinPolicy([parts.hostname]), request_timeout=60, row_factory=tuple_factory
+    )
+    return Cluster(
+        [parts.hostname],
+        parts.port,
+        protocol_version=5,
+        execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+        connect_timeout=60,
+        control_connection_timeout=60,
+        schema_metadata_enabled=False,
+        token_metadata_enabled=False,
+        **options,
+    ).connect()
 
 
 def mysql_command(url: str, program: str) -> list[str]:

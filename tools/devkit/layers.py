@@ -14,6 +14,7 @@ LAYERS = {
     "connectors": 4,
     "engine": 4,
     "cli": 5,
+    "library": 5,
 }
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*"([^"]+)"', re.MULTILINE)

@@ -6,13 +6,15 @@ from devkit import build
 from devkit.workspace import ROOT
 from devkit.workspace import run as run_command
 
+PROGRAMS = ("rowferry", "unit_tests", "sink_example")
+
 
 def run(name_filter: str | None, long: bool) -> None:
-    build.build("rowferry", "unit_tests")
+    build.build(*PROGRAMS)
     chosen = ["-k", name_filter] if name_filter else []
     run_command("pytest", *chosen, *(["--long"] if long else []))
     if long:
         # The everyday tests once more, under the address and undefined-behaviour sanitizers.
-        build.build("rowferry", "unit_tests", preset="sanitize")
+        build.build(*PROGRAMS, preset="sanitize")
         os.environ["DEV_PROGRAM"] = str(ROOT / "build" / "sanitize" / "rowferry")
         run_command("pytest", *chosen)

@@ -99,6 +99,7 @@ Result<std::map<std::string, StoredState>> JobTable::read_others(Connection& con
 }
 
 Result<void> JobTable::commit(Connection& connection, const StateUpdate& update) const {
+  if (!has_job()) return connection.execute("COMMIT");
   const std::string still_ours =
       "SELECT 1 FROM _rowferry.jobs WHERE job = $1 AND owner = $2 FOR SHARE";
   if (TRY(connection.query(still_ours, {owner_.job, owner_.process})).empty())

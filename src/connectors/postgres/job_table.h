@@ -13,6 +13,8 @@ class JobTable {
  public:
   explicit JobTable(JobOwner owner) : owner_(std::move(owner)) {}
 
+  bool has_job() const { return !owner_.job.empty(); }
+
   // The lock lasts as long as the connection.
   Result<void> lock(Connection& connection) const;
   Result<bool> is_locked_by_another(Connection& connection) const;

@@ -22,6 +22,11 @@ constexpr const char* list_columns = R"(
     LATERAL (SELECT CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END) m (modifier)
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped)";
 
+constexpr const char* list_key = R"(
+  SELECT a.attname FROM pg_index i, generate_series(0, i.indnkeyatts - 1) AS place, pg_attribute a
+  WHERE i.indrelid = $1::regclass AND i.indisprimary
+    AND a.attrelid = i.indrelid AND a.attnum = i.indkey[place] ORDER BY place)";
+
 }  // namespace
 
 Result<std::optional<Relation>> describe(Connection& connection, const TableName& name) {
@@ -45,6 +50,27 @@ Result<std::optional<Relation>> describe(Connection& connection, const TableName
       type->labels.push_back(label[0]);
   }
   return relation;
+}
+
+Result<std::optional<Table>> describe_table(Connection& connection, TableName name) {
+  if (name.schema.empty())
+    name.schema = TRY(connection.query("SELECT concat(current_schema())"))[0][0];
+  const std::optional<Relation> relation = TRY(describe(connection, name));
+  if (!relation || !relation->is_table) return std::nullopt;
+  Table table{.name = name};
+  for (const auto& [column, attribute] : relation->columns) {
+    if (attribute.type)
+      table.columns.push_back(
+          {0, column, *attribute.type, attribute.nullable, attribute.native_type});
+  }
+  for (const auto& row : TRY(connection.query(list_key, {sql::name(name)}))) {
+    const auto found = std::ranges::find(table.columns, row[0], &Column::name);
+    if (found == table.columns.end()) {
+      return fail(Fault::unsafe, "rowferry cannot write the key column {}.{}", name.text(), row[0]);
+    }
+    table.key.parts.push_back({std::size_t(found - table.columns.begin())});
+  }
+  return table;
 }
 
 Result<std::string> lock_for_writing(Connection& connection, const TableName& name) {

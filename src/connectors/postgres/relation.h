@@ -28,6 +28,9 @@ struct Relation {
 
 Result<std::optional<Relation>> describe(Connection& connection, const TableName& name);
 
+// As Target::describe.
+Result<std::optional<Table>> describe_table(Connection& connection, TableName name);
+
 // Holds off DDL until the transaction ends. The result changes whenever `describe`'s would.
 Result<std::string> lock_for_writing(Connection& connection, const TableName& name);
 

@@ -51,7 +51,7 @@ class PostgresTarget final : public Target {
 
   Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
     const std::scoped_lock guard(mutex_);
-    const std::optional<Relation> relation = TRY(describe(*connection_, wanted.name));
+    const std::optional<Relation> relation = TRY(postgres::describe(*connection_, wanted.name));
     if (!relation) return std::nullopt;
     if (!relation->is_table) {
       return fail(Fault::unsafe, "the target's {} is not a table", wanted.name.text())
@@ -71,6 +71,11 @@ class PostgresTarget final : public Target {
         !TRY(connection_->query(fmt::format("SELECT 1 FROM {} LIMIT 1", sql::name(wanted.name))))
              .empty();
     return existing;
+  }
+
+  Result<std::optional<Table>> describe(const TableName& name) override {
+    const std::scoped_lock guard(mutex_);
+    return describe_table(*connection_, name);
   }
 
   Result<std::vector<ExistingIndex>> indexes() override {

@@ -46,7 +46,8 @@ class PostgresWriter final : public Writer {
     std::vector<Row> removed;
     std::vector<Row> written;
     for (const Row row : changes) (row.op() == Op::remove ? removed : written).push_back(row);
-    if (!table.is_keyless() && target->has_other_columns) {
+    // Deleting a row to write it again would lose the user's columns, or set off cascades.
+    if (!table.is_keyless() && (target->has_other_columns || !job_.has_job())) {
       TRY(delete_keys(table, *target, removed));
       TRY(change(update_by_key(table), *target, all_columns(table), written));
       TRY(change(insert_missing(table), *target, all_columns(table), written));
@@ -109,7 +110,7 @@ class PostgresWriter final : public Writer {
       }
       opened.attributes.push_back(found->second);
     }
-    if (relation.has_triggers) TRY(silence_triggers(*connection_, table.name));
+    if (relation.has_triggers && job_.has_job()) TRY(silence_triggers(*connection_, table.name));
     return opened;
   }
 

@@ -41,6 +41,7 @@ Result<std::map<std::string, StoredState>> JobTable::read_others(Database& datab
 }
 
 Result<void> JobTable::commit(Database& database, const StateUpdate& update) const {
+  if (!has_job()) return database.execute("COMMIT");
   const std::string still_ours =
       "SELECT 1 FROM _rowferry WHERE job = ? AND key = 'owner' AND value = ?";
   if (TRY(database.query(still_ours, {owner_.job, owner_.process})).empty())

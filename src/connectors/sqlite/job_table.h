@@ -11,6 +11,8 @@ class JobTable {
  public:
   explicit JobTable(JobOwner owner) : owner_(std::move(owner)) {}
 
+  bool has_job() const { return !owner_.job.empty(); }
+
   const std::string& name() const { return owner_.job; }
 
   Result<void> claim(Database& database) const;

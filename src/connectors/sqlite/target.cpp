@@ -61,7 +61,28 @@ class SqliteTarget final : public Target {
                   named[0][0])
           .hint("rename it, or leave the table out with --exclude-tables");
     }
-    return describe(wanted, named[0][1] == "1");
+    return compare_with(wanted, named[0][1] == "1");
+  }
+
+  Result<std::optional<Table>> describe(const TableName& name) override {
+    const std::scoped_lock guard(mutex_);
+    if (!TRY(open_if_there())) return std::nullopt;
+    Table table{.name = {"", name.text()}};
+    for (const auto& row : TRY(database_->query(
+             R"(SELECT c.name, c.type, c."notnull" OR c.pk, c.pk > 0, t.strict
+                FROM pragma_table_list(?1) t, pragma_table_info(?1) c
+                WHERE t.type = 'table' ORDER BY c.pk)",
+             {table.name.name}))) {
+      // A column that takes anything is given each value in the class that JSON has for it.
+      const Type wanted{equal_ignoring_case(row[1], "boolean") ? Kind::integer : Kind::json, 64};
+      const std::optional<Type> type = stored_type(row[1], row[4] == "1", wanted);
+      if (!type && row[3] == "1")
+        return fail(Fault::unsafe, "SQLite may round the key column {}.{}", table.name.name,
+                    row[0]);
+      if (row[3] == "1") table.key.parts.push_back({table.columns.size()});
+      if (type) table.columns.push_back({0, row[0], *type, row[2] == "0", row[1]});
+    }
+    return table.columns.empty() ? std::nullopt : std::optional(table);
   }
 
   Result<std::vector<ExistingIndex>> indexes() override {
@@ -91,7 +112,7 @@ class SqliteTarget final : public Target {
     return database_ != nullptr;
   }
 
-  Result<ExistingTable> describe(const Table& wanted, bool is_strict) {
+  Result<ExistingTable> compare_with(const Table& wanted, bool is_strict) {
     const TextRows listed = TRY(database_->query(
         R"(SELECT name, type, "notnull" OR pk FROM pragma_table_info(?))", {wanted.name.name}));
     ExistingTable existing;

@@ -1,6 +1,7 @@
 #include "connectors/sqlite/values.h"
 
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "model/text.h"
 
@@ -35,17 +36,29 @@ struct CellAdder {
   }
 };
 
+// A whole number that is too large for an integer stays text, as do arrays and objects.
+Value from_json(std::string_view json, std::string& scratch) {
+  if (json == "true" || json == "false") return std::int64_t{json == "true"};
+  if (json.starts_with('"'))
+    return std::string_view(scratch = nlohmann::json::parse(json).get<std::string>());
+  if (const auto whole = parse_number<std::int64_t>(json)) return *whole;
+  const auto real = json.find_first_of(".eE") == std::string_view::npos
+                        ? std::nullopt
+                        : parse_number<double>(json);
+  return real ? Value(*real) : Value(json);
+}
+
 }  // namespace
 
-Value to_value(Kind kind, Cell cell, Digits& digits) {
+Value to_value(Kind kind, Cell cell, std::string& scratch) {
   if (!cell.has_value()) return {};
+  if (kind == Kind::json) return from_json(cell.bytes(), scratch);
   if (kind == Kind::text) return cell.bytes();
   if (kind == Kind::bytes) return Blob{cell.bytes()};
   if (kind == Kind::float64) return cell.as<double>();
   const auto bits = cell.as<std::uint64_t>();
   if (kind == Kind::integer || bits <= largest_integer) return std::int64_t(bits);
-  return std::string_view(digits.data(),
-                          std::to_chars(digits.data(), digits.data() + digits.size(), bits).ptr);
+  return std::string_view(scratch = std::to_string(bits));
 }
 
 Row add_row(const Statement& statement, const Table& table, Batch& batch) {

@@ -59,7 +59,7 @@ class SqliteWriter final : public Writer {
 
   Result<void> apply(const Table& table, const Batch& changes) override {
     TRY(begin());
-    const bool in_place = !table.is_keyless() && TRY(has_other_columns(table));
+    const bool in_place = !table.is_keyless() && (!job_.has_job() || TRY(has_other_columns(table)));
     TRY(table.is_keyless() ? delete_equal_rows(table, changes)
                            : delete_keys(table, changes, in_place));
     Statement insert = TRY(database_->prepare(insert_row(table)));
@@ -96,10 +96,10 @@ class SqliteWriter final : public Writer {
   }
 
   Result<void> run(Statement& statement, const Table& table, Row row) {
-    digits_.resize(table.columns.size());
+    scratch_.resize(table.columns.size());
     Packed<Cell> cells = row.begin();
     for (std::size_t i = 0; i < std::min(table.columns.size(), statement.parameters()); ++i)
-      TRY(statement.bind(int(i), to_value(table.columns[i].type.kind, cells.next(), digits_[i])));
+      TRY(statement.bind(int(i), to_value(table.columns[i].type.kind, cells.next(), scratch_[i])));
     TRY(statement.step());
     return {};
   }
@@ -138,7 +138,7 @@ class SqliteWriter final : public Writer {
   std::unique_ptr<Database> database_;
   const JobTable& job_;
   std::map<TableId, bool> has_other_columns_;
-  std::vector<Digits> digits_;
+  std::vector<std::string> scratch_;
 };
 
 }  // namespace
@@ -147,7 +147,7 @@ Result<std::unique_ptr<Writer>> make_writer(std::unique_ptr<Database> database,
                                             const JobTable& job) {
   TRY(database->execute(
       "PRAGMA synchronous = FULL; PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16384"));
-  database->silence_triggers();
+  if (job.has_job()) database->silence_triggers();
   return std::make_unique<SqliteWriter>(std::move(database), job);
 }
 

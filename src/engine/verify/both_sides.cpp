@@ -6,13 +6,18 @@
 namespace rowferry {
 
 Result<std::unique_ptr<BothSides>> BothSides::open(Source& source, Target& target,
-                                                   std::size_t workers,
+                                                   const Settings& settings,
                                                    const std::stop_token& stop) {
-  std::unique_ptr<BothSides> sides(new BothSides(stop));
+  std::unique_ptr<BothSides> sides(new BothSides(settings.rows_per_second, stop));
   sides->target_ = TRY(target.reader(sides->stop_.get_token()));
-  while (sides->sources_.size() < workers)
+  while (sides->sources_.size() < settings.workers)
     sides->sources_.push_back(TRY(source.reader(sides->stop_.get_token())));
   return sides;
+}
+
+void BothSides::attach_stamps(bool wanted) {
+  target_->attach_stamps(wanted);
+  for (const std::unique_ptr<SourceReader>& reader : sources_) reader->attach_stamps(wanted);
 }
 
 Result<void> BothSides::scan(const TablePlan& plan, const TableFit& fit, std::uint64_t chunk_rows,
@@ -27,8 +32,9 @@ Result<void> BothSides::scan(const TablePlan& plan, const TableFit& fit, std::ui
     Reader& reader = *sources_[worker];
     Batch spare;
     while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(reader, stop))) {
-      TRY(reader.scan(plan.source, task->chunk.range, [&](const Batch& rows) -> Result<void> {
-        return visit(Side::source, *TRY(fit.apply(rows, spare, on_bad)));
+      TRY(reader.scan(plan.source, task->range, [&](const Batch& rows) -> Result<void> {
+        TRY(visit(Side::source, *TRY(fit.apply(rows, spare, on_bad))));
+        return pace_.wait(rows.rows(), stop);
       }));
     }
     return {};

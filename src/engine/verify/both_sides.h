@@ -5,6 +5,8 @@
 #include <stop_token>
 #include <vector>
 
+#include "engine/pace.h"
+#include "engine/settings.h"
 #include "mapping/table_fit.h"
 #include "model/source.h"
 #include "model/target.h"
@@ -20,20 +22,25 @@ class BothSides {
   using Visitor = std::function<Result<void>(Side, const Batch&)>;
 
   static Result<std::unique_ptr<BothSides>> open(Source& source, Target& target,
-                                                 std::size_t workers, const std::stop_token& stop);
+                                                 const Settings& settings,
+                                                 const std::stop_token& stop);
+
+  void attach_stamps(bool wanted);
 
   // After a failure the connections are spent.
   Result<void> scan(const TablePlan& plan, const TableFit& fit, std::uint64_t chunk_rows,
                     const BadValueHandler& on_bad, const Visitor& visit);
 
  private:
-  explicit BothSides(const std::stop_token& stop) : pass_on_(stop, Stopper{&stop_}) {}
+  BothSides(std::uint64_t rows_per_second, const std::stop_token& stop)
+      : pace_(rows_per_second), pass_on_(stop, Stopper{&stop_}) {}
 
   struct Stopper {
     std::stop_source* source;
     void operator()() const { source->request_stop(); }
   };
 
+  Pace pace_;
   std::stop_source stop_;
   std::stop_callback<Stopper> pass_on_;
   std::unique_ptr<Reader> target_;

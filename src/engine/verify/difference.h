@@ -39,6 +39,7 @@ struct TableVerdict {
   std::uint64_t target_rows = 0;
   std::uint64_t differences = 0;
   std::uint64_t rejected = 0;  // Rows that do not fit, which the user chose to leave out.
+  std::uint64_t expired = 0;   // Rows that differ only in cells that have expired.
 };
 
 }  // namespace rowferry

@@ -12,6 +12,11 @@ RowHasher::Hashed RowHasher::hash(Row row) {
   return {XXH3_64bits(key.data(), key.size()) % buckets_, {digest.low64, digest.high64}};
 }
 
+std::uint64_t RowHasher::hash_key(Row row) {
+  const std::string_view key = identity_.of(comparable_.of(row));
+  return XXH3_64bits(key.data(), key.size());
+}
+
 void Digests::add(Side side, const RowHasher::Hashed& row, std::size_t bytes) {
   Bucket& bucket = buckets_[row.bucket];
   for (std::size_t i = 0; i < row.digest.size(); ++i)

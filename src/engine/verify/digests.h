@@ -22,6 +22,8 @@ class RowHasher {
       : comparable_(plan), identity_(plan.target), buckets_(buckets) {}
 
   Hashed hash(Row row);
+  // Modulo the count of buckets, it is the row's bucket.
+  std::uint64_t hash_key(Row row);
 
  private:
   ComparableRows comparable_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/stamps.h"
 #include "model/value_text.h"
 
 namespace rowferry {
@@ -22,7 +23,7 @@ std::vector<std::size_t> unequal_columns(Row left, Row right) {
 
 void RowMatcher::add(Side side, Row row) {
   Batch plain;
-  plain.add_row(Op::insert, comparable_.of(row).cells());
+  plain.add_row(Op::insert, StampedRow(comparable_.of(row), plan_.target.columns.size()).cells);
   const Row comparable = *plain.begin();
   const auto key = unmatched_.try_emplace(std::string(identity_.of(comparable))).first;
   std::vector<Seen>& versions = key->second;

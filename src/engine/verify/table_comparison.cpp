@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "engine/chunk_queue.h"
+#include "engine/expiry.h"
 #include "engine/verify/digests.h"
 #include "engine/verify/row_matcher.h"
 
@@ -38,10 +39,12 @@ class Comparison {
         verdict_{table.plan.source.name.text()} {}
 
   Result<TableVerdict> run() {
+    sides_.attach_stamps(false);
     TRY(scan([&](const BadValue& bad) { return on_bad_value(bad); },
              [&](Side side, const Batch& rows) { return digest(side, rows); }));
     const std::uint64_t known = verdict_.differences;
     bool any_differs = false;
+    sides_.attach_stamps(table_.plan.target.has_stamps);
     for (std::size_t next = 0; next < digests_.size();) {
       std::deque<Part> parts;
       std::vector<Part*> part_of(digests_.size());
@@ -49,9 +52,11 @@ class Comparison {
       if (parts.empty()) break;
       any_differs = true;
       TRY(collect(part_of));
-      for (Part& part : parts) TRY(match(part));
+      for (Part& part : parts) TRY(match(part, part_of));
     }
-    if (any_differs && verdict_.differences == known) {
+    // Cells that both sides let expire may differ in one pass, and be gone from both in the next.
+    const bool explained = verdict_.expired > 0 || table_.plan.target.has_stamps;
+    if (any_differs && !explained && verdict_.differences == known) {
       report({.sort = Difference::Sort::table,
               .plan = table_.plan,
               .detail = "its rows changed while they were compared; verify it when it is quiet"});
@@ -122,7 +127,7 @@ class Comparison {
     return scan(already_counted, [&](Side side, const Batch& rows) -> Result<void> {
       RowHasher hasher(table_.plan, digests_.size());
       for (const Row row : rows) {
-        Part* const part = part_of[hasher.hash(row).bucket];
+        Part* const part = part_of[hasher.hash_key(row) % part_of.size()];
         if (part == nullptr) continue;
         const std::scoped_lock lock(mutex_);
         part->open.add_row(side == Side::source ? Op::insert : Op::remove, row.cells());
@@ -133,13 +138,19 @@ class Comparison {
     });
   }
 
-  Result<void> match(Part& part) {
+  Result<void> match(Part& part, const std::vector<Part*>& part_of) {
     TRY(part.spool.append(std::move(part.open)));
     RowMatcher matcher(table_.plan);
     while (const std::optional<Batch> rows = TRY(part.spool.take()))
       for (const Row row : *rows)
         matcher.add(row.op() == Op::insert ? Side::source : Side::target, row);
-    matcher.report([&](const Difference& difference) { report(difference); });
+    ExpiredCells expired(table_.plan);
+    TRY(expired.recall(table_.expiry_file, [&](std::uint64_t key_hash) {
+      return part_of[key_hash % part_of.size()] == &part;
+    }));
+    matcher.report([&](const Difference& difference) {
+      expired.explain(difference) ? void(++verdict_.expired) : report(difference);
+    });
     return {};
   }
 

@@ -13,7 +13,8 @@ struct TableToCompare {
   std::uint64_t estimated_rows = 0;
   std::uint64_t estimated_bytes = 0;
   bool rejects_bad_values = false;
-  std::string obstacle;  // Why the tables cannot be compared, if they cannot.
+  std::string obstacle;               // Why the tables cannot be compared, if they cannot.
+  std::filesystem::path expiry_file;  // The job's. It need not exist.
 };
 
 struct Verification {

@@ -11,15 +11,16 @@ namespace {
 using Tables = std::map<TableName, TableToCompare>;
 
 // The job's own tables, each with an obstacle until the source's catalog shows it.
-Tables tables_of_job(const JobState& state, const Selection& selection) {
+Tables tables_of_job(const JobState& state, const Selection& selection, const Settings& settings) {
   Tables tables;
+  const JobRecord job = state.job.value_or(JobRecord());
   for (const auto& [id, table] : state.tables) {
     if (!selection.chooses(table.plan.source.name)) continue;
-    const bool rejects =
-        table.rejected() > 0 || (state.job && state.job->on_bad_value == OnBadValue::reject);
+    const bool rejects = table.rejected() > 0 || job.on_bad_value == OnBadValue::reject;
     tables[table.plan.source.name] = {.plan = table.plan,
                                       .rejects_bad_values = rejects,
-                                      .obstacle = "the source no longer has it"};
+                                      .obstacle = "the source no longer has it",
+                                      .expiry_file = settings.local_file(job, "expiries")};
   }
   return tables;
 }
@@ -58,9 +59,17 @@ Result<Tables> find_tables(Source& source, Target& target, const Verification& v
   const Settings& settings = verification.settings;
   const JobState state = TRY(JobState::from(TRY(target.state())));
   const Selection selection = TRY(selection_for_run(settings, state));
-  TableNames names(target.dialect(), settings.home_schema);
+  const JobRecord job = state.job.value_or(JobRecord());
+  const bool filter_is_the_jobs = settings.filter == RowFilter() && job.filter != RowFilter();
+  if (filter_is_the_jobs)
+    verification.progress.inform(
+        "the source is read through the job's token range and write times");
+  TRY(source.filter_rows(filter_is_the_jobs ? job.filter : settings.filter));
+  SchemaNames schema_names = settings.schema_names;
+  schema_names.insert(job.schema_names.begin(), job.schema_names.end());
+  TableNames names(target.dialect(), settings.home_schema, schema_names);
   for (const auto& [id, table] : state.tables) names.reserve(table.plan.target);
-  Tables tables = tables_of_job(state, selection);
+  Tables tables = tables_of_job(state, selection, settings);
   add_catalog(TRY(read_chosen_tables(source, selection, settings, verification.progress)), names,
               target.dialect(), tables);
   for (auto& [name, table] : tables)
@@ -94,7 +103,7 @@ Result<std::vector<TableVerdict>> verify_database(const Connectors& connect,
     for (const auto& [name, table] : tables) {
       if (verdicts.contains(name)) continue;
       if (!sides && table.obstacle.empty())
-        sides = TRY(BothSides::open(source, target, verification.settings.workers, stop));
+        sides = TRY(BothSides::open(source, target, verification.settings, stop));
       TableVerdict verdict = table.obstacle.empty()
                                  ? TRY(compare_table(table, target.dialect(), *sides, verification))
                                  : report_obstacle(table, verification.sink);

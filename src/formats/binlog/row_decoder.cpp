@@ -34,6 +34,14 @@ bool fits(LoggedColumn logged, const Type& type) {
     return type.scale <= 6 && (is(old) || (is(current) && logged.scale == type.scale));
   };
   switch (type.kind) {
+    case Kind::time:
+    case Kind::period:
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector:
     case Kind::boolean: return false;
     case Kind::integer: return is(FieldType::year) || integer_size(logged.type) * 8 == type.size;
     case Kind::unsigned64: return is(FieldType::big);

@@ -27,6 +27,14 @@ std::optional<Form> form_of(const Type& type, FieldType sent) {
   const bool string =
       sent == FieldType::varchar || (sent >= FieldType::vector && sent != FieldType::decimal);
   switch (type.kind) {
+    case Kind::time:
+    case Kind::period:
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector:
     case Kind::boolean: return std::nullopt;
     case Kind::integer: return integer_form(type, sent);
     case Kind::unsigned64: return when(sent == FieldType::big, Form::eight_bytes);
@@ -36,8 +44,8 @@ std::optional<Form> form_of(const Type& type, FieldType sent) {
     case Kind::bits: return when(sent == FieldType::bit, Form::bits);
     case Kind::text:
     case Kind::enumeration:
-    case Kind::label_set:
-    case Kind::json: return when(string, Form::text);
+    case Kind::label_set: return when(string, Form::text);
+    case Kind::json: return when(string, sent == FieldType::json ? Form::json : Form::text);
     case Kind::bytes:
     case Kind::geometry: return when(string, Form::bytes);
     case Kind::uuid: return when(string, Form::uuid);
@@ -75,6 +83,14 @@ std::int64_t read_time(ByteReader& in) {
 std::string_view without_zerofill(std::string_view decimal) {
   while (decimal.size() > 1 && decimal[0] == '0' && decimal[1] != '.') decimal.remove_prefix(1);
   return decimal;
+}
+
+// MySQL 5.7 escapes every control character but the last, without which its text is not JSON.
+void add_json(std::string_view raw, const Charset& charset, Batch& batch) {
+  if (!raw.contains('\x1f')) return charset.add_cell(raw, batch);
+  std::string escaped;
+  for (const char byte : raw) byte == '\x1f' ? escaped += "\\u001f" : escaped += byte;
+  charset.add_cell(escaped, batch);
 }
 
 void add_parsed(std::string_view text, std::optional<std::string> (*parse)(std::string_view),
@@ -115,6 +131,7 @@ inline void ResultRows::decode_value(Field field, ByteReader& in, Batch& batch) 
     case Form::bits: return batch.add(in.big_endian(read_packed(in)));
     case Form::decimal: return batch.add_bytes(without_zerofill(read_string(in)));
     case Form::text: return field.charset->add_cell(read_string(in), batch);
+    case Form::json: return add_json(read_string(in), *field.charset, batch);
     case Form::bytes: return batch.add_bytes(read_string(in));
     case Form::uuid: return add_parsed(read_string(in), parse_uuid, batch);
     case Form::inet: return add_parsed(read_string(in), parse_inet, batch);

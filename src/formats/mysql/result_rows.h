@@ -33,6 +33,7 @@ class ResultRows {
     bits,
     decimal,
     text,
+    json,
     bytes,
     uuid,
     inet,

@@ -3,18 +3,17 @@
 #include <fmt/format.h>
 
 #include <iterator>
+#include <limits>
 
 #include "model/calendar.h"
-#include "model/value_text.h"
+#include "model/decimal.h"
 
 namespace rowferry::postgres {
 namespace {
 
 // PostgreSQL counts from 2000-01-01.
 constexpr std::int64_t epoch_days = 10'957;
-constexpr std::int64_t epoch_micros = epoch_days * seconds_per_day * 1'000'000;
-// About 28,000 years, which is within what std::chrono's calendar holds.
-constexpr std::int64_t max_days = 10'000'000;
+constexpr std::int64_t micros_per_second = 1'000'000;
 
 constexpr std::uint16_t numeric_negative = 0x4000;
 constexpr char inet_version4 = 2;
@@ -56,7 +55,7 @@ bool decode_numeric(ByteReader& in, Buffer& out) {
                    stored ? in.read_big_endian<std::uint16_t>() : 0);
     if (power == 0) text.push_back('.');
   }
-  DecimalDigits::of({text.data(), text.size()}).write(scale, out);
+  Decimal::of({text.data(), text.size()}).write_plain(scale, out);
   return true;
 }
 
@@ -94,9 +93,14 @@ bool decode_inet(ByteReader& in, Batch& batch) {
   return true;
 }
 
+template <typename Number>
+bool is_infinity(Number value) {
+  return value == std::numeric_limits<Number>::min() || value == std::numeric_limits<Number>::max();
+}
+
 bool decode_timestamp(std::int64_t micros, Batch& batch) {
-  if (std::abs(micros / (seconds_per_day * 1'000'000)) > max_days) return false;
-  batch.add(DateTime::from_micros(micros + epoch_micros));
+  if (is_infinity(micros)) return false;
+  batch.add(DateTime::from_ticks(micros, micros_per_second, epoch_days));
   return true;
 }
 
@@ -137,10 +141,20 @@ inline void ValueCodec::encode_value(Cell cell, Buffer& out) const {
     case Kind::inet: return encode_inet(cell.bytes(), out);
     case Kind::date: return out.put_big_endian(std::int32_t(cell.as<Date>().days() - epoch_days));
     case Kind::datetime:
-    case Kind::timestamp: return out.put_big_endian(cell.as<DateTime>().micros() - epoch_micros);
+    case Kind::timestamp:
+      return out.put_big_endian(
+          std::int64_t(cell.as<DateTime>().ticks(micros_per_second, epoch_days)));
     case Kind::duration:
       out.put_big_endian(cell.as<std::int64_t>() / 1000);
       return out.put(std::uint64_t{0});  // No days and no months.
+    case Kind::time: return out.put_big_endian(cell.as<std::int64_t>() / 1000);
+    case Kind::period:  // The dialect stores none of these.
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: std::unreachable();
   }
 }
 
@@ -177,14 +191,22 @@ bool ValueCodec::decode_value(ByteReader& in, Batch& batch) const {
       break;
     case Kind::inet: return decode_inet(in, batch);
     case Kind::date: {
-      const std::int64_t days = in.read_big_endian<std::int32_t>();
-      if (std::abs(days) > max_days) return false;
+      const auto days = in.read_big_endian<std::int32_t>();
+      if (is_infinity(days)) return false;
       batch.add(Date::from_days(days + epoch_days));
       break;
     }
     case Kind::datetime:
     case Kind::timestamp: return decode_timestamp(in.read_big_endian<std::int64_t>(), batch);
     case Kind::duration: return decode_interval(in, batch);
+    case Kind::time: batch.add(in.read_big_endian<std::int64_t>() * 1000); break;
+    case Kind::period:  // The dialect stores none of these.
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: std::unreachable();
   }
   return true;
 }

@@ -19,8 +19,10 @@ Result<TlsMode> parse_tls_mode(std::string_view given) {
 }  // namespace
 
 Result<Endpoint> Endpoint::from(const Url& url) {
-  Endpoint endpoint{.host = url.host,
-                    .port = url.port.value_or(3306),
+  if (url.addresses.size() > 1) return fail(Fault::usage, "a MySQL URL takes one host");
+  const Address address = url.addresses.empty() ? Address() : url.addresses.front();
+  Endpoint endpoint{.host = address.host,
+                    .port = address.port.value_or(3306),
                     .user = url.user,
                     .password = url.password.value_or(""),
                     .shown = url.shown()};

@@ -24,8 +24,10 @@ constexpr std::string_view session_settings = R"(
 
 std::map<std::string, std::string> connection_parameters(const Url& url) {
   std::map<std::string, std::string> parameters = url.options;
-  parameters.insert({{"host", url.host},
-                     {"port", url.port ? std::to_string(*url.port) : ""},
+  const auto host = [](const Address& each) { return each.host; };
+  const auto port = [](const Address& each) { return each.port ? std::to_string(*each.port) : ""; };
+  parameters.insert({{"host", joined(url.addresses, ",", host)},
+                     {"port", joined(url.addresses, ",", port)},
                      {"user", url.user},
                      {"password", url.password.value_or("")},
                      {"dbname", url.database},

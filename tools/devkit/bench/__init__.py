@@ -3,15 +3,18 @@
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from devkit import build, servers
-from devkit.bench import copy
+from devkit.bench import cassandra, copy
 
-BENCHMARKS: dict[str, Callable[[str, str], None]] = {
-    "copy": copy.speed,
-    "memory": copy.memory,
-    "transaction": copy.transaction,
+# Each takes the URLs of its servers.
+BENCHMARKS: dict[str, tuple[Callable[[str, str], None], tuple[str, str]]] = {
+    "copy": (copy.speed, ("mysql", "postgres")),
+    "memory": (copy.memory, ("mysql", "postgres")),
+    "transaction": (copy.transaction, ("mysql", "postgres")),
+    "cassandra": (cassandra.speed, ("cassandra", "postgres")),
 }
 
 
@@ -20,9 +23,13 @@ def run(name: str | None) -> None:
     with ExitStack() as cleanup:
         home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rowferry-bench-")))
         home.chmod(0o755)
-        pair = [servers.KINDS[kind](home / kind) for kind in ("mysql", "postgres")]
-        for server in pair:
-            cleanup.callback(server.stop)
+
+        @cache
+        def started(kind: str) -> str:
+            server = servers.KINDS[kind](home / kind)
+            cleanup.callback(server.remove)
             server.start()
-        for chosen in [name] if name else BENCHMARKS:
-            BENCHMARKS[chosen](pair[0].url, pair[1].url)
+            return server.url
+
+        for benchmark, kinds in [BENCHMARKS[name]] if name else BENCHMARKS.values():
+            benchmark(*map(started, kinds))

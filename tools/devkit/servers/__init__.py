@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from devkit.servers.cassandra import Cassandra
 from devkit.servers.mysql import MariaDb, MySql
 from devkit.servers.postgres import Postgres
 from devkit.servers.server import Server
@@ -22,6 +23,8 @@ KINDS: dict[str, Callable[[Path], Server]] = {
     "mysql-9": partial(MySql, version="9"),
     "mariadb": MariaDb,
     "postgres": Postgres,
+    "cassandra": Cassandra,
+    "cassandra-2": Cassandra,
 }
 
 # Each user's checkout has its own servers.

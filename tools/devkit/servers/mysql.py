@@ -78,7 +78,7 @@ class MySql(MySqlFamily):
     def command(self) -> list[str]:
         gtids = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if self.gtids else []
         optional = ["--loose-mysqlx=OFF", "--loose-mysql-native-password=ON"]
-        return [self.mysqld(), *self.common_options(), *gtids, *optional]
+        return [self.mysqld(), *self.common_options(), *gtids, *optional, *self.options]
 
 
 class MariaDb(MySqlFamily):
@@ -93,4 +93,5 @@ class MariaDb(MySqlFamily):
         )
 
     def command(self) -> list[str]:
-        return [mariadb_program("mariadbd"), *self.common_options(), "--binlog-format=ROW"]
+        options = [*self.common_options(), "--binlog-format=ROW", *self.options]
+        return [mariadb_program("mariadbd"), *options]

@@ -42,6 +42,7 @@ class Postgres(Server):
             "--listen_addresses=127.0.0.1",
             "--unix_socket_directories=",
             "--max_wal_size=4GB",
+            *self.options,
         ]
 
     def answers(self) -> bool:

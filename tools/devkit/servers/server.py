@@ -31,7 +31,7 @@ class Server(ABC):
     def __init__(self, home: Path) -> None:
         self.home = home
         self.data = home / "data"
-        self.options: list[str] = []  # Added to the command line at the next start.
+        self.options: list[str] = []  # They take effect at the next start.
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "port").exists():
             (home / "port").write_text(str(free_port()))
@@ -48,7 +48,7 @@ class Server(ABC):
 
     @abstractmethod
     def command(self) -> list[str]:
-        """Runs the server in the foreground. Must mention `self.data`."""
+        """Runs the server in the foreground, with its options. Must mention `self.data`."""
 
     @abstractmethod
     def answers(self) -> bool: ...
@@ -58,7 +58,7 @@ class Server(ABC):
             return
         if not self.data.exists():
             self.initialize()
-        process = self.spawn(self.command() + self.options)
+        process = self.spawn(self.command())
         (self.home / "pid").write_text(str(process.pid))
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self.answers():

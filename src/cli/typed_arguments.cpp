@@ -1,0 +1,124 @@
+#include "cli/typed_arguments.h"
+
+#include <cmath>
+#include <ranges>
+
+#include "connectors/registry.h"
+#include "model/text.h"
+#include "model/time_text.h"
+
+namespace rowferry::cli {
+namespace {
+
+constexpr std::size_t least_memory = std::size_t{32} << 20;
+constexpr std::size_t memory_per_worker = std::size_t{4} << 20;
+
+std::chrono::milliseconds from_seconds(double seconds) {
+  return std::chrono::milliseconds(std::llround(seconds * 1000));
+}
+
+Result<Url> read_url(std::string_view role, const std::string& text) {
+  Result<Url> url = Url::parse(text);
+  if (!url) return within(role, url.error());
+  if (const auto keyspace = url->options.extract("keyspace")) url->database = keyspace.mapped();
+  return url;
+}
+
+Result<Url> target_url(const Typed& typed, const Url& source) {
+  if (!typed.target.empty()) return read_url("the target", typed.target);
+  if (source.database.empty() || source.database.contains('/'))
+    return fail(Fault::usage,
+                "there is no TARGET, and no database in the source's URL to name one after");
+  return Url{.scheme = "sqlite", .file = source.database + ".sqlite"};
+}
+
+Result<SchemaNames> read_schema_names(const std::vector<std::string>& lists,
+                                      const std::string& home) {
+  SchemaNames names;
+  for (const std::string& list : lists) {
+    for (const auto piece : std::views::split(list, ',')) {
+      const std::string pair{std::string_view(piece)};
+      const std::size_t equals = pair.find('=');
+      const std::string from = equals == std::string::npos ? home : pair.substr(0, equals);
+      const std::string to = pair.substr(equals + 1);
+      if (from.empty() || to.empty() || !names.emplace(from, to).second)
+        return fail(Fault::usage,
+                    "--rename-schema takes OLD=NEW, once for each database or keyspace");
+    }
+  }
+  return names;
+}
+
+Result<void> read_write_time(const std::string& text, std::int64_t& micros) {
+  if (text.empty()) return {};
+  const std::optional<DateTime> moment = parse_moment(text);
+  const std::optional<Wide> given = moment ? moment->ticks(1'000'000) : parse_wide(text);
+  if (given && *given == (micros = std::int64_t(*given))) return {};
+  return fail(Fault::usage, "--written-from and --written-before take a time")
+      .hint("write it like 2024-02-29T13:45:00Z, or as microseconds since 1970");
+}
+
+Result<RowFilter> read_filter(const Typed& typed) {
+  RowFilter filter;
+  TRY(read_write_time(typed.written_from, filter.written_from));
+  TRY(read_write_time(typed.written_before, filter.written_before));
+  if (filter.written_from >= filter.written_before)
+    return fail(Fault::usage, "--written-from must be earlier than --written-before");
+  if (typed.token_range.empty()) return filter;
+  const std::size_t colon = typed.token_range.find(':');
+  if (colon == std::string::npos)
+    return fail(Fault::usage, "--token-range takes AFTER:THROUGH, of which one may be left out");
+  filter.after_token = typed.token_range.substr(0, colon);
+  filter.through_token = typed.token_range.substr(colon + 1);
+  return filter;
+}
+
+Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
+  arguments.source = TRY(read_url("the source", typed.source));
+  TRY(check_source_url(arguments.source));
+  arguments.target = TRY(target_url(typed, arguments.source));
+
+  Settings& settings = arguments.settings;
+  const std::string& home = settings.home_schema = arguments.source.database;
+  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
+  settings.tables.include = TRY(parse_patterns(typed.tables, home));
+  settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, home));
+  settings.recopy = TRY(parse_patterns(typed.recopy, home));
+  settings.schema_names = TRY(read_schema_names(typed.rename_schema, home));
+  settings.filter = TRY(read_filter(typed));
+  if (typed.if_exists == "truncate") settings.if_exists = IfExists::truncate;
+  if (typed.if_exists == "merge") settings.if_exists = IfExists::merge;
+  if (settings.memory < least_memory)
+    return fail(Fault::usage, "--memory must be at least {}MiB", least_memory >> 20);
+  settings.workers = std::min(settings.workers, settings.memory / 2 / memory_per_worker);
+  return {};
+}
+
+Result<void> interpret_load(const Typed& typed, Arguments& arguments) {
+  arguments.target = TRY(read_url("the target", typed.target));
+  LoadSettings& load = arguments.load;
+  const auto named = arguments.target.options.extract("table");
+  if (named && load.table.empty()) load.table = named.mapped();
+  if (load.table.empty()) return fail(Fault::usage, "--table is required");
+  load.is_changelog = typed.mode == "upsert";
+  load.exactly_once = typed.delivery == "exactly-once";
+  load.flush_interval = from_seconds(typed.flush_seconds);
+  Settings& settings = arguments.settings;
+  if (settings.reject_file.empty())
+    settings.reject_file = settings.state_dir / "load.rejects.jsonl";
+  return {};
+}
+
+}  // namespace
+
+Result<void> interpret(const Typed& typed, Arguments& arguments) {
+  TRY(arguments.command == Command::load ? interpret_load(typed, arguments)
+                                         : interpret_job(typed, arguments));
+  Settings& settings = arguments.settings;
+  if (!typed.on_bad_value.empty())
+    settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
+  settings.retry_interval = from_seconds(typed.retry_seconds);
+  return check_target_url(arguments.target);
+}
+
+}  // namespace rowferry::cli

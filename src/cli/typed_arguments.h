@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/arguments.h"
+
+namespace rowferry::cli {
+
+// What needs more than the parser to be understood.
+struct Typed {
+  std::string source;
+  std::string target;
+  std::vector<std::string> tables;
+  std::vector<std::string> exclude_tables;
+  std::vector<std::string> recopy;
+  std::vector<std::string> rename_schema;
+  std::string token_range;
+  std::string written_from;
+  std::string written_before;
+  std::string if_exists;
+  std::string on_bad_value;
+  double retry_seconds = 1;
+  std::string mode;
+  std::string delivery;
+  double flush_seconds = 1;
+};
+
+// Fills in the rest of `arguments`.
+Result<void> interpret(const Typed& typed, Arguments& arguments);
+
+}  // namespace rowferry::cli

@@ -1,0 +1,233 @@
+#include "connectors/cassandra/job_table.h"
+
+#include <condition_variable>
+
+#include "connectors/cassandra/lease_holder.h"
+#include "connectors/cassandra/schema.h"
+#include "dialects/sql.h"
+#include "model/stamps.h"
+
+namespace rowferry::cassandra {
+namespace {
+
+using namespace std::chrono_literals;
+using cql::Consistency;
+
+constexpr std::chrono::seconds lease = 10s;
+constexpr std::chrono::seconds between_renewals = 2s;
+// Each reservation is a conditional write, and a successor starts this far ahead of the wall clock.
+constexpr std::chrono::microseconds reservation = 100ms;
+
+std::string replication_for(const cql::Cluster& cluster) {
+  return "{'class': 'NetworkTopologyStrategy'" +
+         joined(cluster.datacenters, "",
+                [&](const auto& each) {
+                  return fmt::format(", {}: {}", rowferry::quoted(each.first, '\''),
+                                     std::min(each.second, cluster.endpoint.replication_factor));
+                }) +
+         "}";
+}
+
+}  // namespace
+
+JobTable::JobTable(const std::shared_ptr<const cql::Cluster>& cluster, JobOwner owner,
+                   std::stop_token stop)
+    : owner_(std::move(owner)),
+      name_(sql::name(TableName{cluster->endpoint.keyspace, std::string(job_table_name)})),
+      is_local_(!std::ranges::contains(
+          std::array{Consistency::quorum, Consistency::all, Consistency::each_quorum},
+          cluster->endpoint.consistency)),
+      session_(cluster, std::move(stop)) {}
+
+JobTable::~JobTable() {
+  if (!renewer_.joinable()) return;
+  renewer_ = {};
+  // Our own session may have been stopped.
+  auto hasty = std::make_shared<cql::Cluster>(session_.cluster());
+  hasty->endpoint.connect_timeout = hasty->endpoint.request_timeout = 1s;
+  cql::Session session(hasty, {});
+  cql::Request request = conditional();
+  request.begin(
+      session.statement(fmt::format("DELETE holder FROM {} WHERE job = ? IF owner = ?", name_)));
+  request.add(owner_.job);
+  request.add(owner_.process);
+  request.may_repeat = false;
+  if (!session_.is_spent()) std::ignore = session.run(std::move(request));
+}
+
+cql::Request JobTable::conditional() const {
+  cql::Request request;
+  request.consistency = is_local_ ? Consistency::local_quorum : Consistency::quorum;
+  request.serial_consistency = is_local_ ? Consistency::local_serial : Consistency::serial;
+  return request;
+}
+
+void JobTable::begin(cql::Request& request, std::string_view statement) {
+  request.begin(session_.statement(fmt::format(fmt::runtime(statement), name_)));
+}
+
+Result<void> JobTable::run_as_owner(cql::Request request) {
+  begin(request, "UPDATE {} SET owner = ? WHERE job = ? IF owner = ?");
+  for (const std::string* value : {&owner_.process, &owner_.job, &owner_.process})
+    request.add(*value);
+  return TRY(session_.run(std::move(request))).was_applied() ? Result<void>()
+                                                             : job_was_taken(owner_.job);
+}
+
+Result<bool> JobTable::exists() {
+  const TableName name{session_.cluster().endpoint.keyspace, std::string(job_table_name)};
+  return exists_ = exists_ || !TRY(read_schema(session_, "table_name", "tables", name)).empty();
+}
+
+Result<void> JobTable::create() {
+  const std::string& keyspace = session_.cluster().endpoint.keyspace;
+  // IF NOT EXISTS would need the right to create one even when it is there.
+  if (!TRY(read_keyspaces(session_)).contains(keyspace)) {
+    TRY(session_.change_schema(fmt::format("CREATE KEYSPACE IF NOT EXISTS {} WITH replication = {}",
+                                           sql::name(keyspace),
+                                           replication_for(session_.cluster()))));
+  }
+  return session_.change_schema(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} (job text, key text, value text, owner text STATIC, "
+      "holder text STATIC, clock bigint STATIC, PRIMARY KEY (job, key))",
+      name_));
+}
+
+// A serial read also settles a conditional write that was under way.
+Result<std::string> JobTable::read_static(std::string_view column) {
+  if (!TRY(exists())) return "";
+  cql::Request request(fmt::format("SELECT {} FROM {} WHERE job = ? LIMIT 1", column, name_));
+  request.add(owner_.job);
+  request.consistency = conditional().serial_consistency;
+  const std::vector<cql::Values> rows = TRY(session_.read_all(std::move(request)));
+  return rows.empty() ? "" : rows[0][0].value_or("");
+}
+
+// A rival's lease is either renewed or runs out. Returns what then stands in its place.
+Result<std::string> JobTable::wait_for_lease() {
+  const std::string first = TRY(read_static("holder"));
+  const auto deadline = std::chrono::steady_clock::now() + lease + between_renewals;
+  for (std::string holder = first;; holder = TRY(read_static("holder"))) {
+    if (!is_live_rival(holder, owner_.process)) return holder;
+    if (holder != first || std::chrono::steady_clock::now() > deadline)
+      return job_is_busy(owner_.job);
+    std::this_thread::sleep_for(100ms);
+  }
+}
+
+Result<void> JobTable::lock() {
+  const std::scoped_lock guard(mutex_);
+  TRY(wait_for_lease());
+  return {};
+}
+
+Result<bool> JobTable::is_locked_by_another() {
+  const std::scoped_lock guard(mutex_);
+  return is_live_rival(TRY(read_static("holder")), owner_.process);
+}
+
+Result<void> JobTable::claim() {
+  const std::scoped_lock guard(mutex_);
+  if (renewer_.joinable()) return {};
+  if (!TRY(exists())) TRY(create());
+  for (bool is_ours = false; !is_ours;) {
+    const std::string last_holder = TRY(wait_for_lease());
+    cql::Request request = conditional();
+    begin(request, "UPDATE {} SET owner = ? WHERE job = ? IF holder = ?");
+    request.add(owner_.process);
+    request.add(owner_.job);
+    last_holder.empty() ? request.add_null() : request.add(last_holder);
+    add_renewal(request);
+    is_ours = TRY(session_.run(std::move(request))).was_applied();
+  }
+  next_write_time_ = ByteReader(TRY(read_static("clock"))).read_big_endian<std::int64_t>();
+  renewer_ = std::jthread([this](const std::stop_token& stop) { keep_lease(stop); });
+  return {};
+}
+
+void JobTable::add_renewal(cql::Request& request) {
+  begin(request, "UPDATE {} USING TTL ? SET holder = ? WHERE job = ?");
+  request.add_number(std::int32_t(lease.count()));
+  request.add(holder_text(owner_.process, renewals_++));
+  request.add(owner_.job);
+}
+
+// A failure here shows at the next commit.
+void JobTable::keep_lease(const std::stop_token& stop) {
+  std::condition_variable_any never;
+  std::unique_lock lock(mutex_);
+  while (!never.wait_for(lock, stop, between_renewals, [&] { return stop.stop_requested(); })) {
+    cql::Request request = conditional();
+    add_renewal(request);
+    std::ignore = run_as_owner(std::move(request));
+  }
+}
+
+Result<StoredState> JobTable::read() {
+  const std::scoped_lock guard(mutex_);
+  StoredState state;
+  if (!TRY(exists())) return state;
+  cql::Request request(fmt::format("SELECT key, value FROM {} WHERE job = ?", name_));
+  request.add(owner_.job);
+  request.consistency = conditional().serial_consistency;
+  for (const cql::Values& row : TRY(session_.read_all(std::move(request))))
+    if (const std::optional<std::string>& key = row[0]) state[*key] = row[1].value_or("");
+  return state;
+}
+
+Result<std::map<std::string, StoredState>> JobTable::read_others() {
+  const std::scoped_lock guard(mutex_);
+  std::map<std::string, StoredState> jobs;
+  if (!TRY(exists())) return jobs;
+  cql::Request request("SELECT job, key, value FROM " + name_);
+  request.consistency = conditional().consistency;
+  for (const cql::Values& row : TRY(session_.read_all(std::move(request)))) {
+    const std::optional<std::string>& key = row[1];
+    if (key && row[0] != owner_.job) jobs[row[0].value_or("")][*key] = row[2].value_or("");
+  }
+  return jobs;
+}
+
+// A batch has one write time, at which a deletion beats a write. So it goes around what is put.
+void JobTable::add_erasure(cql::Request& request, const std::string& prefix,
+                           const StoredState& spared) {
+  std::string from = prefix;
+  const auto erase_until = [&](const std::string& end) {
+    begin(request, "DELETE FROM {} WHERE job = ? AND key >= ? AND key < ?");
+    for (const std::string& value : {owner_.job, std::exchange(from, end + '\0'), end})
+      request.add(value);
+  };
+  for (auto entry = spared.lower_bound(prefix);
+       entry != spared.end() && entry->first.starts_with(prefix); ++entry)
+    erase_until(entry->first);
+  erase_until(prefix + '~');
+}
+
+Result<void> JobTable::commit(const StateUpdate& update) {
+  if (owner_.job.empty()) return {};
+  const std::scoped_lock guard(mutex_);
+  cql::Request request = conditional();
+  for (const std::string& prefix : update.erase_prefixes) add_erasure(request, prefix, update.put);
+  for (const auto& [key, value] : update.put) {
+    begin(request, "INSERT INTO {} (job, key, value) VALUES (?, ?, ?)");
+    for (const std::string* each : {&owner_.job, &key, &value}) request.add(*each);
+  }
+  return run_as_owner(std::move(request));
+}
+
+Result<std::int64_t> JobTable::take_write_times(std::size_t count) {
+  const std::scoped_lock guard(mutex_);
+  const std::int64_t first = std::max(next_write_time_, wall_clock_micros());
+  next_write_time_ = first + std::int64_t(count);
+  if (owner_.job.empty() || next_write_time_ <= reserved_until_) return first;
+  const std::int64_t until = next_write_time_ + reservation.count();
+  cql::Request request = conditional();
+  begin(request, "UPDATE {} SET clock = ? WHERE job = ?");
+  request.add_number(until);
+  request.add(owner_.job);
+  TRY(run_as_owner(std::move(request)));
+  reserved_until_ = until;
+  return first;
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,42 @@
+#include "connectors/cassandra/lease_holder.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace rowferry::cassandra {
+namespace {
+
+constexpr std::string_view unknown_machine = "-";
+
+// Where process ids mean the same as ours: one boot, and one container.
+std::string this_machine() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  std::error_code missing;
+  const std::string space = std::filesystem::read_symlink("/proc/self/ns/pid", missing);
+  return boot.empty() || missing ? std::string(unknown_machine) : boot + "/" + space;
+}
+
+}  // namespace
+
+std::string holder_text(std::string_view process, std::uint64_t renewals) {
+  return fmt::format("{} {} {} {}", process, this_machine(), getpid(), renewals);
+}
+
+bool is_live_rival(std::string_view holder, std::string_view process) {
+  std::string name;
+  std::string machine;
+  pid_t id = 0;
+  std::istringstream(std::string(holder)) >> name >> machine >> id;
+  if (holder.empty() || name == process) return false;
+  const bool is_here = machine != unknown_machine && machine == this_machine() && id > 0;
+  return !is_here || kill(id, 0) == 0 || errno != ESRCH;
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,126 @@
+#include "connectors/cassandra/page_decoder.h"
+
+#include "connectors/cassandra/schema.h"
+#include "connectors/cassandra/statements.h"
+#include "formats/cql/values.h"
+
+namespace rowferry::cassandra {
+namespace {
+
+using Value = std::optional<std::string_view>;
+
+void add_stamp(Stamp stamp, Value written, Value seconds_left, std::int64_t now,
+               std::vector<Stamp>& out) {
+  if (!written) return;
+  stamp.written = ByteReader(*written).read_big_endian<std::int64_t>();
+  if (seconds_left) stamp.expires = now + ByteReader(*seconds_left).read_big_endian<std::int32_t>();
+  out.push_back(stamp);
+}
+
+}  // namespace
+
+PageDecoder::PageDecoder(const Table& table, const cql::Cluster& cluster, const RowFilter& filter,
+                         bool attach_stamps)
+    : table_(table),
+      cluster_(cluster),
+      filter_(filter),
+      attach_stamps_(attach_stamps),
+      in_partition_key_(table.columns.size()),
+      batch_(table.id) {
+  for (const std::size_t i : key_columns(table, table.partition_parts)) in_partition_key_[i] = true;
+  for (std::uint32_t i = 0; i < table.columns.size() && (attach_stamps || filter.has_times());
+       ++i) {
+    const Column& column = table.columns[i];
+    if (table.is_in_key(i) || is_counter(column)) continue;
+    (column.type.by_element && !has_element_stamps(cluster) ? unstamped_ : stamped_).push_back(i);
+  }
+  values_.resize(table.columns.size() + 2 * stamped_.size());
+}
+
+std::string PageDecoder::selection() const {
+  return sql::column_names(table_) + joined(stamped_, "", [&](std::uint32_t i) {
+           return fmt::format(", WRITETIME({0}), TTL({0})", sql::name(table_.columns[i].name));
+         });
+}
+
+void PageDecoder::read_stamps(std::int64_t asked_at) {
+  stamps_.clear();
+  std::size_t next = table_.columns.size();
+  for (const std::uint32_t column : stamped_) {
+    const Value written = values_[next++];
+    const Value seconds_left = values_[next++];
+    if (!values_[column]) continue;
+    if (!table_.columns[column].type.by_element) {
+      add_stamp({column}, written, seconds_left, asked_at, stamps_);
+      continue;
+    }
+    // Two lists, with an entry for each element or field.
+    ByteReader times(written.value_or(""));
+    ByteReader lives(seconds_left.value_or(""));
+    times.take(4);
+    lives.take(4);
+    for (std::uint32_t element = 0; !times.at_end(); ++element) {
+      add_stamp({column, element}, cql::read_bytes(times),
+                lives.at_end() ? std::nullopt : cql::read_bytes(lives), asked_at, stamps_);
+    }
+  }
+}
+
+// A row that has no write time, or has cells whose time is unknown, is never left out.
+bool PageDecoder::is_chosen() const {
+  if (stamps_.empty() ||
+      std::ranges::any_of(unstamped_, [&](auto i) { return values_[i].has_value(); }))
+    return true;
+  const std::int64_t newest = std::ranges::max(stamps_, {}, &Stamp::written).written;
+  return newest >= filter_.written_from &&
+         (newest < filter_.written_before || filter_.written_before == RowFilter().written_before);
+}
+
+void PageDecoder::add_row() {
+  batch_.begin_row(Op::insert);
+  for (std::size_t i = 0; i < table_.columns.size(); ++i) {
+    const Value& value = values_[i];
+    value ? cql::add_value(table_.columns[i].type, *value, in_partition_key_[i], batch_)
+          : batch_.add_null();
+  }
+  if (attach_stamps_) {
+    const std::int64_t newest =
+        stamps_.empty() ? Stamp::long_ago : std::ranges::max(stamps_, {}, &Stamp::written).written;
+    for (const std::uint32_t column : unstamped_)
+      if (values_[column]) stamps_.push_back({.column = column, .written = newest});
+    if (!unstamped_.empty()) std::ranges::stable_sort(stamps_, {}, &Stamp::column);
+    batch_.add_bytes(
+        {reinterpret_cast<const char*>(stamps_.data()), stamps_.size() * sizeof(Stamp)});
+  }
+  batch_.end_row();
+}
+
+Result<void> PageDecoder::decode(const cql::Page& page, std::int64_t asked_at,
+                                 const BatchSink& sink) {
+  if (page.rows() == 0) return {};
+  ByteReader in(page.values());
+  for (std::size_t row = 1; row <= page.rows(); ++row) {
+    for (Value& value : values_) value = cql::read_bytes(in);
+    if (in.failed() || page.columns() != values_.size())
+      return fail(Fault::corrupt, "{}: the server sent a malformed row", table_.name.text());
+    read_stamps(asked_at);
+    if (is_chosen()) add_row();
+    if (batch_.empty() || (!batch_.is_full() && row < page.rows())) continue;
+    TRY(sink(batch_));
+    batch_.clear();
+  }
+  last_key_.clear();
+  for (const IndexPart& part : table_.key.parts)
+    if (const Value& value = values_[part.column]) last_key_.emplace_back(*value);
+  return {};
+}
+
+Place PageDecoder::last_place() const {
+  const std::vector<std::string_view> parts(
+      last_key_.begin(), last_key_.begin() + std::ptrdiff_t(table_.partition_parts));
+  Buffer key;
+  cql::write_partition_key(parts, key);
+  return {cluster_.partitioner.token_of(key.view()), last_key_};
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,68 @@
+#include "connectors/cassandra/plain_rows.h"
+
+namespace rowferry::cassandra {
+namespace {
+
+// The server appends a list's elements, and what it first deletes is only what is older.
+bool has_list(const Table& table) {
+  return std::ranges::any_of(table.columns, [](const Column& column) {
+    return column.type.kind == Kind::list && column.type.by_element;
+  });
+}
+
+}  // namespace
+
+PlainRows::PlainRows(const Table& table, cql::Session& session, Outbox& outbox)
+    : table_(table),
+      outbox_(outbox),
+      row_(table),
+      key_(key_columns(table, table.key.parts.size())),
+      effect_(has_list(table) ? Effect::appends : Effect::repeatable),
+      insert_(session.statement(
+          fmt::format("INSERT INTO {} ({}) VALUES ({}) USING TIMESTAMP ?", sql::name(table.name),
+                      sql::column_names(table),
+                      joined(table.columns, ", ", [](const Column& /*column*/) { return "?"; })))),
+      remove_(session.statement(fmt::format("DELETE FROM {} USING TIMESTAMP ? WHERE {}",
+                                            sql::name(table.name), each_equal(table, key_)))) {}
+
+Result<void> PlainRows::write(const Batch& rows, std::int64_t first, bool writes_nulls) {
+  struct Placed {
+    std::size_t partition;  // A hash of its key.
+    Row row;
+    std::int64_t written;
+  };
+  // Write times keep the order, so a partition's rows can be brought together for one batch.
+  std::vector<Placed> placed;
+  placed.reserve(rows.rows());
+  const Table partitions{
+      .key = {.parts = {table_.key.parts.begin(),
+                        table_.key.parts.begin() + std::ptrdiff_t(table_.partition_parts)}}};
+  RowIdentity partition(partitions);
+  for (const Row row : rows)
+    placed.push_back({std::hash<std::string_view>()(partition.of(row)), row, first++});
+  if (key_.size() > table_.partition_parts) std::ranges::sort(placed, {}, &Placed::partition);
+  for (const Placed& each : placed) TRY(write(each.row, each.written, writes_nulls));
+  return {};
+}
+
+Result<void> PlainRows::write(Row row, std::int64_t written, bool writes_nulls) {
+  row_.set(row);
+  const bool removes = row.op() == Op::remove;
+  cql::Request& request =
+      *TRY(outbox_.add(table_, row_.partition_key(), removes ? remove_ : insert_,
+                       removes ? Effect::repeatable : effect_, row.cells().size()));
+  for (std::size_t i = 0; i < table_.columns.size() && !removes; ++i) {
+    if (row_.has(i)) {
+      request.add(row_.value(i));
+    } else if (writes_nulls && row_.cell(i).is_null()) {
+      request.add_null();
+    } else {
+      request.add_unset();
+    }
+  }
+  request.add_number(written);
+  if (removes) row_.bind(key_, request);
+  return {};
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "model/source.h"
+#include "model/url.h"
+#include "state/spool.h"
+
+namespace rowferry::cassandra {
+
+Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
+                                            const std::stop_token& stop);
+
+}  // namespace rowferry::cassandra

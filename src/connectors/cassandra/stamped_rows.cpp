@@ -1,0 +1,48 @@
+#include "connectors/cassandra/stamped_rows.h"
+
+namespace rowferry::cassandra {
+
+StampedRows::StampedRows(const Table& table, cql::Session& session, Outbox& outbox)
+    : table_(table),
+      has_counters_(std::ranges::any_of(table.columns, is_counter)),
+      statics_(table, true, session, outbox),
+      regulars_(table, false, session, outbox),
+      row_(table) {}
+
+Result<void> StampedRows::write(const Batch& rows, Prior prior) {
+  for (const Row row : rows) {
+    if (row.op() == Op::remove) continue;
+    row_.set(row);
+    if (!statics_.scope.columns.empty() && row_.partition_key() != last_partition_) {
+      last_partition_ = row_.partition_key();
+      TRY(write(statics_, row, prior));
+    }
+    if (row_.has_whole_key()) TRY(write(regulars_, row, prior));
+  }
+  for (Part* const part : {&statics_, &regulars_})
+    TRY(part->cumulative.settle(std::exchange(part->unsettled, {}), prior));
+  return {};
+}
+
+Result<void> StampedRows::write(Part& part, Row row, Prior prior) {
+  const bool reads_first = prior != Prior::nothing;
+  if (reads_first && part.cumulative.has_any(row_)) part.unsettled.push_back(row);
+  if (has_counters_) return reads_first ? Result<void>() : part.cumulative.add_counters(row_);
+
+  // CQL does not tell a row's own stamp. It gets that of the cell which lives longest.
+  std::optional<Stamp> lifetime;
+  const StampedRow stamped(row, table_.columns.size());
+  stamps_.clear();
+  for (std::size_t i = 0; i < stamped.count(); ++i) {
+    const Stamp stamp = stamped[i];
+    const Column& column = table_.columns[stamp.column];
+    if (column.is_static != part.scope.is_static) continue;
+    if (!lifetime || stamp.expires > lifetime->expires) lifetime = stamp;
+    if (!reads_first || !is_cumulative(column)) stamps_.push_back(stamp);
+  }
+  if (part.scope.is_static) return part.cells.write(row_, stamps_);
+  return part.cells.write_with_row(row_, stamps_,
+                                   lifetime.value_or(Stamp{.written = Stamp::long_ago}));
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dialects/sql.h"
+
+// Pieces of the statements that read and write a table.
+namespace rowferry::cassandra {
+
+// Positions in Table::columns.
+using Columns = std::vector<std::size_t>;
+
+// The first `count` of the key.
+inline Columns key_columns(const Table& table, std::size_t count) {
+  Columns columns;
+  for (const IndexPart& part : std::span(table.key.parts).first(count))
+    columns.push_back(part.column);
+  return columns;
+}
+
+inline std::string names(const Table& table, const Columns& columns) {
+  return joined(columns, ", ", [&](std::size_t i) { return sql::name(table.columns[i].name); });
+}
+
+inline std::string each_equal(const Table& table, const Columns& columns) {
+  return joined(columns, " AND ",
+                [&](std::size_t i) { return sql::name(table.columns[i].name) + " = ?"; });
+}
+
+inline std::string token_call(const Table& table) {
+  return "token(" + names(table, key_columns(table, table.partition_parts)) + ")";
+}
+
+// A target's table has no keyspace of its own.
+inline Table in_keyspace(Table table, const std::string& keyspace) {
+  if (table.name.schema.empty()) table.name.schema = keyspace;
+  return table;
+}
+
+inline bool is_counter(const Column& column) { return column.type.variety == Variety::counter; }
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,156 @@
+#include "connectors/cassandra/target.h"
+
+#include "connectors/cassandra/reader.h"
+#include "connectors/cassandra/schema.h"
+#include "connectors/cassandra/statements.h"
+#include "connectors/cassandra/writer.h"
+#include "dialects/cassandra.h"
+
+namespace rowferry::cassandra {
+namespace {
+
+std::set<std::string> key_names(const Table& table, std::size_t count) {
+  std::set<std::string> all;
+  for (const std::size_t i : key_columns(table, count)) all.insert(table.columns[i].name);
+  return all;
+}
+
+// With another key, or other static columns, two rows could become one.
+Result<void> check_same_rows(const Table& wanted, const Table& found) {
+  bool is_same =
+      key_names(wanted, wanted.key.parts.size()) == key_names(found, found.key.parts.size());
+  for (const Column& column : wanted.columns) {
+    const auto theirs = std::ranges::find(found.columns, column.name, &Column::name);
+    if (theirs == found.columns.end()) continue;
+    is_same &= theirs->is_static == column.is_static;
+    if (column.is_static)
+      is_same &=
+          key_names(wanted, wanted.partition_parts) == key_names(found, found.partition_parts);
+  }
+  if (is_same) return {};
+  return fail(Fault::unsafe,
+              "the target's table {} has another primary key, or other static columns, than the "
+              "source's",
+              found.name.text())
+      .hint("change that table, or drop it so that rowferry creates it");
+}
+
+ExistingTable compare_with(const Table& wanted, const Table& found) {
+  ExistingTable existing{.partition_parts = found.partition_parts,
+                         .incarnation = found.incarnation};
+  for (const Column& column : wanted.columns) {
+    const auto theirs = std::ranges::find(found.columns, column.name, &Column::name);
+    if (theirs != found.columns.end()) existing.columns.emplace_back(*theirs).id = column.id;
+  }
+  for (IndexPart part : found.key.parts) {
+    part.column = std::size_t(
+        std::ranges::find(wanted.columns, found.columns[part.column].name, &Column::name) -
+        wanted.columns.begin());
+    existing.key.parts.push_back(part);
+  }
+  return existing;
+}
+
+class CassandraTarget final : public Target {
+ public:
+  CassandraTarget(const std::shared_ptr<const cql::Cluster>& cluster, JobOwner owner,
+                  const std::stop_token& stop)
+      : cluster_(cluster),
+        stop_(stop),
+        job_(cluster, std::move(owner), stop),
+        session_(cluster, stop) {
+    dialect_.max_row_bytes = cluster->endpoint.max_row_bytes;
+  }
+
+  const Dialect& dialect() const override { return dialect_; }
+
+  Capabilities capabilities() const override {
+    return {.atomicity = Atomicity::row, .parallel_writers = true, .nulls_are_costly = true};
+  }
+
+  Result<void> lock() override { return job_.lock(); }
+  Result<bool> is_locked_by_another() override { return job_.is_locked_by_another(); }
+  Result<void> claim() override { return job_.claim(); }
+  Result<StoredState> state() override { return job_.read(); }
+  Result<std::map<std::string, StoredState>> other_jobs() override { return job_.read_others(); }
+
+  Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
+    const std::scoped_lock guard(mutex_);
+    const std::optional<Table> found = TRY(find({keyspace(), wanted.name.name}));
+    if (!found) return std::nullopt;
+    TRY(check_same_rows(wanted, *found));
+    ExistingTable existing = compare_with(wanted, *found);
+    // The table's own scan, as that copes with a long run of tombstones.
+    const BatchSink note = [&](const Batch& /*rows*/) {
+      existing.has_rows = true;
+      return Result<void>();
+    };
+    TRY(TRY(whole_ring_reader(stop_))->scan_part(*found, {}, 1, note));
+    return existing;
+  }
+
+  Result<std::optional<Table>> describe(const TableName& given) override {
+    const std::scoped_lock guard(mutex_);
+    const TableName name{given.schema.empty() ? keyspace() : given.schema, given.name};
+    if (!TRY(read_keyspaces(session_)).contains(name.schema)) return no_such_keyspace(name.schema);
+    std::optional<Table> table = TRY(find(name));
+    if (!table) return table;
+    table->has_stamps = false;
+    for (const IndexPart& part : table->key.parts) table->columns[part.column].nullable = false;
+    return table;
+  }
+
+  Result<std::vector<ExistingIndex>> indexes() override {
+    const std::scoped_lock guard(mutex_);
+    std::vector<ExistingIndex> all;
+    for (const cql::Values& row :
+         TRY(read_schema(session_, "table_name, index_name", "indexes", {keyspace()})))
+      all.push_back({{"", row[0].value_or("")}, row[1].value_or("")});
+    return all;
+  }
+
+  Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
+    return TRY(whole_ring_reader(std::move(stop)));
+  }
+
+  Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
+    return make_writer(cluster_, job_, fresh_, std::move(stop));
+  }
+
+ private:
+  const std::string& keyspace() const { return cluster_->endpoint.keyspace; }
+
+  Result<std::unique_ptr<SourceReader>> whole_ring_reader(std::stop_token stop) const {
+    return make_reader(cluster_, TRY(Coverage::of({}, cluster_->partitioner)), std::move(stop));
+  }
+
+  Result<std::optional<Table>> find(const TableName& name) {
+    const std::map<std::string, DescribedTable> tables = TRY(read_tables(session_, name));
+    if (!tables.contains(name.name)) return std::nullopt;
+    const DescribedTable& described = tables.at(name.name);
+    if (described.obstacle.empty()) return described.table;
+    return fail(Fault::unsafe, "the target's table {} cannot be written: {}", name.text(),
+                described.obstacle);
+  }
+
+  std::shared_ptr<const cql::Cluster> cluster_;
+  std::stop_token stop_;
+  Dialect dialect_ = cassandra::dialect();
+  JobTable job_;
+  FreshTables fresh_;
+  std::mutex mutex_;
+  cql::Session session_;  // Guarded by the mutex.
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            const std::stop_token& stop) {
+  if (TRY(cql::Endpoint::from(url)).keyspace.empty()) {
+    return fail(Fault::usage, "the target's URL names no keyspace")
+        .hint("write it like {}://host:9042/keyspace", url.scheme);
+  }
+  return std::make_unique<CassandraTarget>(TRY(cql::Cluster::discover(url, stop)), owner, stop);
+}
+
+}  // namespace rowferry::cassandra

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "model/target.h"
+#include "model/url.h"
+
+namespace rowferry::cassandra {
+
+Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
+                                            const std::stop_token& stop);
+
+}  // namespace rowferry::cassandra

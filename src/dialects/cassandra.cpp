@@ -1,0 +1,185 @@
+#include "dialects/cassandra.h"
+
+#include <ranges>
+
+#include "dialects/sql.h"
+
+namespace rowferry::cassandra {
+namespace {
+
+constexpr std::uint32_t timestamp_digits = 3;
+
+Type integer(std::uint32_t bits) {
+  if (bits > 64) return {.kind = Kind::decimal, .variety = Variety::whole};
+  return {Kind::integer, std::max(std::bit_ceil(bits), 8U)};
+}
+
+// CQL's own types stay as they are.
+Type stored(const Type& source, bool in_key) {
+  switch (source.kind) {
+    case Kind::integer:
+      if (source.variety == Variety::counter) return source;
+      return integer(source.size + (source.is_unsigned ? 1 : 0));
+    case Kind::unsigned64: return integer(65);
+    case Kind::bits: return source.size == 1 ? Type{Kind::boolean} : integer(source.size + 1);
+    case Kind::decimal:
+      return source.variety == Variety::whole ? source
+                                              : Type{.kind = Kind::decimal, .holds_exponent = true};
+    case Kind::text: return {.kind = Kind::text, .variety = source.variety};
+    case Kind::enumeration:
+    case Kind::label_set:
+    case Kind::json: return {Kind::text};
+    case Kind::bytes:
+    case Kind::geometry: return {.kind = Kind::bytes, .name = source.name};
+    case Kind::datetime:
+    case Kind::timestamp:
+      if (source.scale > timestamp_digits) return {Kind::text};
+      return {Kind::timestamp, 0, timestamp_digits};
+    case Kind::duration: return {in_key ? Kind::text : Kind::period};  // A key takes no duration.
+    case Kind::boolean:
+    case Kind::float32:
+    case Kind::float64:
+    case Kind::inet:
+    case Kind::date: return {source.kind};
+    case Kind::uuid: return {.kind = Kind::uuid, .variety = source.variety};
+    case Kind::time:
+    case Kind::period:
+    case Kind::list:
+    case Kind::set:
+    case Kind::map:
+    case Kind::tuple:
+    case Kind::record:
+    case Kind::vector: return source;
+  }
+  std::unreachable();
+}
+
+std::string spelled(const Type& type) {
+  const std::string elements = joined(type.elements, ", ", spelled);
+  const auto frozen = [&](const std::string& text) {
+    return type.by_element ? text : "frozen<" + text + ">";
+  };
+  const bool plain = type.variety == Variety::plain;
+  constexpr std::array integers{"tinyint", "smallint", "int", "bigint"};
+  switch (type.kind) {
+    case Kind::boolean: return "boolean";
+    case Kind::integer: return plain ? integers[std::countr_zero(type.size / 8)] : "counter";
+    case Kind::decimal: return plain ? "decimal" : "varint";
+    case Kind::float32: return "float";
+    case Kind::float64: return "double";
+    case Kind::text: return plain ? "text" : "ascii";
+    case Kind::bytes: return type.name.empty() ? "blob" : quoted(type.name, '\'');
+    case Kind::uuid: return plain ? "uuid" : "timeuuid";
+    case Kind::inet: return "inet";
+    case Kind::date: return "date";
+    case Kind::timestamp: return "timestamp";
+    case Kind::time: return "time";
+    case Kind::period: return "duration";
+    case Kind::list: return frozen("list<" + elements + ">");
+    case Kind::set: return frozen("set<" + elements + ">");
+    case Kind::map: return frozen("map<" + elements + ">");
+    case Kind::tuple: return frozen("tuple<" + elements + ">");
+    case Kind::record: return frozen(sql::name(type.name));
+    case Kind::vector: return fmt::format("vector<{}, {}>", elements, type.size);
+    case Kind::unsigned64:  // None of these is stored.
+    case Kind::bits:
+    case Kind::enumeration:
+    case Kind::label_set:
+    case Kind::json:
+    case Kind::geometry:
+    case Kind::datetime:
+    case Kind::duration: break;
+  }
+  std::unreachable();
+}
+
+StoredType column_type(const Type& source, bool in_key) {
+  Type type = stored(source, in_key);
+  return {spelled(type), std::move(type)};
+}
+
+bool is_reserved(NameOf what, std::string_view name) {
+  return what == NameOf::relation && name == "_rowferry";
+}
+
+void add_user_types(const Type& type, std::vector<const Type*>& found) {
+  if (type.kind == Kind::record && std::ranges::contains(found, type.name, &Type::name)) return;
+  for (const Type& element : type.elements) add_user_types(element, found);
+  if (type.kind == Kind::record) found.push_back(&type);
+}
+
+std::string create_table(const Table& table) {
+  const auto name_of = [&](const IndexPart& part) {
+    return sql::name(table.columns[part.column].name);
+  };
+  const auto clustering = table.key.parts | std::views::drop(table.partition_parts);
+  std::string key =
+      "(" + joined(table.key.parts | std::views::take(table.partition_parts), ", ", name_of) + ")";
+  std::vector<std::string> options;
+  if (!clustering.empty()) {
+    key += ", " + joined(clustering, ", ", name_of);
+    options.push_back(fmt::format("CLUSTERING ORDER BY ({})",
+                                  joined(clustering, ", ", [&](const IndexPart& part) {
+                                    return name_of(part) + (part.descending ? " DESC" : " ASC");
+                                  })));
+  }
+  if (table.traits.contains(options_trait)) options.push_back(table.traits.at(options_trait));
+  const std::string columns = joined(table.columns, ", ", [](const Column& column) {
+    return sql::name(column.name) + " " + column.native_type + (column.is_static ? " STATIC" : "");
+  });
+  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})){}{}",
+                     sql::name(table.name), columns, key, options.empty() ? "" : " WITH ",
+                     joined(options, " AND "));
+}
+
+}  // namespace
+
+const Dialect& dialect() {
+  static constexpr Dialect cassandra{
+      .name = "cassandra",
+      .family = family,
+      .column_type = column_type,
+      .has_schemas = false,
+      .names_ignore_case = false,
+      .max_name_bytes = 48,
+      .max_column_name_bytes = 65'535,
+      .table_names_are_words = true,
+      .is_reserved = is_reserved,
+      .is_partitioned = true,
+      .text_holds_nul = true,
+      .dates = {-(std::int64_t{1} << 31), (std::int64_t{1} << 31) - 1},
+      .max_key_bytes = 65'535,
+  };
+  return cassandra;
+}
+
+std::vector<const Type*> user_types_of(const Table& table) {
+  std::vector<const Type*> found;
+  for (const Column& column : table.columns) add_user_types(column.type, found);
+  return found;
+}
+
+std::string create_type(const std::string& keyspace, const Type& record) {
+  const auto field = [&](std::size_t i) {
+    return sql::name(record.labels[i]) + " " + spelled(record.elements[i]);
+  };
+  return fmt::format("CREATE TYPE IF NOT EXISTS {} ({})",
+                     sql::name(TableName{keyspace, record.name}),
+                     joined(std::views::iota(0UZ, record.labels.size()), ", ", field));
+}
+
+std::vector<std::string> statements(const Table& table, SchemaStep step) {
+  const std::string name = sql::name(table.name);
+  if (step == SchemaStep::drop) return {"DROP TABLE IF EXISTS " + name};
+  if (step == SchemaStep::truncate) return {"TRUNCATE " + name};
+  if (step != SchemaStep::create) return {};
+  std::vector<std::string> all{create_table(table)};
+  for (const Index& index : table.indexes) {
+    all.push_back(fmt::format("CREATE {}INDEX IF NOT EXISTS {} ON {} {}",
+                              index.native.contains(") USING '") ? "CUSTOM " : "",
+                              sql::name(index.name), name, index.native));
+  }
+  return all;
+}
+
+}  // namespace rowferry::cassandra

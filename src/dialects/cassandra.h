@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/dialect.h"
+#include "model/target.h"
+
+// Cassandra and ScyllaDB.
+namespace rowferry::cassandra {
+
+constexpr std::string_view family = "cql";
+// The trait of a table that holds its options, as they stand after WITH.
+constexpr const char* options_trait = "options";
+
+const Dialect& dialect();
+
+// The user-defined types that a table needs, each after those that it needs itself.
+std::vector<const Type*> user_types_of(const Table& table);
+std::string create_type(const std::string& keyspace, const Type& record);
+
+// The table's name must have its keyspace. Its indexes are created with it.
+std::vector<std::string> statements(const Table& table, SchemaStep step);
+
+}  // namespace rowferry::cassandra

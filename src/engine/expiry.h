@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "engine/verify/difference.h"
+#include "engine/verify/digests.h"
+#include "state/expiry_file.h"
+
+// Cells that expire make the two sides differ through no fault of the copy.
+namespace rowferry {
+
+// From the stamps of rows that have the target's types.
+std::vector<Expiry> expiries_in(const TablePlan& plan, const Batch& rows);
+
+// Knows which cells had expired when it was made: by rows' own stamps, and by what the copy noted.
+class ExpiredCells {
+ public:
+  explicit ExpiredCells(const TablePlan& plan);
+
+  // Takes in the noted expiries of the keys that are `wanted`.
+  Result<void> recall(const std::filesystem::path& file,
+                      const std::function<bool(std::uint64_t key_hash)>& wanted);
+
+  // Whether the difference is no more than that one side has cells which have expired.
+  bool explain(const Difference& difference);
+
+ private:
+  const TablePlan& plan_;
+  RowHasher hasher_;
+  std::int64_t now_;
+  std::set<std::pair<std::uint64_t, std::uint32_t>> noted_;  // A key's hash, and a column.
+};
+
+}  // namespace rowferry

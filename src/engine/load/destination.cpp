@@ -1,0 +1,52 @@
+#include "engine/load/destination.h"
+
+#include "engine/netting.h"
+#include "engine/retry.h"
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+// As it is written, or else as SQL reads a name without quotes.
+Result<Table> find_table(Target& target, const std::string& given) {
+  for (const std::string& name : {given, lower_case(given)}) {
+    std::optional<Table> table = TRY(target.describe({"", name}));
+    if (const std::size_t dot = name.find('.'); !table && dot != std::string::npos)
+      table = TRY(target.describe({name.substr(0, dot), name.substr(dot + 1)}));
+    if (table) return *std::move(table);
+  }
+  return fail(Fault::usage, "the target has no table {}", given)
+      .hint("create it first: a load makes no table");
+}
+
+}  // namespace
+
+Result<Destination> Destination::open(Connect connect, const std::string& name,
+                                      const Settings& settings, Progress& progress,
+                                      std::stop_token stop) {
+  Destination destination(std::move(connect), settings, progress, std::move(stop));
+  destination.target_ = TRY(destination.connect_());
+  destination.table_ = TRY(find_table(*destination.target_, name));
+  destination.dialect_ = std::make_unique<const Dialect>(destination.target_->dialect());
+  destination.writer_ = TRY(destination.target_->writer(destination.stop_));
+  return destination;
+}
+
+Result<void> Destination::write(const Batch& changes) {
+  const Batch netted = table_.is_keyless() ? Batch() : net(table_, {&changes});
+  return keep_trying(settings_, progress_, stop_, [&](Trial& trial) -> Result<void> {
+    trial.may_repeat = true;
+    // Both are spent after a failure.
+    std::unique_ptr<Target> target = target_ ? std::move(target_) : TRY(connect_());
+    std::unique_ptr<Writer> writer = writer_ ? std::move(writer_) : TRY(target->writer(stop_));
+    TRY(table_.is_keyless() ? writer->load(table_, changes) : writer->apply(table_, netted));
+    // Without a key, rows whose commit may have gone through would be there twice.
+    trial.may_repeat = !table_.is_keyless();
+    TRY(writer->commit({}));
+    target_ = std::move(target);
+    writer_ = std::move(writer);
+    return {};
+  });
+}
+
+}  // namespace rowferry

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "engine/progress.h"
+#include "engine/settings.h"
+#include "model/target.h"
+
+namespace rowferry {
+
+// An existing table that takes rows from outside any job. For one thread at a time.
+class Destination {
+ public:
+  using Connect = std::function<Result<std::unique_ptr<Target>>()>;
+
+  // `name` is `table` or `schema.table`. `settings` and `progress` must outlive it.
+  static Result<Destination> open(Connect connect, const std::string& name,
+                                  const Settings& settings, Progress& progress,
+                                  std::stop_token stop);
+
+  const Table& table() const { return table_; }
+  const Dialect& dialect() const { return *dialect_; }
+
+  // Makes the changes durable, netted by key. Connects again if it must.
+  Result<void> write(const Batch& changes);
+
+ private:
+  Destination(Connect connect, const Settings& settings, Progress& progress, std::stop_token stop)
+      : connect_(std::move(connect)),
+        settings_(settings),
+        progress_(progress),
+        stop_(std::move(stop)) {}
+
+  Connect connect_;
+  const Settings& settings_;
+  Progress& progress_;
+  std::stop_token stop_;
+  Table table_;
+  std::unique_ptr<const Dialect> dialect_;
+  std::unique_ptr<Target> target_;
+  std::unique_ptr<Writer> writer_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,105 @@
+#include "engine/load/loader.h"
+
+namespace rowferry {
+namespace {
+
+constexpr std::size_t max_barriers = 1000;
+
+}  // namespace
+
+Result<std::unique_ptr<Loader>> Loader::open(Destination::Connect connect, const LoadSettings& load,
+                                             const Settings& settings, Progress& progress,
+                                             const std::stop_token& stop) {
+  if (load.exactly_once) {
+    return fail(Fault::usage,
+                "exactly-once delivery is not offered: rows cannot commit together with the "
+                "sender's place in its input, so after a failure some are sent again")
+        .hint("use at-least-once; in a table with a key, a row that is sent twice replaces itself");
+  }
+  if (load.table.empty()) return fail(Fault::usage, "no table is named to load into");
+  Destination destination =
+      TRY(Destination::open(std::move(connect), load.table, settings, progress, stop));
+  if (load.is_changelog && destination.table().is_keyless()) {
+    return fail(Fault::usage, "{} has no primary key, which a changelog needs",
+                destination.table().name.text());
+  }
+  RecordFit fit = TRY(RecordFit::of(destination.table(), destination.dialect(), load.is_changelog));
+  return std::make_unique<Loader>(std::move(destination), std::move(fit), load, progress);
+}
+
+Loader::Loader(Destination destination, RecordFit fit, LoadSettings load, Progress& progress)
+    : destination_(std::move(destination)),
+      fit_(std::move(fit)),
+      load_(std::move(load)),
+      progress_(progress),
+      flusher_([this](const std::stop_token& stop) { keep_flushing(stop); }) {}
+
+bool Loader::is_full() const {
+  return open_.rows.rows() >= load_.flush_rows ||
+         open_.rows.encoded().size() >= load_.flush_bytes || open_.barriers.size() >= max_barriers;
+}
+
+Result<void> Loader::wait_for_room(std::unique_lock<std::mutex>& lock) {
+  changed_.wait(lock, [&] { return !health_ || !is_full(); });
+  return health_;
+}
+
+Result<Loader::Taken> Loader::write(std::string_view json) {
+  if (json.size() > load_.max_record_bytes)
+    return Taken{
+        .refusal =
+            fail(Fault::bad_value, "it is longer than {} bytes", load_.max_record_bytes).error()};
+  std::unique_lock lock(mutex_);
+  TRY(wait_for_room(lock));
+  const Result<bool> is_row = fit_.add(json, open_.rows);
+  if (!is_row) return Taken{.refusal = is_row.error()};
+  const bool is_first = *is_row && open_.rows.rows() == 1;
+  if (is_first) open_.began = std::chrono::steady_clock::now();
+  if (is_first || is_full()) changed_.notify_all();
+  return Taken{.is_checkpoint = !*is_row};
+}
+
+Result<void> Loader::barrier(std::function<void()> on_durable) {
+  std::unique_lock lock(mutex_);
+  TRY(wait_for_room(lock));
+  open_.barriers.push_back(std::move(on_durable));
+  changed_.notify_all();
+  return {};
+}
+
+Result<void> Loader::flush() {
+  std::atomic<bool> is_durable = false;
+  TRY(barrier([&] { is_durable = true; }));
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !health_ || is_durable; });
+  return is_durable ? Result<void>() : health_;
+}
+
+Result<void> Loader::health() {
+  const std::scoped_lock lock(mutex_);
+  return health_;
+}
+
+void Loader::keep_flushing(const std::stop_token& stop) {
+  const auto is_due = [&] { return is_full() || !open_.barriers.empty(); };
+  std::unique_lock lock(mutex_);
+  while (health_ && changed_.wait(lock, stop, [&] { return is_due() || !open_.rows.empty(); })) {
+    changed_.wait_until(lock, stop, open_.began + load_.flush_interval, is_due);
+    if (stop.stop_requested()) return;
+    const Flush flush = std::exchange(open_, Flush());
+    changed_.notify_all();
+    lock.unlock();
+    const Result<void> written =
+        flush.rows.empty() ? Result<void>() : destination_.write(flush.rows);
+    if (written) {
+      progress_.rows += flush.rows.rows();
+      progress_.bytes += flush.rows.encoded().size();
+      for (const std::function<void()>& on_durable : flush.barriers) on_durable();
+    }
+    lock.lock();
+    health_ = written;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace rowferry

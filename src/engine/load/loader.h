@@ -1,0 +1,72 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "engine/load/destination.h"
+#include "mapping/record_fit.h"
+
+namespace rowferry {
+
+struct LoadSettings {
+  std::string table;
+  bool is_changelog = false;
+  bool exactly_once = false;  // Refused.
+  std::size_t max_record_bytes = std::size_t{16} << 20;
+
+  std::size_t flush_rows = 50'000;
+  std::size_t flush_bytes = std::size_t{4} << 20;
+  std::chrono::milliseconds flush_interval{1000};
+};
+
+// Writes JSON objects into a table, at least once each. One thread gives it records, while one of
+// its own writes the last flush. After a failure to write, every call fails in the same way.
+class Loader {
+ public:
+  struct Taken {
+    bool is_checkpoint = false;
+    std::optional<Error> refusal;  // The record is bad, and has changed nothing.
+  };
+
+  // `settings` and `progress` must outlive it.
+  static Result<std::unique_ptr<Loader>> open(Destination::Connect connect,
+                                              const LoadSettings& load, const Settings& settings,
+                                              Progress& progress, const std::stop_token& stop);
+
+  // Waits while a whole flush is ready and the last is still being written.
+  Result<Taken> write(std::string_view json);
+
+  // Begins a flush. Its own thread calls `on_durable` once all that came before is, or never.
+  Result<void> barrier(std::function<void()> on_durable);
+  // Waits until all that came before is durable. What is not flushed at the end is dropped.
+  Result<void> flush();
+  Result<void> health();
+
+  Loader(Destination destination, RecordFit fit, LoadSettings load, Progress& progress);
+
+ private:
+  struct Flush {
+    Batch rows{0};
+    std::vector<std::function<void()>> barriers;
+    std::chrono::steady_clock::time_point began;
+  };
+
+  bool is_full() const;
+  Result<void> wait_for_room(std::unique_lock<std::mutex>& lock);
+  void keep_flushing(const std::stop_token& stop);
+
+  Destination destination_;
+  RecordFit fit_;
+  const LoadSettings load_;
+  Progress& progress_;
+
+  std::mutex mutex_;  // Guards what follows.
+  std::condition_variable_any changed_;
+  Flush open_;
+  Result<void> health_;
+  std::jthread flusher_;
+};
+
+}  // namespace rowferry

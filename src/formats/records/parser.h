@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/batch.h"
+#include "model/error.h"
+
+// JSON objects, one for each row.
+namespace rowferry::records {
+
+struct Field {
+  std::string name;
+  Type type;  // Kind::json takes any value, and keeps its text.
+  // For a target that keeps these in a plainer type: an integer takes true and false, and text
+  // takes the JSON of any value.
+  bool takes_other_sorts = false;
+};
+
+struct Record {
+  bool is_checkpoint = false;  // It has `_checkpoint`, and nothing else.
+  Op op = Op::insert;          // Or remove.
+  std::vector<Cell> cells;     // One for each field. One that is left out is NULL.
+};
+
+class Parser {
+ public:
+  // A changelog's objects may have `_op`.
+  static std::unique_ptr<Parser> make(std::vector<Field> fields, bool is_changelog);
+  virtual ~Parser() = default;
+
+  // The record is valid until the next call. An error names the field, and is a bad value.
+  virtual Result<const Record*> parse(std::string_view json) = 0;
+};
+
+}  // namespace rowferry::records

@@ -1,0 +1,174 @@
+#include "formats/records/values.h"
+
+#include "formats/cql/order.h"
+#include "formats/json_text.h"
+#include "formats/records/scalars.h"
+#include "model/decimal.h"
+#include "model/text.h"
+
+namespace rowferry::records {
+namespace {
+
+using simdjson::ondemand::json_type;
+
+Result<void> write_bytes(const Type& type, JsonValue value, Buffer& out);
+
+Failure refuse(std::string_view text, std::string_view problem) {
+  const std::string_view start = first_bytes(text, 60);
+  return fail(Fault::bad_value, "{}{} {}", start, start.size() < text.size() ? "..." : "", problem);
+}
+
+std::string_view trimmed(std::string_view token) {
+  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+}
+
+template <typename Write>
+Result<void> in_cell(Buffer& out, const Write& write) {
+  Result<void> written;
+  const bool fits =
+      write_cell(out, [&](Buffer& /*the same*/) { return (written = write()).has_value(); });
+  return fits || !written ? written : fail(Fault::bad_value, "the value is too large");
+}
+
+Result<void> write_element(const Type& type, JsonValue value, bool nullable, Buffer& out) {
+  if (!TRY(checked(value.is_null())))
+    return in_cell(out, [&] { return write_bytes(type, value, out); });
+  out.put(Cell::null);
+  return nullable ? Result<void>() : fail(Fault::bad_value, "a collection cannot hold null");
+}
+
+// A nested value may come as a string that holds its JSON, as a map's key must.
+Result<void> write_from_string(const Type& type, std::string_view text, Buffer& out) {
+  if (!is_nested(type.kind)) {
+    const std::string_view problem = coerce(type, JsonSort::string, text, out);
+    return problem.empty() ? Result<void>() : refuse(quoted(text, '"'), problem);
+  }
+  if (text.find_first_of("[{") != text.find_first_not_of(' ') || text.empty())
+    return refuse(quoted(text, '"'), "is not an array or an object");
+  simdjson::ondemand::parser parser;
+  const simdjson::padded_string padded(text);
+  simdjson::ondemand::document document = TRY(checked(parser.iterate(padded)));
+  TRY(write_bytes(type, TRY(checked(document.get_value())), out));
+  return document.at_end() ? Result<void>() : refuse(quoted(text, '"'), "has text after its end");
+}
+
+// A set drops an element that it already has. A map's repeated key would lose a value.
+Result<void> sort_entries(const Type& type, std::size_t start, Buffer& out) {
+  const std::string unsorted(out.view().substr(start));
+  const Elements elements(unsorted);
+  std::vector<std::pair<Cell, std::string_view>> entries;
+  for (Packed<Cell> cells = elements.begin(); cells != elements.end();) {
+    const Cell key = cells.next();
+    entries.emplace_back(key, type.kind == Kind::map ? cells.next().encoded() : "");
+  }
+  const auto is_below = [&](const auto& left, const auto& right) {
+    return cql::compare(type.elements[0], left.first, right.first) < 0;
+  };
+  std::ranges::stable_sort(entries, is_below);
+  out.shrink_to(start);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i == 0 || is_below(entries[i - 1], entries[i])) {
+      out.append(entries[i].first.encoded());
+      out.append(entries[i].second);
+    } else if (type.kind == Kind::map) {
+      return fail(Fault::bad_value, "the map has a key twice");
+    }
+  }
+  return {};
+}
+
+Result<void> write_array(const Type& type, JsonValue value, Buffer& out) {
+  const std::size_t start = out.size();
+  const std::size_t wanted = type.kind == Kind::tuple ? type.elements.size() : type.size;
+  std::size_t count = 0;
+  for (const auto element : TRY(checked(value.get_array()))) {
+    if (const Type* const of = type.element(count++))
+      TRY(write_element(*of, TRY(checked(element)), type.kind == Kind::tuple, out));
+  }
+  if (wanted != 0 && count != wanted)
+    return fail(Fault::bad_value, "the array has {} elements instead of {}", count, wanted);
+  return type.kind == Kind::set ? sort_entries(type, start, out) : Result<void>();
+}
+
+Result<void> write_map(const Type& type, JsonValue value, Buffer& out) {
+  const std::size_t start = out.size();
+  for (auto member : TRY(checked(value.get_object()))) {
+    const std::string_view key = TRY(checked(member.unescaped_key()));
+    TRY(in_cell(out, [&] { return write_from_string(type.elements[0], key, out); }));
+    TRY(write_element(type.elements[1], TRY(checked(member.value())), false, out));
+  }
+  return sort_entries(type, start, out);
+}
+
+Result<void> write_record(const Type& type, JsonValue value, Buffer& out) {
+  std::vector<Buffer> fields(type.elements.size());
+  for (auto member : TRY(checked(value.get_object()))) {
+    const std::string_view name = TRY(checked(member.unescaped_key()));
+    const std::optional<std::size_t> place = find_name(type.labels, name);
+    if (!place) return refuse(quoted(name, '"'), "is not a field of the type " + type.name);
+    if (fields[*place].size() > 0) return refuse(quoted(name, '"'), "is given twice");
+    const Result<void> written =
+        write_element(type.elements[*place], TRY(checked(member.value())), true, fields[*place]);
+    if (!written) return within(name, written.error());
+  }
+  for (const Buffer& field : fields)
+    field.size() > 0 ? out.append(field.view()) : out.put(Cell::null);
+  return {};
+}
+
+// We read numbers from their text, which the parser then never checks.
+Result<void> write_token(const Type& type, JsonSort sort, std::string_view token, Buffer& out) {
+  const bool is_valid = sort == JsonSort::number ? Decimal::parse(token).has_value()
+                                                 : token == "true" || token == "false";
+  const std::string_view problem = is_valid ? coerce(type, sort, token, out) : "is not JSON";
+  return problem.empty() ? Result<void>() : refuse(token, problem);
+}
+
+Result<void> write_bytes(const Type& type, JsonValue value, Buffer& out) {
+  const json_type sort = TRY(checked(value.type()));
+  const bool wants_object = type.kind == Kind::map || type.kind == Kind::record;
+  if (sort == json_type::string)
+    return write_from_string(type, TRY(checked(value.get_string())), out);
+  if (sort == json_type::array && is_nested(type.kind) && !wants_object)
+    return write_array(type, value, out);
+  if (sort == json_type::object && wants_object)
+    return type.kind == Kind::map ? write_map(type, value, out) : write_record(type, value, out);
+  if (sort == json_type::array || sort == json_type::object)
+    return fail(Fault::bad_value, "an {} does not belong here",
+                sort == json_type::array ? "array" : "object");
+  return write_token(type, sort == json_type::number ? JsonSort::number : JsonSort::boolean,
+                     trimmed(value.raw_json_token()), out);
+}
+
+}  // namespace
+
+std::optional<std::size_t> find_name(const std::vector<std::string>& names,
+                                     std::string_view given) {
+  auto found = std::ranges::find(names, given);
+  if (found == names.end()) {
+    const bool has_quotes = given.size() > 2 && given.starts_with('"') && given.ends_with('"');
+    found = std::ranges::find(
+        names, has_quotes ? std::string(given.substr(1, given.size() - 2)) : lower_case(given));
+  }
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+Result<void> write_field(const Field& field, JsonValue value, Buffer& out) {
+  const json_type sort = TRY(checked(value.type()));
+  const Kind kind = field.type.kind;
+  const bool as_json = kind == Kind::json ||
+                       (field.takes_other_sorts && kind == Kind::text && sort != json_type::string);
+  const bool as_bit =
+      field.takes_other_sorts && kind == Kind::integer && sort == json_type::boolean;
+  if (sort == json_type::null || !(as_json || as_bit))
+    return write_element(field.type, value, true, out);
+  return in_cell(out, [&]() -> Result<void> {
+    if (as_bit)
+      return checked(value.get_bool()).transform([&](bool bit) { out.put(std::int64_t{bit}); });
+    const std::string_view text = trimmed(TRY(checked(value.raw_json())));
+    out.append(text);
+    return Decimal::parse(text) || is_json(text) ? Result<void>() : refuse(text, "is not JSON");
+  });
+}
+
+}  // namespace rowferry::records

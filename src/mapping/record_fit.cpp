@@ -1,0 +1,73 @@
+#include "mapping/record_fit.h"
+
+#include "model/value_text.h"
+
+namespace rowferry {
+namespace {
+
+// Wide enough for whatever is given, so that the column's fit can say what is wrong with it.
+Type type_to_read(const Type& stored) {
+  if (stored.kind == Kind::text) return {.kind = Kind::text, .variety = stored.variety};
+  if (stored.kind != Kind::decimal && stored.kind != Kind::bits) return stored;
+  return {.kind = Kind::decimal, .variety = stored.variety, .holds_exponent = true};
+}
+
+}  // namespace
+
+Result<RecordFit> RecordFit::of(Table table, const Dialect& dialect, bool is_changelog) {
+  const bool has_few_types = dialect.column_type({Kind::boolean}, false).type.kind != Kind::boolean;
+  RecordFit fit;
+  std::vector<records::Field> fields;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const Column& column = table.columns[i];
+    const Type& type = fit.read_as_.emplace_back(type_to_read(column.type));
+    const std::optional<ColumnFit> checks =
+        ColumnFit::between({.type = type}, column, dialect, ColumnRole::of(table, i));
+    if (!checks || column.type.variety == Variety::counter) {
+      return fail(Fault::usage, "{}.{} is a {}, which cannot be set to a value", table.name.text(),
+                  column.name, column.native_type);
+    }
+    fit.columns_.push_back(*checks);
+    fields.push_back({column.name, type, has_few_types});
+  }
+  fit.parser_ = records::Parser::make(std::move(fields), is_changelog);
+  fit.table_ = std::move(table);
+  fit.max_row_bytes_ = dialect.max_row_bytes;
+  return fit;
+}
+
+Result<void> RecordFit::add_cells(const records::Record& record, Batch& out) const {
+  std::size_t bytes = 0;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Cell cell = record.cells[i];
+    const Column& column = table_.columns[i];
+    if (record.op == Op::remove && !table_.is_in_key(i)) {
+      out.add_absent();
+      continue;
+    }
+    if (cell.is_null() && !column.nullable)
+      return fail(Fault::bad_value, "field {}: it is missing or null, which {} may not be",
+                  column.name, table_.is_in_key(i) ? "a part of the key" : "this column");
+    Misfit misfit = columns_[i].convert(cell, out);
+    if ((bytes += cell.encoded().size()) > max_row_bytes_)
+      misfit = "makes the row larger than the target takes at once";
+    if (!misfit.empty())
+      return fail(Fault::bad_value, "field {}: {} {} (the target's type is {})", column.name,
+                  show_value(read_as_[i], cell), misfit, column.native_type);
+  }
+  return {};
+}
+
+Result<bool> RecordFit::add(std::string_view json, Batch& out) {
+  const records::Record& record = *TRY(parser_->parse(json));
+  if (record.is_checkpoint) return false;
+  out.begin_row(record.op);
+  if (const Result<void> added = add_cells(record, out); !added) {
+    out.abandon_row();
+    return Failure(added.error());
+  }
+  out.end_row();
+  return true;
+}
+
+}  // namespace rowferry

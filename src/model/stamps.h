@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <limits>
+
+#include "model/batch.h"
+
+// Where a system keeps a write time and an expiry for each cell, a row may end in one more cell
+// than its table has columns. That cell is an array of Stamps, one for each live value, in their
+// order.
+namespace rowferry {
+
+struct Stamp {
+  static constexpr std::uint32_t whole_value = std::numeric_limits<std::uint32_t>::max();
+  static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
+  // For what has no write time that we can read: any real write, or deletion, outranks it.
+  static constexpr std::int64_t long_ago = 1;
+
+  std::uint32_t column = 0;
+  std::uint32_t element = whole_value;  // Or which element, map entry or field, counted from 0.
+  std::int64_t written = 0;             // Microseconds since 1970, by the system's convention.
+  std::int64_t expires = never;         // By expiry_clock().
+};
+
+inline std::int64_t wall_clock_micros() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now())
+      .time_since_epoch()
+      .count();
+}
+
+// Seconds since 1970. It does not follow the system's clock when that is set while we run.
+inline std::int64_t expiry_clock() {
+  using std::chrono::steady_clock;
+  static const auto offset =
+      std::chrono::system_clock::now().time_since_epoch() - steady_clock::now().time_since_epoch();
+  return std::chrono::floor<std::chrono::seconds>(steady_clock::now().time_since_epoch() + offset)
+      .count();
+}
+
+// A row's cells without its stamps, and its stamps, which are empty if it has none.
+struct StampedRow {
+  StampedRow(Row row, std::size_t columns) {
+    Packed<Cell> cell = row.begin();
+    for (std::size_t i = 0; i < columns; ++i) ++cell;
+    cells = row.cells();
+    if (cell == row.end()) return;
+    stamps = (*cell).bytes();
+    cells.remove_suffix((*cell).encoded().size());
+  }
+
+  std::size_t count() const { return stamps.size() / sizeof(Stamp); }
+  Stamp operator[](std::size_t i) const { return load<Stamp>(stamps.data() + i * sizeof(Stamp)); }
+
+  std::string_view cells;
+  std::string_view stamps;
+};
+
+}  // namespace rowferry

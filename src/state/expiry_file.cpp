@@ -1,0 +1,51 @@
+#include "state/expiry_file.h"
+
+namespace rowferry {
+namespace {
+
+// As long as a record, and ends in the format's version.
+constexpr std::string_view header = "rowferry expiry file: 1\n";
+static_assert(header.size() == sizeof(Expiry));
+
+Result<bool> has_header(File& file) {
+  Buffer bytes;
+  TRY(file.seek(0));
+  return TRY(file.read(header.size(), bytes)) && bytes.view() == header;
+}
+
+}  // namespace
+
+Result<File> ExpiryFile::open() {
+  File file = TRY(File::open(path_));
+  // A kill may have left part of a record.
+  size_ = TRY(has_header(file)) ? TRY(file.size()) / sizeof(Expiry) * sizeof(Expiry) : 0;
+  TRY(file.truncate(size_));
+  if (size_ == 0) TRY(file.write(header));
+  return file;
+}
+
+Result<void> ExpiryFile::append(const std::vector<Expiry>& expiries) {
+  const std::scoped_lock lock(mutex_);
+  if (expiries.empty() || size_ >= limit_) return {};
+  File& file = file_ ? *file_ : file_.emplace(TRY(open()));
+  for (const Expiry& expiry : expiries) TRY(file.write(bytes_of(expiry)));
+  size_ += expiries.size() * sizeof(Expiry);
+  return {};
+}
+
+Result<void> ExpiryFile::flush() {
+  const std::scoped_lock lock(mutex_);
+  return file_ ? file_->flush() : Result<void>();
+}
+
+Result<void> ExpiryFile::read(const std::filesystem::path& path,
+                              const std::function<void(const Expiry&)>& visit) {
+  std::error_code missing;
+  if (!std::filesystem::exists(path, missing)) return {};
+  File file = TRY(File::open(path));
+  if (!TRY(has_header(file))) return {};
+  for (Buffer record; TRY(file.read(sizeof(Expiry), record));) visit(load<Expiry>(record.data()));
+  return {};
+}
+
+}  // namespace rowferry

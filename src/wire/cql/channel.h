@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "model/error.h"
+#include "wire/cql/endpoint.h"
+
+// Sockets and TLS. Only channel.cpp includes asio.
+namespace rowferry::cql {
+
+// A connection's bytes. They move only while its EventLoop runs.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  // What to send. Append to it, then call `flush`.
+  virtual Buffer& outgoing() = 0;
+  virtual void flush() = 0;
+  // What has come. Clear it after reading.
+  virtual Buffer& incoming() = 0;
+
+  // Why it has closed. Empty while it is open.
+  virtual const std::string& failure() const = 0;
+};
+
+// Moves the bytes of its channels, which it must outlive, on the one thread that waits for them.
+class EventLoop {
+ public:
+  explicit EventLoop(std::stop_token stop);
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  Result<std::unique_ptr<Channel>> connect(const Address& address, const Tls& tls,
+                                           std::chrono::milliseconds patience);
+
+  // False if `patience` runs out first. Fails only if a stop is requested.
+  Result<bool> run_until(const std::function<bool()>& done, std::chrono::milliseconds patience);
+
+ private:
+  struct Context;
+
+  std::unique_ptr<Context> context_;
+  std::stop_token stop_;
+};
+
+}  // namespace rowferry::cql

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "model/bytes.h"
+
+// The protocol's own types. Its numbers are big-endian.
+namespace rowferry::cql {
+
+enum class Opcode : std::uint8_t {
+  error = 0x00,
+  startup = 0x01,
+  ready = 0x02,
+  authenticate = 0x03,
+  query = 0x07,
+  result = 0x08,
+  prepare = 0x09,
+  execute = 0x0A,
+  batch = 0x0D,
+  auth_response = 0x0F,
+  auth_success = 0x10,
+};
+
+enum class Consistency : std::uint16_t {
+  any,
+  one,
+  two,
+  three,
+  quorum,
+  all,
+  local_quorum,
+  each_quorum,
+  serial,
+  local_serial,
+  local_one,
+};
+
+// [string] and [short bytes].
+inline void put_short_bytes(Buffer& out, std::string_view bytes) {
+  out.put_big_endian(std::uint16_t(bytes.size()));
+  out.append(bytes);
+}
+inline std::string_view read_short_bytes(ByteReader& in) {
+  return in.take(in.read_big_endian<std::uint16_t>());
+}
+
+// [long string] and [bytes].
+inline void put_bytes(Buffer& out, std::string_view bytes) {
+  out.put_big_endian(std::int32_t(bytes.size()));
+  out.append(bytes);
+}
+inline std::optional<std::string_view> read_bytes(ByteReader& in) {
+  const auto size = in.read_big_endian<std::int32_t>();
+  return size < 0 ? std::nullopt : std::optional(in.take(std::uint64_t(size)));
+}
+
+}  // namespace rowferry::cql

@@ -1,0 +1,103 @@
+#include "wire/cql/reply.h"
+
+namespace rowferry::cql {
+namespace {
+
+constexpr int max_type_depth = 64;
+
+Failure malformed() { return fail(Fault::corrupt, "the server sent a malformed result"); }
+
+// We know a table's types from its schema, so those of a result are passed over.
+void skip_type(ByteReader& in, int depth) {
+  enum : std::uint16_t {
+    custom = 0,
+    list = 0x20,
+    map = 0x21,
+    set = 0x22,
+    udt = 0x30,
+    tuple = 0x31
+  };
+  if (depth > max_type_depth) return in.fail();
+  const auto id = in.read_big_endian<std::uint16_t>();
+  if (id == custom || id == udt) read_short_bytes(in);
+  if (id == udt) read_short_bytes(in);
+  int parts = id == list || id == set ? 1 : 0;
+  if (id == map) parts = 2;
+  if (id == udt || id == tuple) parts = in.read_big_endian<std::uint16_t>();
+  for (; parts > 0 && !in.failed(); --parts) {
+    if (id == udt) read_short_bytes(in);
+    skip_type(in, depth + 1);
+  }
+}
+
+void skip_columns(ByteReader& in, std::size_t count, bool of_one_table) {
+  for (std::size_t i = 0; i < count && !in.failed(); ++i) {
+    for (int names = i == 0 || !of_one_table ? 3 : 1; names > 0; --names) read_short_bytes(in);
+    skip_type(in, 0);
+  }
+}
+
+}  // namespace
+
+Error ServerError::to_error() const {
+  if (code == ErrorCode::bad_credentials || code == ErrorCode::unauthorized)
+    return {Fault::refused, message};
+  // Codes from `syntax` up blame the request; those below it, the cluster's state.
+  const bool is_ours = code >= ErrorCode::syntax || code == ErrorCode::protocol;
+  return {is_ours && code != ErrorCode::unprepared ? Fault::unsafe : Fault::unreachable, message};
+}
+
+ByteReader content_of(const Envelope& reply) {
+  enum : std::uint8_t { tracing = 0x02, custom_payload = 0x04, warnings = 0x08 };
+  ByteReader in(reply.body);
+  const auto count_if = [&](std::uint8_t flag) {
+    return (reply.flags & flag) != 0 ? in.read_big_endian<std::uint16_t>() : 0;
+  };
+  if ((reply.flags & tracing) != 0) in.take(16);
+  for (int left = count_if(warnings); left > 0; --left) read_short_bytes(in);
+  for (int left = count_if(custom_payload); left > 0; --left) {
+    read_short_bytes(in);
+    read_bytes(in);
+  }
+  return in;
+}
+
+std::optional<ServerError> error_in(const Envelope& reply) {
+  if (reply.opcode != Opcode::error) return std::nullopt;
+  ByteReader in = content_of(reply);
+  return ServerError{ErrorCode(in.read_big_endian<std::int32_t>()),
+                     std::string(read_short_bytes(in))};
+}
+
+Result<Page> Page::of(Envelope reply) {
+  enum : std::uint32_t { one_table = 0x1, more_pages = 0x2, no_metadata = 0x4, new_metadata = 0x8 };
+  constexpr std::int32_t kind_of_rows = 2;
+  Page page;
+  ByteReader in = content_of(reply);
+  const bool has_rows = in.read_big_endian<std::int32_t>() == kind_of_rows;
+  if (reply.opcode != Opcode::result || in.failed()) return malformed();
+  if (!has_rows) return page;
+  const auto flags = in.read_big_endian<std::uint32_t>();
+  page.columns_ = in.read_big_endian<std::uint32_t>();
+  if ((flags & more_pages) != 0) page.paging_state_ = read_bytes(in).value_or("");
+  if ((flags & new_metadata) != 0) read_short_bytes(in);
+  if ((flags & no_metadata) == 0) skip_columns(in, page.columns_, (flags & one_table) != 0);
+  page.rows_ = in.read_big_endian<std::uint32_t>();
+  const bool fits = page.columns_ > 0 && page.rows_ <= in.rest().size() / 4 / page.columns_;
+  if (in.failed() || !fits || ((flags & more_pages) != 0 && page.paging_state_.empty()))
+    return malformed();
+  page.values_at_ = reply.body.size() - in.rest().size();
+  page.body_ = std::move(reply.body);
+  return page;
+}
+
+Result<void> Page::append_rows_to(std::vector<Values>& rows) const {
+  ByteReader in(values());
+  for (std::size_t i = 0; i < rows_; ++i) {
+    Values& row = rows.emplace_back();
+    while (row.size() < columns_) row.emplace_back(read_bytes(in));
+  }
+  return in.failed() ? malformed() : Result<void>();
+}
+
+}  // namespace rowferry::cql

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/error.h"
+#include "wire/cql/framing.h"
+
+namespace rowferry::cql {
+
+enum class ErrorCode : std::int32_t {
+  server = 0x0000,
+  protocol = 0x000A,
+  bad_credentials = 0x0100,
+  unavailable = 0x1000,
+  overloaded = 0x1001,
+  bootstrapping = 0x1002,
+  syntax = 0x2000,
+  unauthorized = 0x2100,
+  unprepared = 0x2500,
+};
+
+struct ServerError {
+  ErrorCode code;
+  std::string message;
+
+  // Whether the request is known to have had no effect, and may fare better soon or elsewhere.
+  bool was_not_begun() const {
+    return code == ErrorCode::unavailable || code == ErrorCode::bootstrapping;
+  }
+  Error to_error() const;
+};
+
+// The body, past any tracing id, warnings and custom payload.
+ByteReader content_of(const Envelope& reply);
+// None unless the reply is an ERROR.
+std::optional<ServerError> error_in(const Envelope& reply);
+
+using Values = std::vector<std::optional<std::string>>;
+
+// A RESULT. One that is not of rows has none.
+class Page {
+ public:
+  static Result<Page> of(Envelope reply);
+
+  std::size_t columns() const { return columns_; }
+  std::size_t rows() const { return rows_; }
+  // Each row's values in turn, as [bytes].
+  std::string_view values() const { return std::string_view(body_).substr(values_at_); }
+  // Empty on the last page.
+  const std::string& paging_state() const { return paging_state_; }
+
+  Result<void> append_rows_to(std::vector<Values>& rows) const;
+  // Of a conditional write.
+  bool was_applied() const { return values().starts_with({"\0\0\0\1\1", 5}); }
+
+ private:
+  std::string body_;
+  std::size_t columns_ = 0;
+  std::size_t rows_ = 0;
+  std::size_t values_at_ = 0;
+  std::string paging_state_;
+};
+
+}  // namespace rowferry::cql

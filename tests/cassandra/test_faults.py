@@ -1,0 +1,84 @@
+"""Copies between clusters end equal, whoever dies on the way."""
+
+import random
+import signal
+
+import pytest
+from cassandra import ConsistencyLevel
+
+from support.cql_values import assert_equal_in_sql, assert_same_cells
+from support.program import Running, crash, run
+
+QUICKLY = ("--retry-interval", 0.2, "--retries", 100)
+DURABLE_SCHEMA = "-Dcassandra.test.flush_local_schema_changes=true"
+ROWS = 3000
+
+
+def fill(keyspace):
+    """With what a second write would double."""
+    keyspace.run("""
+        CREATE TABLE lists (p int, c int, s list<int> STATIC, l list<text>, PRIMARY KEY (p, c));
+        CREATE TABLE counts (p int, c int, n counter, PRIMARY KEY (p, c));
+    """)
+    keys = [(n % 300, n) for n in range(ROWS // 2)]
+    keyspace.write_all("INSERT INTO lists (p, c, s, l) VALUES (?, ?, [1, 1], ['a', 'b'])", keys)
+    keyspace.write_all("UPDATE counts SET n = n + 7 WHERE p = ? AND c = ?", keys)
+    return keyspace
+
+
+def rows_done(source, target):
+    return sum(table["rows"] for table in run("status", source, target, "--json").json["tables"])
+
+
+@pytest.mark.parametrize("kind", ["cassandra", "postgres"])
+def test_a_copy_killed_ten_times(keyspace, second_cluster, postgres, kind):
+    source, dice = fill(keyspace), random.Random(3)
+    target = second_cluster if kind == "cassandra" else postgres
+    copy = ("copy", source, target, "--chunk-rows", 40)
+    for _ in range(5):
+        crash(f"{dice.choice(['before', 'after'])}-chunk:{dice.randint(1, 4)}", *copy)
+        # And at no chosen point.
+        so_far, running = rows_done(source, target), Running(*copy, "--rate-limit", 300)
+        running.wait_until(lambda so_far=so_far: rows_done(source, target) > so_far)
+        running.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+    assert 0 < run(*copy, "--json").json["this_run"]["rows"] < ROWS
+    (assert_same_cells if kind == "cassandra" else assert_equal_in_sql)(source, target)
+    run("verify", source, target)
+
+
+@pytest.mark.parametrize("victim", ["source", "target"])
+def test_a_node_restarts_midway(own_server, new_keyspace, victim):
+    node = own_server("cassandra", DURABLE_SCHEMA)
+    source = fill(new_keyspace(node if victim == "source" else "cassandra"))
+    target = new_keyspace(node if victim == "target" else "cassandra")
+    copy = Running("copy", source, target, "--chunk-rows", 40, "--rate-limit", 400, *QUICKLY)
+    copy.wait_until(lambda: rows_done(source, target) > 0)
+    node.stop()
+    copy.wait_for_line("retry 1")
+    node.start()
+    copy.end()
+    source.reconnect()
+    target.reconnect()
+    assert_same_cells(source, target)
+    run("verify", source, target)
+
+
+@pytest.mark.long
+def test_three_nodes_of_which_one_dies(fleet, new_keyspace, postgres):
+    nodes = fleet.start_cluster("cassandra", 3, DURABLE_SCHEMA)
+    source = new_keyspace(nodes[0], create=False)
+    source.create_keyspace(copies=3)
+    source.set_consistency(ConsistencyLevel.ALL)
+    fill(source).set_consistency(ConsistencyLevel.QUORUM)
+    target = new_keyspace(nodes[0], create=False)
+    target.set_consistency(ConsistencyLevel.QUORUM)
+    copy = Running("copy", source, target, "--chunk-rows", 40, "--rate-limit", 400, *QUICKLY)
+    copy.wait_until(lambda: rows_done(source, target) > 0)
+    nodes[2].remove()
+    copy.end()
+    assert_same_cells(source, target)
+    run("verify", source, target)
+    run("copy", source, postgres)
+    assert_equal_in_sql(source, postgres)
+    for node in nodes[:2]:
+        node.remove()

@@ -1,0 +1,95 @@
+"""Writing and reading a Cassandra table, beside DSBulk."""
+
+import json
+import random
+import tempfile
+import uuid
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from devkit import clients, java
+from devkit.bench.copy import empty_target
+from devkit.bench.measure import Cost, measure, spread
+from devkit.workspace import ROWFERRY
+
+ROUNDS = 3
+ROWS = 1_000_000
+
+# The newest version of which Maven Central has every part.
+DSBULK = [
+    f"com.datastax.oss:dsbulk-{part}:1.10.0"
+    for part in """runner workflow-load workflow-unload connectors-json connectors-csv
+        executor-reactor batcher-reactor""".split()
+]
+
+KEYSPACE = "CREATE KEYSPACE bench WITH replication = {'class': 'SimpleStrategy', \
+'replication_factor': 1}"
+TABLE = """
+    CREATE TABLE bench.orders (id bigint PRIMARY KEY, customer uuid, status text, amount decimal,
+      weight double, quantity int, email text, created timestamp)"""
+
+
+def write_orders(path: Path) -> None:
+    dice = random.Random(1)
+    with path.open("w") as file:
+        for n in range(ROWS):
+            order = {
+                "id": n,
+                "customer": str(uuid.UUID(int=dice.getrandbits(128), version=4)),
+                "status": dice.choice(["new", "paid", "shipped"]),
+                "amount": dice.randrange(10**6) / 100,
+                "weight": dice.random(),
+                "quantity": dice.randrange(100),
+                "email": f"customer{dice.randrange(10**6)}@example.com",
+                "created": f"2024-02-{dice.randint(1, 28):02}T12:{dice.randrange(60):02}:00Z",
+            }
+            print(json.dumps(order), file=file)
+
+
+def dsbulk(url: str, folder: Path, *arguments: str | Path) -> Cost:
+    """It fails if it has rejected any row."""
+    program = [java.program(), f"--class-path={java.jars(*DSBULK)}/*"]
+    program += ["com.datastax.oss.dsbulk.runner.DataStaxBulkLoader"]
+    table = ["-h", "127.0.0.1", "-port", str(urlsplit(url).port), "-k", "bench", "-t", "orders"]
+    return measure([*program, *arguments, *table, "-logDir", folder / "logs"])
+
+
+def report(title: str, rounds: list[tuple[Cost, Cost]]) -> None:
+    print(f"{title} {ROWS:,} rows: median (range) of {ROUNDS} rounds")
+    for name, costs in zip(("DSBulk", "rowferry"), zip(*rounds, strict=True), strict=True):
+        print(f"  {name + ', seconds':30}{spread([cost.seconds for cost in costs])}")
+        print(f"  {name + ', CPU-seconds':30}{spread([cost.cpu_seconds for cost in costs])}")
+        print(f"  {name + ', peak MiB':30}{spread([cost.peak_mib for cost in costs])}")
+    print(f"  times as fast by the clock    {spread([a.seconds / b.seconds for a, b in rounds])}")
+    ratios = [theirs.cpu_seconds / ours.cpu_seconds for theirs, ours in rounds]
+    print(f"  times the rows per CPU-second {spread(ratios)}", flush=True)
+
+
+def speed(cassandra_url: str, postgres_url: str) -> None:
+    session, url = clients.cassandra(cassandra_url), clients.in_database(cassandra_url, "bench")
+    session.execute(KEYSPACE)
+    session.execute(TABLE)
+    with tempfile.TemporaryDirectory() as name:
+        folder, orders = Path(name), Path(name, "orders.jsonl")
+        write_orders(orders)
+
+        def write() -> tuple[Cost, Cost]:
+            session.execute("TRUNCATE bench.orders")
+            theirs = dsbulk(url, folder, "load", "-c", "json", "-url", orders)
+            session.execute("TRUNCATE bench.orders")
+            return theirs, measure([ROWFERRY, "load", orders, url, "--table", "orders"])
+
+        def read() -> tuple[Cost, Cost]:
+            with tempfile.TemporaryDirectory() as files:
+                theirs = dsbulk(url, folder, "unload", "-url", files)
+            target = empty_target(postgres_url)
+            ours, check = measure([ROWFERRY, "copy", url, target]), clients.postgres(target)
+            check.execute("SELECT count(*) FROM bench.orders")
+            if check.fetchone() != (ROWS,):
+                raise RuntimeError("rows were lost")
+            return theirs, ours
+
+        for title, trial in (("Writing", write), ("Reading", read)):
+            trial()  # For the server's compiler.
+            report(title, [trial() for _ in range(ROUNDS)])
+    session.cluster.shutdown()

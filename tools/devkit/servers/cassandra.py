@@ -1,0 +1,123 @@
+"""Cassandra from its Maven artifact, which has no scripts and no configuration."""
+
+import signal
+import socket
+from pathlib import Path
+
+from devkit import java
+from devkit.servers.server import Server, free_port
+
+ARTIFACT = "org.apache.cassandra:cassandra-all:5.0.9"
+
+LOGGING = """<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender">
+    <encoder><pattern>%d %level %logger{0} %msg%n</pattern></encoder>
+  </appender>
+  <root level="WARN"><appender-ref ref="out"/></root>
+</configuration>
+"""
+
+# What Java 17 hides from Cassandra unless told otherwise.
+OPENED_PACKAGES = {
+    "java.base": """
+        java.io java.lang java.lang.module java.lang.ref java.lang.reflect java.math java.net
+        java.nio java.util java.util.concurrent java.util.concurrent.atomic jdk.internal.loader
+        jdk.internal.math jdk.internal.misc jdk.internal.module jdk.internal.ref
+        jdk.internal.reflect jdk.internal.util jdk.internal.util.jar sun.nio.ch""",
+    "java.management": "com.sun.jmx.remote.security",
+    "java.management.rmi": "com.sun.jmx.remote.internal.rmi",
+    "java.rmi": "sun.rmi.registry sun.rmi.server",
+    "java.sql": "java.sql",
+    "jdk.management": "com.sun.management.internal",
+}
+
+
+class Cassandra(Server):
+    """One node. Its `options` are lines of cassandra.yaml, or flags for Java."""
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(home)
+        self.address = "127.0.0.1"
+        self.seed = self
+
+    def join(self, seed: "Cassandra", address: str) -> None:
+        """Before its first start: makes it another node of the seed's cluster."""
+        self.seed, self.address, self.port = seed, address, seed.port
+
+    @property
+    def url(self) -> str:
+        return f"cassandra://{self.address}:{self.port}/"
+
+    def initialize(self) -> None:
+        (self.data / "triggers").mkdir(parents=True)
+        (self.home / "logback.xml").write_text(LOGGING)
+        (self.home / "storage-port").write_text(str(free_port()))
+
+    def settings(self) -> str:
+        storage_port = (self.seed.home / "storage-port").read_text()
+        seeds = f"[{{seeds: '{self.seed.address}:{storage_port}'}}]"
+        settings = {
+            "cluster_name": self.seed.home.name,
+            "partitioner": "Murmur3Partitioner",
+            "num_tokens": "4",
+            "endpoint_snitch": "SimpleSnitch",
+            "seed_provider": "[{class_name: org.apache.cassandra.locator.SimpleSeedProvider, "
+            f"parameters: {seeds}}}]",
+            "auto_bootstrap": "false",
+            "listen_address": self.address,
+            "rpc_address": self.address,
+            "storage_port": storage_port,
+            "native_transport_port": str(self.port),
+            "commitlog_sync": "periodic",
+            "commitlog_sync_period": "10s",
+            "commitlog_total_space": "1GiB",
+            "auto_snapshot": "false",
+            "materialized_views_enabled": "true",
+            "dynamic_data_masking_enabled": "true",
+        }
+        # A busy machine must not look like a sick node.
+        for request in ("read_", "range_", "write_", "counter_write_", ""):
+            settings[f"{request}request_timeout"] = "15s"
+        settings |= dict(line.split(": ", 1) for line in self.options if line[0] != "-")
+        return "".join(f"{key}: {value}\n" for key, value in settings.items())
+
+    def command(self) -> list[str]:
+        jars = java.jars(ARTIFACT)
+        (self.home / "cassandra.yaml").write_text(self.settings())
+        properties = {
+            "cassandra-foreground": "yes",
+            "cassandra.config": (self.home / "cassandra.yaml").as_uri(),
+            "cassandra.storagedir": self.data,
+            "cassandra.triggers_dir": self.data / "triggers",
+            "logback.configurationFile": self.home / "logback.xml",
+            "io.netty.tryReflectionSetAccessible": "true",
+            "java.net.preferIPv4Stack": "true",
+            # These save seconds at each start and at each schema change.
+            "cassandra.skip_wait_for_gossip_to_settle": 0,
+            "cassandra.ring_delay_ms": 1000,
+            "cassandra.superuser_setup_delay_ms": 0,
+            "cassandra.test.flush_local_schema_changes": "false",
+        }
+        return [
+            java.program(),
+            *("-Xms1g", "-Xmx2g", "-XX:+UseParallelGC", "-XX:-UsePerfData"),
+            *(
+                f"--add-opens={module}/{package}=ALL-UNNAMED"
+                for module, packages in OPENED_PACKAGES.items()
+                for package in packages.split()
+            ),
+            *(f"-D{key}={value}" for key, value in properties.items()),
+            *(flag for flag in self.options if flag[0] == "-"),
+            f"-javaagent:{next(jars.glob('jamm-*.jar'))}",
+            f"--class-path={jars}/*",
+            "org.apache.cassandra.service.CassandraDaemon",
+        ]
+
+    def remove(self) -> None:
+        self.stop_signal = signal.SIGKILL  # Draining takes seconds.
+        super().remove()
+
+    def answers(self) -> bool:
+        """It opens this port last."""
+        with socket.socket() as probe:
+            return probe.connect_ex((self.address, self.port)) == 0
