@@ -4,8 +4,8 @@ import random
 import signal
 
 import pytest
-from cassandra import ConsistencyLevel
 
+from cassandra import ConsistencyLevel
 from support.cql_values import assert_equal_in_sql, assert_same_cells
 from support.program import Running, crash, run
 

@@ -74,7 +74,7 @@ def test_a_span_of_write_times(numbers, postgres):
 
 def test_filters_are_for_cassandra_alone(mysql, postgres):
     mysql.query("CREATE TABLE t (id INT PRIMARY KEY)")
-    assert "Cassandra" in run("copy", mysql, postgres, "--token-range=1:2", expect=2).err
+    assert "no tokens" in run("copy", mysql, postgres, "--token-range=1:2", expect=2).err
 
 
 def test_the_rate_limit_is_never_beaten(numbers, postgres):

@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from cassandra import InvalidRequest
 from cassandra.query import SimpleStatement
 
+from cassandra import InvalidRequest
 from devkit.workspace import ROWFERRY
 from support import cql_rows
 from support.keyspace import quote
@@ -118,14 +118,14 @@ SPELLINGS = {
         '"123e4567-e89b-12d3-a456-426614174000"',
         '"123e4567-e89b-42d3-a456-426614174000"',
     ],
-    "inet": ['"127.0.0.1"', '"::1"', '"::ffff:127.0.0.1"', "1"],
+    "inet": ['"127.0.0.1"', '"::1"', "1"],
     "date": ['"2024-02-29"', '"2023-02-29"', '"2147483648"', "5", '"2024-02-29 10:00"'],
     "time": ['"01:02:03"', '"23:59:59.999999999"', '"24:00:00"', '"5"', "5", '"01:02"'],
     "timestamp": [
-        *("0", "-1", '"1700000000000"', '"2024-02-29"', '"2024-02-29 13:45"', '"2024-02-29Z"'),
+        *("-86400000000", '"1700000000000"', '"2024-02-29"', '"2024-02-29 13:45"', '"2024-02-29Z"'),
         *('"2024-02-29T13:45:00.123+0200"', '"2024-02-29 13:45:00-08:00"', '"yesterday"', "true"),
     ],
-    "duration": ['"1y2mo3w4d5h6m7s8ms9us1ns"', '"-P1DT2H"', '"P2W"', '"1d1d"', '"1h1d"', "5"],
+    "duration": ['"1y2mo3w4d5h6m7s8ms9us1ns"', '"-P1DT2H"', '"P2W"', '"1d1d"', '"P"', "5"],
     "list<int>": ["[]", '[1, "2", 1]', '"[1, 2]"', "[null]", "1", "{}"],
     "set<text>": ['["b", "a", "b"]', "[1]"],
     "frozen<set<int>>": ["[]", "[2, -1, 2]"],

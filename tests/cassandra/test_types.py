@@ -45,6 +45,8 @@ def test_numbers_that_are_not_finite(keyspace, new_target, kind):
     keyspace.run("""
         CREATE TABLE t (id int PRIMARY KEY, f float, d double, l list<double>);
         INSERT INTO t (id, f, d, l) VALUES (1, NaN, -Infinity, [NaN, Infinity, -0.0]);
+        CREATE TABLE unusual (id int PRIMARY KEY, d double);
+        INSERT INTO unusual (id, d) VALUES (1, blobAsDouble(0xfff8000000000001));
     """)
     run("copy", keyspace, target)
     ((single, double, listed),) = target.rows(keyspace.name, "t", ["f", "d", "l"])
@@ -95,10 +97,10 @@ def test_names_and_options_stay_text(new_keyspace, postgres, second_cluster):
     source.run("""
         CREATE TYPE "it's ""a"" <type>" ("x y" int);
         CREATE TABLE "select" ("a""; DROP" text PRIMARY KEY, "?, {0}" frozen<"it's ""a"" <type>">,
-          "token" set<int>) WITH comment = 'it''s; {}' AND gc_grace_seconds = 7
+          "Mixed" text, "token" set<int>) WITH comment = 'it''s; {}' AND gc_grace_seconds = 7
           AND compaction = {'class': 'LeveledCompactionStrategy'};
         CREATE INDEX plain ON "select" ("token");
-        CREATE INDEX attached ON "select" ("?, {0}") USING 'sai';
+        CREATE INDEX attached ON "select" ("Mixed") USING 'sai';
         INSERT INTO "select" ("a""; DROP", "?, {0}", "token") VALUES ('''', {"x y": 1}, {2});
     """)
     for target in (postgres, second_cluster):

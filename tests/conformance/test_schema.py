@@ -80,7 +80,7 @@ def test_a_table_that_cannot_hold_the_rows_is_refused(filled, target, columns):
     assert target.contents() == before
 
 
-@pytest.mark.parametrize("damage", ["DROP TABLE {}", "ALTER TABLE {} DROP COLUMN v"])
+@pytest.mark.parametrize("damage", ["DROP TABLE {}", "ALTER TABLE {} DROP v"])
 def test_a_damaged_table_is_noticed_and_can_be_copied_again(filled, target, damage):
     catch_up(filled, target)
     target.query(damage.format(target.table(filled.name, "t")))

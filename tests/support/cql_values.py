@@ -92,6 +92,13 @@ def assert_equal_in_sql(source, target, tables=None):
         assert_same_rows(table, wanted, list(map(read, target.rows(source.name, table, names))))
 
 
+def seconds_left(ttl):
+    """From one TTL, or from a list of them, whose nulls the driver cannot read."""
+    words = iter(struct.unpack(f">{len(ttl) // 4}i", ttl) if ttl else [None])
+    first = next(words)
+    return [None if size < 0 else next(words) for size in words] or [first]
+
+
 def cells(keyspace, table):
     """Each row's bytes and write times, and when each of its cells and elements expires."""
     columns = keyspace.columns(table)
@@ -103,9 +110,10 @@ def cells(keyspace, table):
         return rows, []
     lives = ", ".join(f"TTL({name})" for name in stamped)
     expiries = []
-    for row in keyspace.session.execute(f"SELECT {lives} FROM {keyspace.path(table)}"):
-        for left in (n for cell in row for n in (cell if isinstance(cell, list) else [cell])):
-            expiries.append(None if left is None else time.time() + left)
+    with keyspace.undecoded():
+        for row in keyspace.session.execute(f"SELECT {lives} FROM {keyspace.path(table)}"):
+            for left in (n for cell in row for n in seconds_left(cell)):
+                expiries.append(None if left is None else time.time() + left)
     return rows, expiries
 
 

@@ -4,12 +4,12 @@ import re
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
-from cassandra import DriverException
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, NoHostAvailable
 from cassandra.concurrent import execute_concurrent_with_args
 from cassandra.cqltypes import BytesType
 from cassandra.protocol import ProtocolHandler, ResultMessage
 
+from cassandra import DriverException
 from devkit import clients
 
 STATEMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|--.*|//.*|[^;])+""")

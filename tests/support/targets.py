@@ -208,12 +208,15 @@ class Cassandra(Keyspace, Target):
             "blob": lambda text: bytes.fromhex(text[2:]),
             "timestamp": lambda text: text.removesuffix("Z"),
             "duration": as_clock,
+            "inet": lambda text: bytes.fromhex(text[2:]),
         }
         types = {c.name: c.type.name for c in self.columns(self.name_of(database, table))}
-        listed = f"SELECT JSON {', '.join(map(quote, columns))} FROM {self.table(database, table)}"
+        # The server would print ::ffff:1.2.3.4 as 1.2.3.4.
+        exact = (f"inetAsBlob({quote(c)})" if types[c] == "inet" else quote(c) for c in columns)
+        listed = f"SELECT JSON {', '.join(exact)} FROM {self.table(database, table)}"
         return [
             tuple(
-                spell[types[column]](value) if value and types[column] in spell else value
+                value if value is None else spell.get(types[column], lambda same: same)(value)
                 for column, value in zip(columns, parse_json(text).values(), strict=True)
             )
             for (text,) in self.query(listed)

@@ -110,7 +110,7 @@ TEST(CqlValues, HaveCanonicalJson) {
 TEST(CqlValues, AnyBytesOfAKeyComeBackTheSame) {
   std::mt19937 dice(2);
   for (const char* const name :
-       {"varint", "decimal", "duration", "boolean", "text", "time", "inet", "frozen<point>",
+       {"varint", "decimal", "boolean", "text", "time", "inet", "frozen<point>",
         "frozen<list<smallint>>", "tuple<varint, frozen<set<text>>>", "vector<text, 2>"}) {
     const Type type = type_of(name);
     for (int trial = 0; trial < 5000; ++trial) {

@@ -75,8 +75,15 @@ Result<void> JobTable::run_as_owner(cql::Request request) {
 }
 
 Result<bool> JobTable::exists() {
+  if (exists_) return true;
   const TableName name{session_.cluster().endpoint.keyspace, std::string(job_table_name)};
-  return exists_ = exists_ || !TRY(read_schema(session_, "table_name", "tables", name)).empty();
+  if (TRY(read_schema(session_, "table_name", "tables", name)).empty()) return false;
+  // A table that is being created is listed a moment before it can be read.
+  cql::Request probe(fmt::format("SELECT job FROM {} WHERE job = 'any'", name_));
+  probe.consistency = Consistency::one;
+  const Result<cql::Page> answer = session_.run(std::move(probe));
+  if (!answer && answer.error().fault != Fault::unsafe) return Failure(answer.error());
+  return exists_ = answer.has_value();
 }
 
 Result<void> JobTable::create() {

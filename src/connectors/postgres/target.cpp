@@ -12,6 +12,14 @@
 namespace rowferry::postgres {
 namespace {
 
+// A load finds its table, and that table's triggers find theirs, as for any application.
+Result<std::unique_ptr<Connection>> connect(const Url& url, bool has_job,
+                                            const std::stop_token& stop) {
+  std::unique_ptr<Connection> connection = TRY(Connection::open(url, stop));
+  if (!has_job) TRY(connection->execute("RESET search_path"));
+  return connection;
+}
+
 class PostgresTarget final : public Target {
  public:
   PostgresTarget(Url url, JobOwner owner, std::unique_ptr<Connection> connection)
@@ -92,7 +100,7 @@ class PostgresTarget final : public Target {
   }
 
   Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
-    return make_writer(TRY(Connection::open(url_, stop)), job_);
+    return make_writer(TRY(connect(url_, job_.has_job(), stop)), job_);
   }
 
  private:
@@ -107,7 +115,7 @@ class PostgresTarget final : public Target {
 
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop) {
-  return std::make_unique<PostgresTarget>(url, owner, TRY(Connection::open(url, stop)));
+  return std::make_unique<PostgresTarget>(url, owner, TRY(connect(url, !owner.job.empty(), stop)));
 }
 
 }  // namespace rowferry::postgres

@@ -1,5 +1,6 @@
 #include "connectors/sqlite/values.h"
 
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -9,6 +10,24 @@ namespace rowferry::sqlite {
 namespace {
 
 constexpr std::uint64_t largest_integer = std::numeric_limits<std::int64_t>::max();
+
+// SQLite would store a NaN as NULL, so it is text. An unusual one is followed by its bits.
+constexpr std::string_view nan_name = "NaN";
+constexpr auto usual_nan = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::quiet_NaN());
+
+std::string nan_text(std::uint64_t bits) {
+  return bits == usual_nan ? std::string(nan_name) : fmt::format("{} {}", nan_name, bits);
+}
+
+std::optional<std::uint64_t> bits_in_text(Kind kind, std::string_view text) {
+  const std::uint64_t bits =
+      parse_number<std::uint64_t>(text.substr(text.find(' ') + 1)).value_or(usual_nan);
+  if (kind == Kind::unsigned64 && bits > largest_integer && text == std::to_string(bits))
+    return bits;
+  if (kind == Kind::float64 && std::isnan(std::bit_cast<double>(bits)) && text == nan_text(bits))
+    return bits;
+  return std::nullopt;
+}
 
 struct CellAdder {
   Kind kind;
@@ -27,8 +46,8 @@ struct CellAdder {
 
   void operator()(std::string_view text) const {
     if (kind == Kind::text) return batch.add_bytes(text);
-    const std::uint64_t large = parse_number<std::uint64_t>(text).value_or(0);
-    kind == Kind::unsigned64&& large > largest_integer ? batch.add(large) : batch.add_garbled(text);
+    const std::optional<std::uint64_t> bits = bits_in_text(kind, text);
+    bits ? batch.add(*bits) : batch.add_garbled(text);
   }
 
   void operator()(Blob blob) const {
@@ -55,8 +74,11 @@ Value to_value(Kind kind, Cell cell, std::string& scratch) {
   if (kind == Kind::json) return from_json(cell.bytes(), scratch);
   if (kind == Kind::text) return cell.bytes();
   if (kind == Kind::bytes) return Blob{cell.bytes()};
-  if (kind == Kind::float64) return cell.as<double>();
   const auto bits = cell.as<std::uint64_t>();
+  if (kind == Kind::float64) {
+    if (!std::isnan(cell.as<double>())) return cell.as<double>();
+    return std::string_view(scratch = nan_text(bits));
+  }
   if (kind == Kind::integer || bits <= largest_integer) return std::int64_t(bits);
   return std::string_view(scratch = std::to_string(bits));
 }

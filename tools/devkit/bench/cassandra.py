@@ -18,12 +18,14 @@ ROWS = 1_000_000
 # The newest version of which Maven Central has every part.
 DSBULK = [
     f"com.datastax.oss:dsbulk-{part}:1.10.0"
-    for part in """runner workflow-load workflow-unload connectors-json connectors-csv
-        executor-reactor batcher-reactor""".split()
+    for part in (
+        *("runner", "workflow-load", "workflow-unload", "connectors-json", "connectors-csv"),
+        *("executor-reactor", "batcher-reactor"),
+    )
 ]
 
-KEYSPACE = "CREATE KEYSPACE bench WITH replication = {'class': 'SimpleStrategy', \
-'replication_factor': 1}"
+KEYSPACE = """
+    CREATE KEYSPACE bench WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 1}"""
 TABLE = """
     CREATE TABLE bench.orders (id bigint PRIMARY KEY, customer uuid, status text, amount decimal,
       weight double, quantity int, email text, created timestamp)"""
