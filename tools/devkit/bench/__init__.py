@@ -10,11 +10,12 @@ from devkit import build, servers
 from devkit.bench import cassandra, copy
 
 # Each takes the URLs of its servers.
-BENCHMARKS: dict[str, tuple[Callable[[str, str], None], tuple[str, str]]] = {
+BENCHMARKS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "copy": (copy.speed, ("mysql", "postgres")),
     "memory": (copy.memory, ("mysql", "postgres")),
     "transaction": (copy.transaction, ("mysql", "postgres")),
-    "cassandra": (cassandra.speed, ("cassandra", "postgres")),
+    "cassandra-write": (cassandra.write, ("cassandra",)),
+    "cassandra-read": (cassandra.read, ("cassandra", "postgres")),
 }
 
 

@@ -4,7 +4,10 @@ import json
 import random
 import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from devkit import clients, java
@@ -48,12 +51,13 @@ def write_orders(path: Path) -> None:
             print(json.dumps(order), file=file)
 
 
-def dsbulk(url: str, folder: Path, *arguments: str | Path) -> Cost:
+def dsbulk(url: str, *arguments: str | Path) -> Cost:
     """It fails if it has rejected any row."""
     program = [java.program(), f"--class-path={java.jars(*DSBULK)}/*"]
     program += ["com.datastax.oss.dsbulk.runner.DataStaxBulkLoader"]
     table = ["-h", "127.0.0.1", "-port", str(urlsplit(url).port), "-k", "bench", "-t", "orders"]
-    return measure([*program, *arguments, *table, "-logDir", folder / "logs"])
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        return measure([*program, *arguments, *table])
 
 
 def report(title: str, rounds: list[tuple[Cost, Cost]]) -> None:
@@ -67,31 +71,48 @@ def report(title: str, rounds: list[tuple[Cost, Cost]]) -> None:
     print(f"  times the rows per CPU-second {spread(ratios)}", flush=True)
 
 
-def speed(cassandra_url: str, postgres_url: str) -> None:
-    session, url = clients.cassandra(cassandra_url), clients.in_database(cassandra_url, "bench")
-    session.execute(KEYSPACE)
-    session.execute(TABLE)
-    with tempfile.TemporaryDirectory() as name:
-        folder, orders = Path(name), Path(name, "orders.jsonl")
-        write_orders(orders)
-
-        def write() -> tuple[Cost, Cost]:
-            session.execute("TRUNCATE bench.orders")
-            theirs = dsbulk(url, folder, "load", "-c", "json", "-url", orders)
-            session.execute("TRUNCATE bench.orders")
-            return theirs, measure([ROWFERRY, "load", orders, url, "--table", "orders"])
-
-        def read() -> tuple[Cost, Cost]:
-            with tempfile.TemporaryDirectory() as files:
-                theirs = dsbulk(url, folder, "unload", "-url", files)
-            target = empty_target(postgres_url)
-            ours, check = measure([ROWFERRY, "copy", url, target]), clients.postgres(target)
-            check.execute("SELECT count(*) FROM bench.orders")
-            if check.fetchone() != (ROWS,):
-                raise RuntimeError("rows were lost")
-            return theirs, ours
-
-        for title, trial in (("Writing", write), ("Reading", read)):
-            trial()  # For the server's compiler.
-            report(title, [trial() for _ in range(ROUNDS)])
+@contextmanager
+def empty_table(cassandra_url: str) -> Iterator[tuple[Any, str, Path]]:
+    """A session, the keyspace's URL, and a file of rows for the table."""
+    session = clients.cassandra(cassandra_url)
+    for statement in ("DROP KEYSPACE IF EXISTS bench", KEYSPACE, TABLE):
+        session.execute(statement)
+    with tempfile.TemporaryDirectory() as folder:
+        write_orders(orders := Path(folder, "orders.jsonl"))
+        yield session, clients.in_database(cassandra_url, "bench"), orders
     session.cluster.shutdown()
+
+
+def by_load(url: str, orders: Path) -> Cost:
+    return measure([ROWFERRY, "load", orders, url, "--table", "orders"])
+
+
+def write(cassandra_url: str) -> None:
+    with empty_table(cassandra_url) as (session, url, orders):
+        by_load(url, orders)  # For the server's compiler.
+        rounds = []
+        for _ in range(ROUNDS):
+            session.execute("TRUNCATE bench.orders")
+            # With a partition for each row, looking for batches would only cost it time.
+            options = ("-c", "json", "--batch.mode", "DISABLED")
+            theirs = dsbulk(url, "load", "-url", orders, *options)
+            session.execute("TRUNCATE bench.orders")
+            rounds.append((theirs, by_load(url, orders)))
+    report("Writing", rounds)
+
+
+def read(cassandra_url: str, postgres_url: str) -> None:
+    def by_copy(url: str) -> Cost:
+        target = empty_target(postgres_url)
+        cost, check = measure([ROWFERRY, "copy", url, target]), clients.postgres(target)
+        check.execute("SELECT count(*) FROM bench.orders")
+        if check.fetchone() != (ROWS,):
+            raise RuntimeError("rows were lost")
+        return cost
+
+    with empty_table(cassandra_url) as (_, url, orders):
+        by_load(url, orders)
+        by_copy(url)  # For the server's compiler.
+        report(
+            "Reading", [(dsbulk(url, "unload", "-url", "csv"), by_copy(url)) for _ in range(ROUNDS)]
+        )
