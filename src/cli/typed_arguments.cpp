@@ -53,7 +53,8 @@ Result<void> read_write_time(const std::string& text, std::int64_t& micros) {
   if (text.empty()) return {};
   const std::optional<DateTime> moment = parse_moment(text);
   const std::optional<Wide> given = moment ? moment->ticks(1'000'000) : parse_wide(text);
-  if (given && *given == (micros = std::int64_t(*given))) return {};
+  micros = std::int64_t(given.value_or(0));
+  if (given == micros) return {};
   return fail(Fault::usage, "--written-from and --written-before take a time")
       .hint("write it like 2024-02-29T13:45:00Z, or as microseconds since 1970");
 }

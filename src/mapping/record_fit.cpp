@@ -49,8 +49,8 @@ Result<void> RecordFit::add_cells(const records::Record& record, Batch& out) con
       return fail(Fault::bad_value, "field {}: it is missing or null, which {} may not be",
                   column.name, table_.is_in_key(i) ? "a part of the key" : "this column");
     Misfit misfit = columns_[i].convert(cell, out);
-    if ((bytes += cell.encoded().size()) > max_row_bytes_)
-      misfit = "makes the row larger than the target takes at once";
+    bytes += cell.encoded().size();
+    if (bytes > max_row_bytes_) misfit = "makes the row larger than the target takes at once";
     if (!misfit.empty())
       return fail(Fault::bad_value, "field {}: {} {} (the target's type is {})", column.name,
                   show_value(read_as_[i], cell), misfit, column.native_type);

@@ -20,6 +20,7 @@ Result<std::vector<json>> read_table(Session& session, std::string_view name) {
   Request request(fmt::format("SELECT JSON * FROM system.{}", name));
   request.consistency = Consistency::one;
   const std::vector<Values> found = TRY(session.read_all(std::move(request)));
+  rows.reserve(found.size());
   for (const Values& row : found) rows.push_back(json::parse(row[0].value_or("")));
   return rows;
 }
