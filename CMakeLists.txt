@@ -15,15 +15,15 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wimplicit-f
                     -Wno-missing-field-initializers)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/(job_file/)?[^/]*$")
 add_library(rowferry_core STATIC ${library_sources})
 target_include_directories(rowferry_core PUBLIC src include)
 target_compile_definitions(rowferry_core PUBLIC ZLIB_CONST)
 target_link_libraries(rowferry_core PUBLIC ${rowferry_libraries})
 
-file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE program_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(rowferry ${program_sources})
-target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11)
+target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11 yaml-cpp::yaml-cpp)
 set_source_files_properties(src/cli/arguments.cpp PROPERTIES
                             COMPILE_DEFINITIONS ROWFERRY_VERSION="${PROJECT_VERSION}")
 

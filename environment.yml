@@ -24,6 +24,7 @@ dependencies:
   - simdutf=8
   - uriparser=0.9
   - xxhash=0.8
+  - yaml-cpp=0.8
   - zlib
   - zstd=1.5
   # Tests: the Python clients read results back independently of rowferry
@@ -35,8 +36,8 @@ dependencies:
   - cryptography
   - psycopg2
   # Linters
-  - clang=21 # clang-tidy needs its built-in headers
-  - clang-tools=21
+  - clang=22 # clang-tidy needs its built-in headers
+  - clang-tools=22
   - mypy
   - ruff
   - shellcheck

@@ -5,6 +5,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(c_libraries REQUIRED IMPORTED_TARGET
                   gmpxx liblz4 libmariadb libpq liburiparser libxxhash libzstd openssl simdjson

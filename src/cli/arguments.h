@@ -3,13 +3,14 @@
 #include <cstdint>
 #include <optional>
 
+#include "engine/check/check.h"
 #include "engine/load/loader.h"
 #include "engine/settings.h"
 #include "model/url.h"
 
 namespace rowferry::cli {
 
-enum class Command : std::uint8_t { copy, sync, verify, status, load };
+enum class Command : std::uint8_t { copy, sync, verify, status, load, schema, check };
 
 struct Arguments {
   Command command = Command::status;
@@ -19,9 +20,17 @@ struct Arguments {
   std::string input;  // For `load`, which has no source and no job.
   LoadSettings load;
   bool json = false;
+
+  // For `schema`, and for a `check` that has no target.
+  const Dialect* dialect = nullptr;
+  std::string schema_file;  // Instead of a source.
+  bool emits_job = false;
+  bool reports = false;
+  CheckSettings check;
 };
 
-// Reads the command line and the ROWFERRY_* variables. None once it has answered --help or
+// Reads the command line, the ROWFERRY_* variables and the job file. None once it has answered
+// --help or
 // --version.
 Result<std::optional<Arguments>> parse_arguments(int count, char** words);
 

@@ -21,7 +21,7 @@ const char* name_of(Sort sort) {
 }
 
 const Table& shape_of(const Difference& difference) {
-  return difference.sort == Sort::unfit ? difference.plan.source : difference.plan.target;
+  return difference.sort == Sort::unfit ? difference.plan.shaped : difference.plan.target;
 }
 
 std::vector<Cell> cells_of(const std::optional<Row>& row) {
@@ -55,14 +55,14 @@ std::string describe(const Difference& difference) {
     const std::string rest =
         target.empty() ? " " + difference.detail
                        : " in the source, " + show_value(type, target[i]) + " in the target";
-    return line(fmt::format(", column {}: {}{}", difference.plan.source.columns[i].name,
+    return line(fmt::format(", column {}: {}{}", difference.plan.shaped.columns[i].name,
                             show_value(type, source[i]), rest));
   });
 }
 
 Json to_json(const Difference& difference) {
   const Table& shape = shape_of(difference);
-  const std::vector<Column>& named = difference.plan.source.columns;
+  const std::vector<Column>& named = difference.plan.shaped.columns;
   const std::vector<Cell> source = cells_of(difference.row);
   const std::vector<Cell> target = cells_of(difference.target_row);
   Json key = Json::object();

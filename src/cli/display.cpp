@@ -88,6 +88,7 @@ std::string Display::describe(Stage stage) {
     case Stage::copying: return describe_rows("copying");
     case Stage::following: return describe_following();
     case Stage::verifying: return describe_rows("verifying");
+    case Stage::scanning: return describe_rows("scanning");
     case Stage::loading: return describe_rows("loading");
   }
   std::unreachable();

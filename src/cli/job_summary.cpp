@@ -19,6 +19,15 @@ const char* name_of(Phase phase) {
   std::unreachable();
 }
 
+std::string describe_mended(const std::vector<TableReport>& tables) {
+  std::string lines;
+  for (const TableReport& each : tables)
+    for (const auto& [column, values] : each.mended)
+      lines +=
+          fmt::format("  {}: {}\n", printable(each.source + "." + column), count(values, "value"));
+  return lines.empty() ? "" : "\nChanged by rules:\n" + lines;
+}
+
 std::string describe_left_behind(const LeftBehind& left_behind) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [sort, names] : left_behind) {
@@ -42,6 +51,7 @@ std::string summary(const JobReport& report) {
   std::string text = table(rows, 2);
   if (!report.renamed.empty()) text += "\nIn the target:\n";
   for (const std::string& line : report.renamed) text += "  " + printable(line) + "\n";
+  text += describe_mended(report.tables);
   text += describe_left_behind(report.left_behind) + "\n";
   if (report.rejected > 0)
     text += fmt::format("Rejected {}: see {}\n", count(report.rejected, "row"),
@@ -56,7 +66,8 @@ Json to_json(const JobReport& report, const std::string& job_name, std::string_v
                       {"target", each.target},
                       {"phase", name_of(each.phase)},
                       {"rows", each.rows},
-                      {"rejected", each.rejected}});
+                      {"rejected", each.rejected},
+                      {"changed_by_rules", each.mended}});
   }
   return {{"job", job_name},
           {"state", state},

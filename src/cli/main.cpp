@@ -22,6 +22,8 @@ int run(const Arguments& arguments) {
     case Command::verify: return run_verify(invocation);
     case Command::status: return run_status(invocation);
     case Command::load: return run_load(invocation);
+    case Command::schema: return run_schema(invocation);
+    case Command::check: return run_check(invocation);
   }
   std::unreachable();
 }

@@ -3,6 +3,7 @@
 #include "cli/failure.h"
 #include "cli/job_summary.h"
 #include "cli/layout.h"
+#include "dialects/types.h"
 #include "engine/status.h"
 #include "model/text.h"
 
@@ -23,7 +24,7 @@ Json describe_target(const Capabilities& capabilities, const Dialect& dialect) {
           {"holds_nul_in_text", dialect.text_holds_nul},
           {"holds_keyless_tables", !dialect.is_partitioned},
           {"holds_indexes", !dialect.is_partitioned},
-          {"holds_any_date", dialect.column_type({Kind::date}, false).type.kind != Kind::date}};
+          {"holds_any_date", natural_type(dialect, {Kind::date}, false).type.kind != Kind::date}};
 }
 
 std::string closing_lines(const JobStatus& status, const std::string& job_name) {
@@ -50,7 +51,7 @@ int run_status(const Invocation& invocation) {
     Json result = to_json(status->report, job_name, state_of(*status));
     result["source_position"] = status->source_position;
     result["caught_up"] = status->is_caught_up;
-    result["target"] = describe_target(status->capabilities, *status->dialect);
+    result["target"] = describe_target(status->capabilities, status->dialect);
     print(to_text(result) + "\n");
   } else {
     print(summary(status->report) + closing_lines(*status, job_name));

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "connectors/registry.h"
+#include "dialects/registry.h"
 #include "model/text.h"
 #include "model/time_text.h"
 
@@ -17,15 +18,16 @@ std::chrono::milliseconds from_seconds(double seconds) {
   return std::chrono::milliseconds(std::llround(seconds * 1000));
 }
 
-Result<Url> read_url(std::string_view role, const std::string& text) {
-  Result<Url> url = Url::parse(text);
+Result<Url> read_url(std::string_view role, const std::string& text, const Typed& typed) {
+  Result<Url> url =
+      text.starts_with('@') ? saved_url(text.substr(1), typed.connections) : Url::parse(text);
   if (!url) return within(role, url.error());
   if (const auto keyspace = url->options.extract("keyspace")) url->database = keyspace.mapped();
   return url;
 }
 
 Result<Url> target_url(const Typed& typed, const Url& source) {
-  if (!typed.target.empty()) return read_url("the target", typed.target);
+  if (!typed.target.empty()) return read_url("the target", typed.target, typed);
   if (source.database.empty() || source.database.contains('/'))
     return fail(Fault::usage,
                 "there is no TARGET, and no database in the source's URL to name one after");
@@ -41,7 +43,8 @@ Result<SchemaNames> read_schema_names(const std::vector<std::string>& lists,
       const std::size_t equals = pair.find('=');
       const std::string from = equals == std::string::npos ? home : pair.substr(0, equals);
       const std::string to = pair.substr(equals + 1);
-      if (from.empty() || to.empty() || !names.emplace(from, to).second)
+      if ((from.empty() && equals != std::string::npos) || to.empty() ||
+          !names.emplace(from, to).second)
         return fail(Fault::usage,
                     "--rename-schema takes OLD=NEW, once for each database or keyspace");
     }
@@ -74,17 +77,54 @@ Result<RowFilter> read_filter(const Typed& typed) {
   return filter;
 }
 
-Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
-  arguments.source = TRY(read_url("the source", typed.source));
-  TRY(check_source_url(arguments.source));
-  arguments.target = TRY(target_url(typed, arguments.source));
+Result<std::optional<TypeChoice>> read_type_choice(const Typed& typed) {
+  TypeChoice choice{.classic = typed.types == "classic"};
+  if (!choice.classic && (typed.text_bound != 0 || !typed.decimal_bound.empty()))
+    return fail(Fault::usage, "--text-bound and --decimal-bound are for --types classic");
+  if (typed.text_bound != 0) choice.text_bound = typed.text_bound;
+  if (const std::vector<std::uint32_t>& bound = typed.decimal_bound; !bound.empty()) {
+    if (bound.size() != 2 || bound[0] == 0 || bound[1] > bound[0])
+      return fail(Fault::usage, "--decimal-bound takes DIGITS,SCALE, such as 38,18");
+    choice.decimal_digits = bound[0];
+    choice.decimal_scale = bound[1];
+  }
+  return typed.types.empty() ? std::nullopt : std::optional(choice);
+}
 
+Result<void> interpret_ends(const Typed& typed, Arguments& arguments) {
+  const bool translates = arguments.command == Command::schema;
+  if (typed.source.empty())
+    return fail(Fault::usage, "SOURCE is required").hint("give its URL, or a --job that has one");
+  if (translates && typed.dialect.empty())
+    return fail(Fault::usage, "--to is required").hint("name a dialect, as in --to postgresql");
+  if (!typed.dialect.empty()) arguments.dialect = TRY(find_dialect(typed.dialect));
+  if (translates && is_schema_file(typed.source)) {
+    arguments.schema_file = typed.source;
+    return {};
+  }
+  if (translates && !typed.source.contains(':') && !typed.source.starts_with('@'))
+    return fail(Fault::usage, "SOURCE must be a URL, or a file whose name ends in .sql or .cql");
+  arguments.source = TRY(read_url("the source", typed.source, typed));
+  TRY(check_source_url(arguments.source));
+  const bool is_dry =
+      arguments.command == Command::check && arguments.dialect != nullptr && typed.target.empty();
+  if (translates || is_dry) return {};
+  arguments.dialect = nullptr;
+  arguments.target = TRY(target_url(typed, arguments.source));
+  return check_target_url(arguments.target);
+}
+
+Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
+  TRY(interpret_ends(typed, arguments));
   Settings& settings = arguments.settings;
   const std::string& home = settings.home_schema = arguments.source.database;
   if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
-  settings.tables.include = TRY(parse_patterns(typed.tables, home));
-  settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, home));
-  settings.recopy = TRY(parse_patterns(typed.recopy, home));
+  const auto of_bare_names =
+      arguments.schema_file.empty() ? std::optional<std::string_view>(home) : std::nullopt;
+  settings.tables.include = TRY(parse_patterns(typed.tables, of_bare_names));
+  settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, of_bare_names));
+  settings.recopy = TRY(parse_patterns(typed.recopy, of_bare_names));
+  settings.types = TRY(read_type_choice(typed));
   settings.schema_names = TRY(read_schema_names(typed.rename_schema, home));
   settings.filter = TRY(read_filter(typed));
   if (typed.if_exists == "truncate") settings.if_exists = IfExists::truncate;
@@ -96,7 +136,7 @@ Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
 }
 
 Result<void> interpret_load(const Typed& typed, Arguments& arguments) {
-  arguments.target = TRY(read_url("the target", typed.target));
+  arguments.target = TRY(read_url("the target", typed.target, typed));
   LoadSettings& load = arguments.load;
   const auto named = arguments.target.options.extract("table");
   if (named && load.table.empty()) load.table = named.mapped();
@@ -107,7 +147,7 @@ Result<void> interpret_load(const Typed& typed, Arguments& arguments) {
   Settings& settings = arguments.settings;
   if (settings.reject_file.empty())
     settings.reject_file = settings.state_dir / "load.rejects.jsonl";
-  return {};
+  return check_target_url(arguments.target);
 }
 
 }  // namespace
@@ -119,7 +159,7 @@ Result<void> interpret(const Typed& typed, Arguments& arguments) {
   if (!typed.on_bad_value.empty())
     settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
   settings.retry_interval = from_seconds(typed.retry_seconds);
-  return check_target_url(arguments.target);
+  return {};
 }
 
 }  // namespace rowferry::cli

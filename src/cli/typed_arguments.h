@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/arguments.h"
+#include "cli/job_file/connections.h"
 
 namespace rowferry::cli {
 
@@ -21,6 +22,12 @@ struct Typed {
   std::string if_exists;
   std::string on_bad_value;
   double retry_seconds = 1;
+  std::string job_file;
+  Connections connections;  // The job file's own.
+  std::string dialect;
+  std::string types;
+  std::uint32_t text_bound = 0;
+  std::vector<std::uint32_t> decimal_bound;
   std::string mode;
   std::string delivery;
   double flush_seconds = 1;

@@ -4,6 +4,7 @@
 #include "cli/failure.h"
 #include "cli/layout.h"
 #include "engine/verify/verify.h"
+#include "model/text.h"
 
 namespace rowferry::cli {
 namespace {
@@ -17,6 +18,9 @@ TableVerdict total_of(const Verdicts& verdicts) {
     total.differences += verdict.differences;
     total.rejected += verdict.rejected;
     total.expired += verdict.expired;
+    total.mended += verdict.mended;
+    for (const std::string& column : verdict.unchecked)
+      total.unchecked.push_back(verdict.name + "." + column);
   }
   return total;
 }
@@ -42,6 +46,10 @@ std::string closing_table(const Verdicts& verdicts) {
     outcome = "Not equal: " + count(total.differences, "difference") + " in " + scope;
   if (total.expired > 0)
     outcome += ". Cells that have expired were passed over in " + count(total.expired, "row");
+  if (total.mended > 0) outcome += ". Rules have changed " + count(total.mended, "value");
+  if (!total.unchecked.empty())
+    outcome +=
+        ".\nUnchecked, as they have an expression: " + printable(joined(total.unchecked, ", "));
   return (total.differences > 0 ? "\n" : "") + table(rows, 1) + "\n" + outcome + ".\n";
 }
 
@@ -53,7 +61,9 @@ Json closing_json(const Verdicts& verdicts) {
                       {"target_rows", each.target_rows},
                       {"differences", each.differences},
                       {"rejected", each.rejected},
-                      {"expired", each.expired}});
+                      {"expired", each.expired},
+                      {"changed_by_rules", each.mended},
+                      {"unchecked", each.unchecked}});
   }
   return {{"tables", tables}, {"equal", is_equal(total_of(verdicts))}};
 }

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/cassandra/schema.h"
 #include "connectors/cassandra/source.h"
 #include "connectors/cassandra/target.h"
 #include "connectors/mysql/source.h"
 #include "connectors/postgres/target.h"
 #include "connectors/sqlite/target.h"
+#include "formats/mysql/ddl/script.h"
 #include "model/text.h"
+#include "state/file.h"
 
 namespace rowferry {
 namespace {
@@ -69,6 +72,20 @@ Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop) {
   return TRY(find(url, &Connector::target, "target"))(url, owner, stop);
+}
+
+bool is_schema_file(std::string_view path) {
+  const std::string lowered = lower_case(path);
+  return !path.contains("://") && (lowered.ends_with(".sql") || lowered.ends_with(".cql"));
+}
+
+Result<Catalog> read_schema_file(const std::string& path) {
+  constexpr std::size_t max_mebibytes = 1024;
+  const std::string text = TRY(read_text_file(path, max_mebibytes));
+  Result<Catalog> catalog = lower_case(path).ends_with(".cql") ? cassandra::read_script(text)
+                                                               : mysql::ddl::read_script(text);
+  if (!catalog) return within(path, catalog.error());
+  return catalog;
 }
 
 }  // namespace rowferry

@@ -21,4 +21,8 @@ Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop);
 
+// By its ending, .sql or .cql.
+bool is_schema_file(std::string_view path);
+Result<Catalog> read_schema_file(const std::string& path);
+
 }  // namespace rowferry

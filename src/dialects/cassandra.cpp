@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "dialects/sql.h"
+#include "dialects/systems/cassandra.h"
 
 namespace rowferry::cassandra {
 namespace {
@@ -93,15 +94,6 @@ std::string spelled(const Type& type) {
   std::unreachable();
 }
 
-StoredType column_type(const Type& source, bool in_key) {
-  Type type = stored(source, in_key);
-  return {spelled(type), std::move(type)};
-}
-
-bool is_reserved(NameOf what, std::string_view name) {
-  return what == NameOf::relation && name == "_rowferry";
-}
-
 void add_user_types(const Type& type, std::vector<const Type*>& found) {
   if (type.kind == Kind::record && std::ranges::contains(found, type.name, &Type::name)) return;
   for (const Type& element : type.elements) add_user_types(element, found);
@@ -124,33 +116,25 @@ std::string create_table(const Table& table) {
                                   })));
   }
   if (table.traits.contains(options_trait)) options.push_back(table.traits.at(options_trait));
-  const std::string columns = joined(table.columns, ", ", [](const Column& column) {
+  const std::string columns = joined(table.columns, ",\n  ", [](const Column& column) {
     return sql::name(column.name) + " " + column.native_type + (column.is_static ? " STATIC" : "");
   });
-  return fmt::format("CREATE TABLE IF NOT EXISTS {} ({}, PRIMARY KEY ({})){}{}",
+  return fmt::format("CREATE TABLE IF NOT EXISTS {} (\n  {},\n  PRIMARY KEY ({})\n){}{}",
                      sql::name(table.name), columns, key, options.empty() ? "" : " WITH ",
                      joined(options, " AND "));
 }
 
 }  // namespace
 
-const Dialect& dialect() {
-  static constexpr Dialect cassandra{
-      .name = "cassandra",
-      .family = family,
-      .column_type = column_type,
-      .has_schemas = false,
-      .names_ignore_case = false,
-      .max_name_bytes = 48,
-      .max_column_name_bytes = 65'535,
-      .table_names_are_words = true,
-      .is_reserved = is_reserved,
-      .is_partitioned = true,
-      .text_holds_nul = true,
-      .dates = {-(std::int64_t{1} << 31), (std::int64_t{1} << 31) - 1},
-      .max_key_bytes = 65'535,
-  };
-  return cassandra;
+const Dialect& dialect() { return systems::cql; }
+
+StoredType column_type(const Type& source, bool in_key) {
+  Type type = stored(source, in_key);
+  return {spelled(type), std::move(type)};
+}
+
+bool is_reserved(NameOf what, std::string_view name) {
+  return what == NameOf::relation && name == "_rowferry";
 }
 
 std::vector<const Type*> user_types_of(const Table& table) {
@@ -179,6 +163,14 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
                               index.native.contains(") USING '") ? "CUSTOM " : "",
                               sql::name(index.name), name, index.native));
   }
+  return all;
+}
+
+std::vector<std::string> definition(const Table& table) {
+  std::vector<std::string> all;
+  for (const Type* const type : user_types_of(table))
+    all.push_back(create_type(table.name.schema, *type));
+  all.append_range(statements(table, SchemaStep::create));
   return all;
 }
 

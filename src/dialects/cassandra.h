@@ -14,6 +14,8 @@ constexpr std::string_view family = "cql";
 constexpr const char* options_trait = "options";
 
 const Dialect& dialect();
+StoredType column_type(const Type& source, bool in_key);
+bool is_reserved(NameOf what, std::string_view name);
 
 // The user-defined types that a table needs, each after those that it needs itself.
 std::vector<const Type*> user_types_of(const Table& table);
@@ -21,5 +23,6 @@ std::string create_type(const std::string& keyspace, const Type& record);
 
 // The table's name must have its keyspace. Its indexes are created with it.
 std::vector<std::string> statements(const Table& table, SchemaStep step);
+std::vector<std::string> definition(const Table& table);
 
 }  // namespace rowferry::cassandra

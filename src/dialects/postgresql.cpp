@@ -4,91 +4,17 @@
 #include <array>
 
 #include "dialects/sql.h"
+#include "dialects/systems/postgresql.h"
+#include "dialects/types.h"
 
 namespace rowferry::postgresql {
 namespace {
 
-constexpr std::uint32_t max_varchar = 10'485'760;
 constexpr std::uint32_t max_second_digits = 6;
 // A B-tree entry may have 2,704 bytes.
 constexpr std::uint64_t roomy_index_bytes = 2'600;
 // Up to this width, real values of an indexed column nearly always fit an entry.
 constexpr std::uint64_t bounded_index_bytes = 3'072;
-
-StoredType integer(const Type& source) {
-  const std::uint32_t bits = source.size + (source.is_unsigned ? 1 : 0);
-  if (bits <= 16) return {"smallint", {Kind::integer, 16}};
-  if (bits <= 32) return {"integer", {Kind::integer, 32}};
-  return {"bigint", {Kind::integer, 64}};
-}
-
-StoredType numeric(std::uint32_t digits, std::uint32_t scale) {
-  if (digits == 0) return {"numeric", {Kind::decimal}};
-  return {fmt::format("numeric({},{})", digits, scale), {Kind::decimal, digits, scale}};
-}
-
-StoredType with_seconds(std::string_view name, const Type& source) {
-  const std::uint32_t scale = std::min(source.scale, max_second_digits);
-  return {fmt::format("{}({})", name, scale), {source.kind, 0, scale}};
-}
-
-// jsonb sorts fields, drops the sign of -0, and spells every digit of a number out.
-bool fits_jsonb(const Type& type) {
-  return type.kind != Kind::record && type.kind != Kind::float32 && type.kind != Kind::float64 &&
-         type.kind != Kind::decimal && std::ranges::all_of(type.elements, fits_jsonb);
-}
-
-StoredType document(const Type& source, bool in_key) {
-  if (fits_jsonb(source)) return {"jsonb", {Kind::json}};
-  // json cannot be compared, so it cannot be in a key.
-  return in_key ? StoredType{"text", {Kind::text}} : StoredType{"json", {Kind::json}};
-}
-
-StoredType column_type(const Type& source, bool in_key) {
-  switch (source.kind) {
-    case Kind::boolean: return {"boolean", {Kind::boolean}};
-    case Kind::integer: return integer(source);
-    case Kind::unsigned64: return numeric(20, 0);  // bigint would lose the top half.
-    case Kind::decimal: return numeric(source.size, source.scale);
-    case Kind::float32: return {"real", {Kind::float32}};
-    case Kind::float64: return {"double precision", {Kind::float64}};
-    case Kind::bits:
-      if (source.size == 1) return {"boolean", {Kind::boolean}};
-      return {fmt::format("bit({})", source.size), {Kind::bits, source.size}};
-    case Kind::text:
-      // Not char(n), which would put back the spaces that the source strips.
-      if (source.size == 0 || source.size > max_varchar) return {"text", {Kind::text}};
-      return {fmt::format("varchar({})", source.size), {Kind::text, source.size}};
-    case Kind::enumeration:
-    case Kind::label_set: return {"text", {source.kind}};
-    case Kind::json: return {"jsonb", {Kind::json}};
-    case Kind::bytes:
-    case Kind::geometry: return {"bytea", {Kind::bytes, source.size}};
-    case Kind::uuid: return {"uuid", {Kind::uuid}};
-    case Kind::inet: return {"inet", {Kind::inet}};
-    case Kind::date: return {"date", {Kind::date}};
-    case Kind::datetime: return with_seconds("timestamp", source);
-    case Kind::timestamp: return with_seconds("timestamptz", source);
-    case Kind::duration: return with_seconds("interval", source);  // time stops at 24 hours.
-    case Kind::time:  // time and interval stop at microseconds.
-    case Kind::period: return {"text", {Kind::text}};
-    case Kind::list:
-    case Kind::set:
-    case Kind::map:
-    case Kind::tuple:
-    case Kind::record:
-    case Kind::vector: return document(source, in_key);
-  }
-  std::unreachable();
-}
-
-bool is_reserved(NameOf what, std::string_view name) {
-  constexpr std::array<std::string_view, 6> system_columns{"tableoid", "xmin", "cmin",
-                                                           "xmax",     "cmax", "ctid"};
-  if (what == NameOf::column) return std::ranges::contains(system_columns, name);
-  return what == NameOf::schema &&
-         (name.starts_with("pg_") || name == "information_schema" || name == "_rowferry");
-}
 
 std::string index_part(const Table& table, const Index& index, const IndexPart& part) {
   const Column& column = table.columns[part.column];
@@ -96,7 +22,7 @@ std::string index_part(const Table& table, const Index& index, const IndexPart& 
   const bool is_text = column.type.kind == Kind::text;
   if (!is_text && column.type.kind != Kind::bytes) return name;
 
-  const std::uint64_t width = std::uint64_t{column.type.size} * (is_text ? 4 : 1);
+  const std::uint64_t width = most_bytes(column.type);
   const auto fits = [&](std::uint64_t bytes) { return width != 0 && width <= bytes; };
   // An index of the whole value serves more queries, but a unique prefix is a stricter rule.
   if (part.prefix != 0 && (index.unique || !fits(roomy_index_bytes / index.parts.size())))
@@ -111,7 +37,7 @@ std::string index_part(const Table& table, const Index& index, const IndexPart& 
 bool wants_hash(const Table& table, const Index& index) {
   const Type& type = table.columns[index.parts.front().column].type;
   return !index.unique && index.parts.size() == 1 && index.parts.front().prefix == 0 &&
-         type.size == 0 && (type.kind == Kind::text || type.kind == Kind::bytes);
+         most_bytes(type) == 0 && (type.kind == Kind::text || type.kind == Kind::bytes);
 }
 
 std::string create_index(const Table& table, const Index& index) {
@@ -125,21 +51,14 @@ std::string create_index(const Table& table, const Index& index) {
 
 }  // namespace
 
-const Dialect& dialect() {
-  static constexpr Dialect postgresql{
-      .name = "postgresql",
-      .column_type = column_type,
-      .has_schemas = true,
-      .names_ignore_case = false,
-      .max_name_bytes = 63,
-      .is_reserved = is_reserved,
-      .text_holds_nul = false,
-      .dates = {-2'440'588, 2'145'042'905},  // 4714 BC to the year 5,874,897.
-      .moments = {-2'440'588, 106'762'939},  // To the year 294,276.
-      .max_whole_digits = 131'072,
-      .max_fraction_digits = 16'383,
-  };
-  return postgresql;
+const Dialect& dialect() { return systems::postgres; }
+
+bool is_reserved(NameOf what, std::string_view name) {
+  constexpr std::array<std::string_view, 6> system_columns{"tableoid", "xmin", "cmin",
+                                                           "xmax",     "cmax", "ctid"};
+  if (what == NameOf::column) return std::ranges::contains(system_columns, name);
+  return what == NameOf::schema &&
+         (name.starts_with("pg_") || name == "information_schema" || name == "_rowferry");
 }
 
 std::optional<Type> stored_type(std::string_view type_name, int modifier) {
@@ -156,7 +75,7 @@ std::optional<Type> stored_type(std::string_view type_name, int modifier) {
     return Type{Kind::decimal, size >> 16, size & 0xFFFF};
   if (type_name == "float4") return Type{Kind::float32};
   if (type_name == "float8") return Type{Kind::float64};
-  if (type_name == "bit" && modifier >= 1 && modifier <= 64)
+  if ((type_name == "bit" || type_name == "varbit") && modifier >= 1 && modifier <= 64)
     return Type{Kind::bits, std::uint32_t(modifier)};
   if (type_name == "text" || type_name == "citext") return Type{Kind::text};
   if (type_name == "varchar") return Type{Kind::text, size};
@@ -180,7 +99,7 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
   std::vector<std::string> all;
   switch (step) {
     case SchemaStep::create:
-      return {fmt::format("CREATE TABLE {} ({})", name, sql::column_definitions(table))};
+      return {fmt::format("CREATE TABLE {} ({})", name, sql::column_definitions(table, ""))};
     case SchemaStep::drop: return {"DROP TABLE IF EXISTS " + name};
     // TRUNCATE would be refused while a foreign key points at the table.
     case SchemaStep::truncate: return {"DELETE FROM " + name};
@@ -205,6 +124,12 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
       return all;
   }
   std::unreachable();
+}
+
+std::vector<std::string> definition(const Table& table) {
+  std::vector<std::string> all;
+  for (const SchemaStep step : steps_to_create) all.append_range(statements(table, step));
+  return all;
 }
 
 }  // namespace rowferry::postgresql

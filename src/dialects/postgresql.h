@@ -11,11 +11,13 @@
 namespace rowferry::postgresql {
 
 const Dialect& dialect();
+bool is_reserved(NameOf what, std::string_view name);
 
 // What a column of a built-in type holds, by pg_type.typname and the type's modifier.
 std::optional<Type> stored_type(std::string_view type_name, int modifier);
 
 // The table's schema must exist.
 std::vector<std::string> statements(const Table& table, SchemaStep step);
+std::vector<std::string> definition(const Table& table);
 
 }  // namespace rowferry::postgresql

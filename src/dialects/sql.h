@@ -24,10 +24,38 @@ inline std::string key_names(const Table& table) {
                 [&](const IndexPart& part) { return name(table.columns[part.column].name); });
 }
 
-inline std::string column_definitions(const Table& table) {
-  return joined(table.columns, ", ", [](const Column& column) {
-    return name(column.name) + " " + column.native_type + (column.nullable ? "" : " NOT NULL");
+// One on each line, and then the key, if it is given.
+inline std::string column_definitions(const Table& table, const std::string& key,
+                                      const std::string& nullable = "") {
+  const std::string columns = joined(table.all_columns(), ",\n  ", [&](const Column* column) {
+    return name(column->name) + " " + column->native_type +
+           (column->nullable ? nullable : " NOT NULL");
   });
+  return "\n  " + columns + (key.empty() ? "" : ",\n  " + key) + "\n";
+}
+
+// The columns that a statement writes: those of a row, then the computed ones.
+inline std::string written_names(const Table& table) {
+  return column_names(table) + joined(table.computed, "", [](const ComputedColumn& each) {
+           return ", " + name(each.column.name);
+         });
+}
+
+// A query for those, from `rows`, which has the columns of a row.
+inline std::string with_computed(const Table& table, const std::string& rows) {
+  const auto compute = [](const ComputedColumn& each) {
+    // The line ends in case the expression does in a comment.
+    return ", (" + each.expression + "\n) AS " + name(each.column.name);
+  };
+  return "SELECT *" + joined(table.computed, "", compute) + " FROM " + rows;
+}
+
+// Writes nothing, but fails if an expression does not suit the table.
+inline std::string try_computed(const Table& table) {
+  const std::string none =
+      "SELECT " + column_names(table) + " FROM " + name(table.name) + " LIMIT 0";
+  return "INSERT INTO " + name(table.name) + " (" + written_names(table) + ") " +
+         with_computed(table, "(" + none + ") AS given");
 }
 
 }  // namespace rowferry::sql

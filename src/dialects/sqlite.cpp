@@ -1,61 +1,16 @@
 #include "dialects/sqlite.h"
 
 #include "dialects/sql.h"
+#include "dialects/systems/sqlite.h"
 
 namespace rowferry::sqlite {
 namespace {
 
-// Tables are STRICT, so that SQLite converts nothing behind our back.
-StoredType column_type(const Type& source, bool /*in_key*/) {
-  switch (source.kind) {
-    case Kind::bits:
-      if (source.size == 64) return {"ANY", {Kind::unsigned64}};
-      [[fallthrough]];
-    case Kind::boolean:
-    case Kind::integer: return {"INTEGER", {Kind::integer, 64}};
-    // An integer below 2^63, and its digits as text from there on.
-    case Kind::unsigned64: return {"ANY", {Kind::unsigned64}};
-    // A REAL column would drop the sign of -0.
-    case Kind::float32:
-    case Kind::float64: return {"ANY", {Kind::float64}};
-    case Kind::bytes:
-    case Kind::geometry: return {"BLOB", {Kind::bytes}};
-    case Kind::decimal:  // A REAL would round it.
-    case Kind::text:
-    case Kind::enumeration:
-    case Kind::label_set:
-    case Kind::json:
-    case Kind::uuid:
-    case Kind::inet:
-    case Kind::date:
-    case Kind::datetime:
-    case Kind::timestamp:
-    case Kind::duration:
-    case Kind::time:
-    case Kind::period:
-    case Kind::list:
-    case Kind::set:
-    case Kind::map:
-    case Kind::tuple:
-    case Kind::record:
-    case Kind::vector: return {"TEXT", {Kind::text}};
-  }
-  std::unreachable();
-}
-
-bool is_reserved(NameOf what, std::string_view name) {
-  const std::string lowered = lower_case(name);
-  // `_rowid_` is how we address a row of a table without a key.
-  if (what == NameOf::column) return lowered == "_rowid_";
-  return lowered.starts_with("sqlite_") || lowered == "_rowferry";
-}
-
 std::string create_table(const Table& table) {
   // SQLite cannot add a key later.
-  const std::string key =
-      table.is_keyless() ? "" : fmt::format(", PRIMARY KEY ({})", sql::key_names(table));
-  return fmt::format("CREATE TABLE {} ({}{}) STRICT", sql::name(table.name),
-                     sql::column_definitions(table), key);
+  const std::string key = table.is_keyless() ? "" : "PRIMARY KEY (" + sql::key_names(table) + ")";
+  return fmt::format("CREATE TABLE {} ({}) STRICT", sql::name(table.name),
+                     sql::column_definitions(table, key));
 }
 
 std::string create_index(const Table& table, const Index& index) {
@@ -71,17 +26,13 @@ std::string create_index(const Table& table, const Index& index) {
 
 }  // namespace
 
-const Dialect& dialect() {
-  static constexpr Dialect sqlite{
-      .name = "sqlite",
-      .column_type = column_type,
-      .has_schemas = false,
-      .names_ignore_case = true,
-      .max_name_bytes = 1024,
-      .is_reserved = is_reserved,
-      .text_holds_nul = true,
-  };
-  return sqlite;
+const Dialect& dialect() { return systems::sqlite3; }
+
+bool is_reserved(NameOf what, std::string_view name) {
+  const std::string lowered = lower_case(name);
+  // `_rowid_` is how we address a row of a table without a key.
+  if (what == NameOf::column) return lowered == "_rowid_";
+  return lowered.starts_with("sqlite_") || lowered == "_rowferry";
 }
 
 // Follows SQLite's rules for a column's affinity, in their order.
@@ -118,6 +69,12 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
       return all;
   }
   std::unreachable();
+}
+
+std::vector<std::string> definition(const Table& table) {
+  std::vector<std::string> all;
+  for (const SchemaStep step : steps_to_create) all.append_range(statements(table, step));
+  return all;
 }
 
 }  // namespace rowferry::sqlite

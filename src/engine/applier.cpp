@@ -38,11 +38,12 @@ Result<void> Applier::add_rows(Batch rows) {
   const TableId table = rows.table();
   Batch spare(table);
   const Batch* const fitted =
-      TRY(tables_.at(table)->fit.apply(rows, spare, [&](const BadValue& bad) {
-        return job_.on_bad_value(bad, rejected_).transform([&] {
-          ++rejected_counts_[table];
-          open_transaction_shows_ = true;
-        });
+      TRY(tables_.at(table)->fit.apply(rows, spare, [&](const BadValue& bad) -> Result<void> {
+        if (!bad.is_mended) TRY(job_.on_bad_value(bad, rejected_));
+        BadValues& counts = bad_values_[table];
+        ++(bad.is_mended ? counts.mended[bad.column_name()] : counts.rejected);
+        open_transaction_shows_ = true;
+        return {};
       }));
   for (const Row row : *fitted) changes_ += row.op() == Op::update_before ? 0 : 1;
   has_rows_ = true;
@@ -89,16 +90,18 @@ Result<void> Applier::commit() {
   StateUpdate update;
   const StreamProgress stream{gathered(), job_.state.stream.changes + changes_};
   store(stream, update);
-  for (const auto& [id, count] : rejected_counts_) {
+  const auto progress_with = [&](TableId id, const BadValues& counts) {
     TableProgress progress = tables_.at(id)->state.progress;
-    progress.rejected += count;
-    store(id, progress, update);
-  }
+    progress.rejected += counts.rejected;
+    progress.mended.add(counts.mended);
+    return progress;
+  };
+  for (const auto& [id, counts] : bad_values_) store(id, progress_with(id, counts), update);
   TRY(job_.commit(writer_, has_rows_ ? "changes" : "position", std::move(update), &rejected_));
 
   job_.state.stream = stream;
-  for (const auto& [id, count] : std::exchange(rejected_counts_, {}))
-    tables_.at(id)->state.progress.rejected += count;
+  for (const auto& [id, counts] : std::exchange(bad_values_, {}))
+    tables_.at(id)->state.progress = progress_with(id, counts);
   job_.progress.changes += std::exchange(changes_, 0);
   job_.progress.applied_through = seconds_of(gathered_);
   has_rows_ = has_written_ = false;

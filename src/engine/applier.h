@@ -29,6 +29,11 @@ class Applier {
   const Position& committed() const { return committed_; }
 
  private:
+  struct BadValues {
+    std::uint64_t rejected = 0;
+    Mended mended;
+  };
+
   Result<void> add_rows(Batch rows);
   Result<void> write();
   Result<void> commit();
@@ -41,14 +46,14 @@ class Applier {
   std::size_t bytes_ = 0;
   std::size_t whole_batches_ = 0;  // How many of them belong to whole transactions.
   bool in_transaction_ = false;
-  bool open_transaction_shows_ = false;  // Part of it is written, or among the rejects.
+  bool open_transaction_shows_ = false;  // Part of it is written, or counted.
 
   // The unit so far.
   bool has_rows_ = false;
   bool has_written_ = false;
   std::uint64_t changes_ = 0;
   std::uint64_t whole_changes_ = 0;
-  std::map<TableId, std::uint64_t> rejected_counts_;
+  std::map<TableId, BadValues> bad_values_;
   PendingRejects rejected_;
 
   Commit gathered_;

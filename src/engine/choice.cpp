@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mapping/rules.h"
 #include "model/text.h"
 
 namespace rowferry {
@@ -74,7 +75,16 @@ Result<Catalog> read_chosen_tables(Source& source, const Selection& selection,
   warn_of_unmatched("--tables", settings.tables.include);
   warn_of_unmatched("--exclude-tables", settings.tables.exclude);
   warn_of_unmatched("--recopy", settings.recopy);
+  warn_of_unused_rules(catalog, settings, progress);
   return catalog;
+}
+
+void warn_of_unused_rules(const Catalog& catalog, const Settings& settings, Progress& progress) {
+  if (!settings.rules) return;
+  std::vector<const Table*> tables;
+  tables.reserve(catalog.entries.size());
+  for (const CatalogEntry& entry : catalog.entries) tables.push_back(&entry.table);
+  for (const std::string& message : unused_rules(*settings.rules, tables)) progress.warn(message);
 }
 
 }  // namespace rowferry

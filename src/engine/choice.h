@@ -18,4 +18,6 @@ Selection remembered_selection(const Selection& earlier, const Selection& now,
 Result<Catalog> read_chosen_tables(Source& source, const Selection& selection,
                                    const Settings& settings, Progress& progress);
 
+void warn_of_unused_rules(const Catalog& catalog, const Settings& settings, Progress& progress);
+
 }  // namespace rowferry

@@ -68,6 +68,7 @@ class CopyWorker {
     progress.phase = Phase::copied;
     progress.rows = table.rows();
     progress.rejected = table.rejected();
+    progress.mended = table.mended();
     if (job_.log == nullptr) progress.replay_from.reset();
     if (progress.replay_from) progress.consistent_at = TRY(job_.log->head());
     if (table.plan.origin == Origin::created)
@@ -113,12 +114,13 @@ class CopyWorker {
 
   Result<void> load(const ActiveTable& table, const Batch& rows, Chunk& chunk) {
     const TablePlan& plan = table.state.plan;
-    std::size_t copied = rows.rows();
     const Batch* const fitted = TRY(table.fit.apply(rows, spare_, [&](const BadValue& bad) {
-      ++chunk.rejected;
-      --copied;
-      return job_.on_bad_value(bad, rejected_);
+      ++(bad.is_mended ? chunk.mended[bad.column_name()] : chunk.rejected);
+      return bad.is_mended ? Result<void>() : job_.on_bad_value(bad, rejected_);
     }));
+    std::size_t copied = fitted->rows();
+    if (plan.origin == Origin::merged)
+      for (const Row row : *fitted) copied -= row.op() == Op::remove ? 1 : 0;
     TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
                                       : writer_->load(plan.target, *fitted));
     if (plan.source.expires && !plan.target.has_stamps)

@@ -31,7 +31,7 @@ std::vector<Expiry> expiries_in(const TablePlan& plan, const Batch& rows) {
   std::vector<Expiry> expiries;
   for (const Row row : rows) {
     const std::size_t start = expiries.size();
-    add_expiries(plan.source, row, expiries);
+    add_expiries(plan.shaped, row, expiries);
     if (expiries.size() == start) continue;
     const std::uint64_t key_hash = hasher.hash_key(row);
     for (std::size_t i = start; i < expiries.size(); ++i) expiries[i].key_hash = key_hash;
@@ -45,17 +45,17 @@ ExpiredCells::ExpiredCells(const TablePlan& plan)
 Result<void> ExpiredCells::recall(const std::filesystem::path& file,
                                   const std::function<bool(std::uint64_t)>& wanted) {
   return ExpiryFile::read(file, [&](const Expiry& expiry) {
-    if (expiry.table == plan_.source.id && expiry.at <= now_ && wanted(expiry.key_hash))
+    if (expiry.table == plan_.shaped.id && expiry.at <= now_ && wanted(expiry.key_hash))
       noted_.emplace(expiry.key_hash, expiry.column);
   });
 }
 
 bool ExpiredCells::explain(const Difference& difference) {
-  if (!difference.row || !plan_.source.has_stamps) return false;
+  if (!difference.row || !plan_.shaped.has_stamps) return false;
   const std::uint64_t key_hash = hasher_.hash_key(*difference.row);
   const auto has_expired = [&](Row row, bool is_targets, std::size_t column) {
     std::vector<Expiry> expiries;
-    add_expiries(plan_.source, row, expiries);
+    add_expiries(plan_.shaped, row, expiries);
     const auto own = std::ranges::find(expiries, column, &Expiry::column);
     return (own != expiries.end() && own->at <= now_) ||
            (is_targets && noted_.contains({key_hash, std::uint32_t(column)}));
@@ -69,7 +69,7 @@ bool ExpiredCells::explain(const Difference& difference) {
   difference.row->split(source);
   difference.target_row->split(target);
   return std::ranges::all_of(difference.columns, [&](std::size_t i) {
-    const bool in_parts = plan_.source.columns[i].type.by_element;
+    const bool in_parts = plan_.shaped.columns[i].type.by_element;
     return ((in_parts || target[i].is_null()) && has_expired(*difference.row, false, i)) ||
            ((in_parts || source[i].is_null()) && has_expired(*difference.target_row, true, i));
   });

@@ -19,10 +19,12 @@ Result<void> Job::commit(Writer& writer, std::string_view unit, StateUpdate upda
 }
 
 Result<void> Job::on_bad_value(const BadValue& bad, PendingRejects& rejected) const {
-  if (record.on_bad_value == OnBadValue::reject)
-    return rejected.add(bad.plan.source, bad.row, bad.column, bad.misfit);
+  if (bad.is_rejected(record.on_bad_value == OnBadValue::reject))
+    return rejected.add(bad.plan.shaped, bad.row, bad.column, bad.misfit);
   return fail(Fault::bad_value, "{}", bad.describe())
-      .hint("run again with --on-bad-value reject, which writes such rows to a file instead");
+      .hint(
+          "run again with --on-bad-value reject, which writes such rows to a file instead, "
+          "or with an on_bad_value rule for the column; `rowferry check --scan` lists them all");
 }
 
 }  // namespace rowferry

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "mapping/plan.h"
+#include "mapping/rules.h"
 
 namespace rowferry {
 namespace {
@@ -50,12 +51,7 @@ Result<std::map<TableName, std::string>> tables_of_other_jobs(Target& target) {
 
 Result<void> place(Job& job, Placement& placement, const std::map<TableName, std::string>& owners) {
   const Table& source = placement.plan.source;
-  if (source.is_keyless() && job.target.dialect().is_partitioned) {
-    return fail(Fault::usage, "{} has no key, which every table of this target needs",
-                source.name.text())
-        .hint("give it a primary key, or leave it out with --exclude-tables {}",
-              source.name.text());
-  }
+  TRY(check_limits(placement.plan, job.target.dialect()));
   const TableName name = placement.plan.target.name;
   const std::optional<TablePlan>& before = placement.replaces;
   const bool is_ours = before && before->target.name == name && before->origin != Origin::merged;
@@ -79,7 +75,8 @@ Result<void> place(Job& job, Placement& placement, const std::map<TableName, std
 }  // namespace
 
 Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
-                                            const std::map<TableName, TablePlan>& replaced) {
+                                            const std::map<TableName, TablePlan>& replaced,
+                                            const ObstacleHandler& on_obstacle) {
   if (tables.empty()) return {};
   const Dialect& dialect = job.target.dialect();
   TableNames names(dialect, job.settings.home_schema, job.record.schema_names);
@@ -88,11 +85,17 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
   const std::map<TableName, std::string> owners = TRY(tables_of_other_jobs(job.target));
   for (Table& table : tables) table.id = job.record.next_table_id++;
   std::vector<Placement> placements;
-  for (TablePlan& plan : plan_tables(std::move(tables), dialect, names)) {
+  const Mapping mapping{dialect, job.record.rules, job.record.types};
+  for (TablePlan& plan : TRY(plan_tables(std::move(tables), mapping, names))) {
     Placement& placement = placements.emplace_back(std::move(plan));
     if (const auto old = replaced.find(placement.plan.source.name); old != replaced.end())
       placement.replaces = old->second;
-    TRY(place(job, placement, owners));
+    if (const std::optional<std::string> doubt = doubt_about_key(placement.plan))
+      job.progress.warn(*doubt);
+    const Result<void> placed = place(job, placement, owners).and_then([&] {
+      return TableFit::of(placement.plan, dialect).transform([](const TableFit& /*fit*/) {});
+    });
+    if (!placed) TRY(on_obstacle ? on_obstacle(placed.error()) : placed);
   }
   return placements;
 }
@@ -109,6 +112,28 @@ Result<void> make_room(const Placement& placement, const TableProgress& start, W
   store(plan, update);
   store(plan.source.id, start, update);
   return {};
+}
+
+Result<bool> take_new_rules(const Job& job, TableState& table) {
+  TablePlan& plan = table.plan;
+  const std::string name = plan.source.name.text();
+  const Result<RulesOfTable> rules = rules_for(job.record.rules, plan.source);
+  if (!rules) return within(name, rules.error());
+  if (*rules == plan.rules && job.record.types == plan.types) return false;
+  const Mended mended = table.mended();
+  const auto in_effect = [&](RulesOfTable all) {
+    for (auto& [column, rule] : all.columns)
+      if (table.rejected() == 0 && !mended.contains(column)) rule.on_bad_value.reset();
+    std::erase_if(all.columns, [](const auto& entry) { return entry.second == ColumnRule(); });
+    return all;
+  };
+  if (in_effect(*rules) != in_effect(plan.rules) || job.record.types != plan.types) {
+    return fail(Fault::unsafe, "{} was copied with other rules or other --types", name)
+        .hint("give the same ones, or none, or copy it again with --recopy {}", name);
+  }
+  plan.rules = *rules;
+  TRY(TableFit::of(plan, job.target.dialect()));
+  return true;
 }
 
 Result<void> check_still_in_place(Target& target, TablePlan& plan) {

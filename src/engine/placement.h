@@ -14,14 +14,23 @@ struct Placement {
   bool truncates = false;
 };
 
+// Told why a table has no place. The others are still looked at if it succeeds.
+using ObstacleHandler = std::function<Result<void>(const Error&)>;
+
 // Decides where each table goes, and gives it an id. Changes nothing in the target. `replaced`
 // holds the old plans of those that are copied again, which must be out of the job's state.
 Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
-                                            const std::map<TableName, TablePlan>& replaced);
+                                            const std::map<TableName, TablePlan>& replaced,
+                                            const ObstacleHandler& on_obstacle = {});
 
 // Does the placement's DDL, and adds its table to `update`.
 Result<void> make_room(const Placement& placement, const TableProgress& start, Writer& writer,
                        StateUpdate& update);
+
+// Gives a table's plan the job's present rules, and says whether that changed it. Fails unless its
+// rows so far would have come out the same: only a rule for bad values that has not acted may
+// change.
+Result<bool> take_new_rules(const Job& job, TableState& table);
 
 // Fails if the target no longer has a table of the job as the job left it. Takes note of labels
 // that the user has added to its types.

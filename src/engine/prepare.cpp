@@ -29,7 +29,7 @@ class Preparation {
   Result<void> decide(const StoredState& stored) {
     job_.held.reset();
     job_.state = TRY(JobState::from(stored));
-    job_.record = job_.state.job.value_or(JobRecord{random_name(8)});
+    job_.record = settings_.applied_to(job_.state.job.value_or(JobRecord{random_name(8)}));
     selection_ = TRY(selection_for_run(settings_, job_.state));
     // The position comes first, so that any schema change the catalog misses is in the log after
     // it.
@@ -42,8 +42,6 @@ class Preparation {
       TRY(check_same_source(job_.state, job_.source, settings_.job_name));
     TRY(check_resumed_tables());
     TRY(check_same_filter());
-    for (const auto& [schema, name] : settings_.schema_names)
-      job_.record.schema_names[schema] = name;
     placements_ = TRY(place_tables(job_, std::move(fresh), replaced_));
     return {};
   }
@@ -140,6 +138,7 @@ class Preparation {
     if (job_.log != nullptr) TRY(check_positions());
     for (TableState& table : resumed_tables()) {
       TRY(check_still_in_place(job_.target, table.plan));
+      if (TRY(take_new_rules(job_, table))) store(table.plan, first_update_);
       // In a sync the log says when a table changed, and what came before is still applied.
       if (table.progress.phase == Phase::copying || job_.mode == Mode::copy)
         TRY(check_unchanged(table));
@@ -207,16 +206,25 @@ class Preparation {
     store(job_.state.stream, first_update_);
   }
 
+  bool may_reject() const {
+    const auto rejects = [](const ColumnEntry& column) {
+      return column.rule.on_bad_value == BadValueRule{Treatment::reject};
+    };
+    return job_.record.on_bad_value == OnBadValue::reject ||
+           std::ranges::any_of(job_.record.rules, [&](const TableEntry& entry) {
+             return std::ranges::any_of(entry.columns, rejects);
+           });
+  }
+
   Result<void> record_job(StateUpdate& update) {
     JobRecord& record = job_.record;
     record.source = job_.source.identity();
     record.selection = remembered_selection(record.selection, selection_, catalog_, job_.progress);
-    record.on_bad_value = settings_.on_bad_value.value_or(record.on_bad_value);
     record.left_behind = catalog_.left_behind;
     record.filter = settings_.filter;
     job_.state.job = record;
     store(record, update);
-    if (record.on_bad_value != OnBadValue::reject) return {};
+    if (!may_reject()) return {};
     std::filesystem::path path = settings_.reject_file;
     const std::filesystem::path earlier = job_.state.rejects.path;
     std::error_code ignored;  // The job may have moved to another machine.

@@ -8,7 +8,7 @@
 
 namespace rowferry {
 
-enum class Stage : std::uint8_t { preparing, copying, following, verifying, loading };
+enum class Stage : std::uint8_t { preparing, copying, following, verifying, loading, scanning };
 
 // A cell or a partition above the size that the user asked about.
 struct LargeValue {

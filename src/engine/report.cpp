@@ -25,7 +25,7 @@ JobReport JobReport::of(const JobState& state, const Dialect& dialect, const Log
   if (state.job) report.left_behind = state.job->left_behind;
   for (const auto& [id, table] : state.tables) {
     report.tables.push_back({table.plan.source.name.text(), table.plan.target.name.text(),
-                             table.progress.phase, table.rows(), table.rejected()});
+                             table.progress.phase, table.rows(), table.rejected(), table.mended()});
     report.rejected += table.rejected();
     add_left_behind(table.plan, report.left_behind);
     std::ranges::move(renamings(table.plan, dialect), std::back_inserter(report.renamed));

@@ -16,6 +16,7 @@ struct TableReport {
   Phase phase;
   std::uint64_t rows;  // Copied.
   std::uint64_t rejected;
+  Mended mended;
 };
 
 // Where a job stands, for the end of a run and for `status`.

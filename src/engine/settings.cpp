@@ -4,6 +4,14 @@
 
 namespace rowferry {
 
+JobRecord Settings::applied_to(JobRecord job) const {
+  for (const auto& [schema, name] : schema_names) job.schema_names[schema] = name;
+  job.rules = rules.value_or(job.rules);
+  job.types = types.value_or(job.types);
+  job.on_bad_value = on_bad_value.value_or(job.on_bad_value);
+  return job;
+}
+
 std::filesystem::path Settings::local_file(const JobRecord& job, std::string_view ending) const {
   std::string name = job_name.substr(0, 64);
   std::ranges::replace_if(

@@ -21,7 +21,9 @@ struct Settings {
   Selection tables;         // As given: what it leaves empty comes from the stored job.
   std::vector<TablePattern> recopy;
   RowFilter filter;
-  SchemaNames schema_names;  // Added to those of the stored job.
+  SchemaNames schema_names;    // Added to those of the stored job.
+  std::optional<Rules> rules;  // None: those of the stored job.
+  std::optional<TypeChoice> types;
 
   IfExists if_exists = IfExists::refuse;
   std::optional<OnBadValue> on_bad_value;  // None: as the job last ran.
@@ -38,6 +40,9 @@ struct Settings {
 
   unsigned retries = 10;
   std::chrono::milliseconds retry_interval{1000};
+
+  // The job's record, with the mapping that these settings give it.
+  JobRecord applied_to(JobRecord job) const;
 
   // A file of a job's under the state folder.
   std::filesystem::path local_file(const JobRecord& job, std::string_view ending) const;

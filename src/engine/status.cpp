@@ -10,7 +10,7 @@ Result<JobStatus> read_status(const Connectors& connect, const Settings& setting
   const JobState state = TRY(JobState::from(TRY(target->state())));
   JobStatus status{.report = JobReport::of(state, target->dialect(), nullptr),
                    .capabilities = target->capabilities(),
-                   .dialect = &target->dialect(),
+                   .dialect = target->dialect(),
                    .has_started = state.job.has_value(),
                    .is_running = TRY(target->is_locked_by_another())};
 

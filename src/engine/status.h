@@ -10,7 +10,7 @@ namespace rowferry {
 struct JobStatus {
   JobReport report;
   Capabilities capabilities;
-  const Dialect* dialect;
+  Dialect dialect;
   bool has_started = false;
   bool is_running = false;
   // The end of the source's log, and whether the job is there. None if the log cannot be read.

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <limits>
 
+#include "dialects/types.h"
 #include "formats/json_text.h"
 #include "model/calendar.h"
 #include "model/text.h"
@@ -22,11 +23,6 @@ constexpr Misfit has_nul = "holds a NUL character, which the target's text canno
 constexpr std::uint64_t max_spelled_digits = 100'000;
 
 Misfit unless(bool fits, Misfit misfit) { return fits ? "" : misfit; }
-
-bool is_whole(Kind kind) {
-  return kind == Kind::boolean || kind == Kind::integer || kind == Kind::unsigned64 ||
-         kind == Kind::bits;
-}
 
 std::optional<Wide> read_whole(Kind kind, std::string_view value) {
   const char* const at = value.data();
@@ -61,8 +57,26 @@ Misfit write_parsed(const std::optional<std::string>& value, Buffer& out) {
   return unless(value.has_value(), "is not a value of the target's type");
 }
 
-Misfit check_date(Date date, DayRange range) {
-  if (!date.exists()) return "is not a date in the calendar";
+// A float fits if it is the same number, and any other if the float prints as that number.
+template <typename Real>
+Misfit write_real(const Type& from, std::string_view value, Buffer& out) {
+  constexpr Misfit rounded = "would be rounded in the target's type";
+  if (from.kind == Kind::float64) {
+    const auto wide = load<double>(value.data());
+    if (std::isfinite(wide) && std::abs(wide) > std::numeric_limits<Real>::max())
+      return out_of_range;
+    out.put(Real(wide));
+    return unless(Real(wide) == wide || std::isnan(wide), rounded);
+  }
+  const std::string text = to_text(from, value);
+  const std::optional<Real> real = parse_number<Real>(text);
+  if (!real) return out_of_range;
+  out.put(*real);
+  return unless(Decimal::of(fmt::to_string(*real)).compare(Decimal::of(text)) == 0, rounded);
+}
+
+Misfit check_date(Date date, const Type& type, DayRange range) {
+  if (!date.exists()) return unless(type.off_calendar, "is not a date in the calendar");
   const std::int64_t days = date.days();
   return unless(days >= range.first && days <= range.last, out_of_range);
 }
@@ -74,7 +88,8 @@ Misfit check_fraction(std::int64_t nanos, std::uint32_t scale) {
 }  // namespace
 
 std::optional<ColumnFit::Conversion> ColumnFit::conversion_between(const Type& source,
-                                                                   const Type& target) {
+                                                                   const Type& target,
+                                                                   const Dialect& dialect) {
   const Kind from = source.kind;
   const Kind to = target.kind;
   if (target.variety == Variety::counter && source.variety != Variety::counter) return std::nullopt;
@@ -97,7 +112,14 @@ std::optional<ColumnFit::Conversion> ColumnFit::conversion_between(const Type& s
   if (both_moments) return from == Kind::date ? Conversion::date_to_midnight : Conversion::none;
   if ((is_whole(from) || from == Kind::decimal) && (is_whole(to) || to == Kind::decimal))
     return Conversion::whole_number;
-  if (to == Kind::text && !is_binary(from)) return Conversion::to_text;
+  // Bytes become hex only where there is no other way, as the column may be meant for their text.
+  if (to == Kind::text &&
+      (!is_binary(from) || !std::ranges::contains(dialect.types, Kind::bytes, &TypeRow::kind)))
+    return Conversion::to_text;
+  if (from == Kind::bits && to == Kind::bytes) return Conversion::bits_to_bytes;
+  if (is_real(to) && from != Kind::boolean &&
+      (is_whole(from) || from == Kind::decimal || from == Kind::float64))
+    return Conversion::to_float;
   if (from == Kind::float32 && to == Kind::float64) return Conversion::widen_float;
   if (from == Kind::text && to == Kind::uuid) return Conversion::parse_uuid;
   if (from == Kind::text && to == Kind::inet) return Conversion::parse_inet;
@@ -106,13 +128,15 @@ std::optional<ColumnFit::Conversion> ColumnFit::conversion_between(const Type& s
 
 ColumnFit::Check ColumnFit::check_needed() const {
   const bool same_kind = from_.kind == to_.kind;
+  const bool has_any_length = to_.size == 0 && to_.max_bytes == 0 && dialect_->holds_empty_values;
   const auto check_unless = [](bool always_fits, Check check) {
     return always_fits ? Check::none : check;
   };
   switch (to_.kind) {
     case Kind::integer:
       return check_unless(
-          to_.size == 64 || (same_kind && from_.size + (from_.is_unsigned ? 1 : 0) <= to_.size),
+          !to_.is_unsigned && (to_.size == 64 ||
+                               (same_kind && from_.size + (from_.is_unsigned ? 1 : 0) <= to_.size)),
           Check::integer);
     case Kind::bits: return check_unless(to_.size == 64, Check::bits);
     case Kind::decimal:
@@ -120,11 +144,13 @@ ColumnFit::Check ColumnFit::check_needed() const {
                               (same_kind && from_.size != 0 && from_.scale <= to_.scale &&
                                from_.size - from_.scale <= to_.size - to_.scale),
                           Check::decimal);
-    case Kind::float64: return check_unless(to_.holds_negative_zero, Check::negative_zero);
+    case Kind::float32:
+    case Kind::float64: return check_unless(to_.holds_negative_zero && !to_.is_finite, Check::real);
+    case Kind::bytes: return check_unless(has_any_length, Check::length);
     case Kind::text:
     case Kind::enumeration:
     case Kind::label_set:
-      return check_unless(dialect_->text_holds_nul && to_.size == 0 && !to_.padded &&
+      return check_unless(dialect_->text_holds_nul && has_any_length && !to_.padded &&
                               to_.labels.empty() &&
                               (to_.variety == Variety::plain || to_.variety == from_.variety),
                           Check::text);
@@ -147,8 +173,6 @@ ColumnFit::Check ColumnFit::check_needed() const {
     case Kind::vector:
     case Kind::boolean:
     case Kind::unsigned64:
-    case Kind::float32:
-    case Kind::bytes:
     case Kind::geometry:
     case Kind::inet: return Check::none;
   }
@@ -157,7 +181,8 @@ ColumnFit::Check ColumnFit::check_needed() const {
 
 std::optional<ColumnFit> ColumnFit::between(const Column& source, const Column& target,
                                             const Dialect& dialect, ColumnRole role) {
-  const std::optional<Conversion> conversion = conversion_between(source.type, target.type);
+  const std::optional<Conversion> conversion =
+      conversion_between(source.type, target.type, dialect);
   if (!conversion) return std::nullopt;
   ColumnFit fit;
   fit.from_ = source.type;
@@ -177,9 +202,10 @@ Misfit ColumnFit::check_missing(Cell cell) const {
                   "is not valid in its column's character set or type");
   }
   if (cell.is_absent()) return "was left out by the source";
-  return unless(nullable_, role_.in_key
-                               ? "is not allowed in a key: the partition has only static cells"
-                               : "is not allowed, as the target's column is NOT NULL");
+  return unless(nullable_,
+                role_.in_key
+                    ? "is not allowed in a key, which a partition with only static cells lacks"
+                    : "is not allowed, as the target's column is NOT NULL");
 }
 
 Misfit ColumnFit::check_key(std::string_view value) const {
@@ -204,14 +230,29 @@ Misfit ColumnFit::check_decimal(const Decimal& number) const {
       out_of_range);
 }
 
+Misfit ColumnFit::check_real(double value) const {
+  if (to_.is_finite && !std::isfinite(value)) return out_of_range;
+  return unless(to_.holds_negative_zero || value != 0 || !std::signbit(value),
+                "would lose its sign in the target's type");
+}
+
+Misfit ColumnFit::check_length(std::string_view value) const {
+  if (value.empty()) return unless(dialect_->holds_empty_values, "is empty, which would be NULL");
+  if (to_.kind == Kind::bytes && to_.padded && value.size() < to_.max_bytes)
+    return "would be padded in the target's type";
+  return unless(
+      (to_.max_bytes == 0 || value.size() <= to_.max_bytes) &&
+          (to_.size == 0 || value.size() <= to_.size || count_characters(value) <= to_.size),
+      "is longer than the target's type allows");
+}
+
 Misfit ColumnFit::check_text(std::string_view value) const {
   if (!dialect_->text_holds_nul && value.contains('\0')) return has_nul;
   if (!to_.labels.empty() && !std::ranges::contains(to_.labels, value))
     return "is not one of the labels of the target's type";
   if (to_.variety == Variety::ascii && !is_ascii(value)) return "is not ASCII";
   if (to_.padded && value.ends_with(' ')) return "ends in a space, which the target's type drops";
-  return unless(to_.size == 0 || value.size() <= to_.size || count_characters(value) <= to_.size,
-                "is longer than the target's type allows");
+  return check_length(value);
 }
 
 Misfit ColumnFit::check_value(std::string_view value) const {
@@ -220,14 +261,15 @@ Misfit ColumnFit::check_value(std::string_view value) const {
   switch (check_) {
     case Check::none: return "";
     case Check::integer: {
-      const std::int64_t high_bits = load<std::int64_t>(at) >> (to_.size - 1);
-      return unless(high_bits == 0 || high_bits == -1, out_of_range);
+      const std::int64_t high_bits =
+          load<std::int64_t>(at) >> (to_.size - (to_.is_unsigned ? 0 : 1));
+      return unless(high_bits == 0 || (high_bits == -1 && !to_.is_unsigned), out_of_range);
     }
     case Check::bits: return unless(load<std::uint64_t>(at) >> to_.size == 0, out_of_range);
     case Check::decimal: return check_decimal(Decimal::of(value));
-    case Check::negative_zero:
-      return unless(load<double>(at) != 0 || !std::signbit(load<double>(at)),
-                    "would lose its sign in the target's type");
+    case Check::real:
+      return check_real(to_.kind == Kind::float32 ? load<float>(at) : load<double>(at));
+    case Check::length: return check_length(value);
     case Check::text: return check_text(value);
     case Check::json:
       if (from_.kind != Kind::json && !is_nested(from_.kind) && !is_json(value))
@@ -237,10 +279,10 @@ Misfit ColumnFit::check_value(std::string_view value) const {
       if (value.size() != 16) return "does not have the 16 bytes of a UUID";
       return unless(to_.variety != Variety::time_based || uuid_version(value) == 1,
                     "is not a UUID of version 1");
-    case Check::date: return check_date(load<Date>(at), dialect_->dates);
+    case Check::date: return check_date(load<Date>(at), to_, dialect_->dates);
     case Check::datetime: {
       const auto moment = load<DateTime>(at);
-      const Misfit misfit = check_date(moment.date, dialect_->moments);
+      const Misfit misfit = check_date(moment.date, to_, dialect_->moments);
       return misfit.empty() && from_.scale > to_.scale ? check_fraction(moment.nanos, to_.scale)
                                                        : misfit;
     }
@@ -272,7 +314,18 @@ Misfit ColumnFit::write_converted(std::string_view value, Buffer& out) const {
       return misfit;
     }
     case Conversion::duration_to_period: out.put(Period{.nanos = load<std::int64_t>(at)}); break;
-    case Conversion::to_text: write_text(from_, value, out); break;
+    case Conversion::to_text:
+      // Where `false` has no room, a boolean is a digit.
+      from_.kind == Kind::boolean&& to_.padded ? out.push_back(char('0' + value[0]))
+                                               : write_text(from_, value, out);
+      break;
+    case Conversion::to_float:
+      return to_.kind == Kind::float32 ? write_real<float>(from_, value, out)
+                                       : write_real<double>(from_, value, out);
+    case Conversion::bits_to_bytes:
+      for (std::uint32_t left = (from_.size + 7) / 8; left > 0; --left)
+        out.push_back(value[left - 1]);
+      break;
     case Conversion::widen_float: out.put(double{load<float>(at)}); break;
     case Conversion::date_to_midnight: out.put(DateTime{load<Date>(at)}); break;
     case Conversion::parse_uuid: return write_parsed(parse_uuid(value), out);
@@ -283,8 +336,9 @@ Misfit ColumnFit::write_converted(std::string_view value, Buffer& out) const {
 
 Misfit ColumnFit::convert(Cell cell, Batch& out) const {
   if (keeps_bytes() || !cell.has_value()) {
-    out.add_cell(cell);
-    return check(cell);
+    const Misfit misfit = check(cell);
+    if (misfit.empty()) out.add_cell(cell);
+    return misfit;
   }
   Misfit misfit;
   const bool added = out.add_written([&](Buffer& bytes) {

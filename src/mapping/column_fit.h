@@ -44,7 +44,7 @@ class ColumnFit {
     return check_missing(cell);
   }
 
-  // Adds the target's cell to `out`. After a misfit, the row that is being built is of no use.
+  // Adds the target's cell to `out`, unless it is a misfit.
   Misfit convert(Cell cell, Batch& out) const;
 
  private:
@@ -55,6 +55,8 @@ class ColumnFit {
     duration_to_period,
     to_text,
     widen_float,
+    to_float,
+    bits_to_bytes,
     date_to_midnight,
     parse_uuid,
     parse_inet,
@@ -64,7 +66,8 @@ class ColumnFit {
     integer,
     bits,
     decimal,
-    negative_zero,
+    real,
+    length,
     text,
     json,
     uuid,
@@ -74,11 +77,14 @@ class ColumnFit {
     time,
   };
 
-  static std::optional<Conversion> conversion_between(const Type& source, const Type& target);
+  static std::optional<Conversion> conversion_between(const Type& source, const Type& target,
+                                                      const Dialect& dialect);
   Check check_needed() const;
   Misfit check_missing(Cell cell) const;
   Misfit check_value(std::string_view value) const;
   Misfit check_key(std::string_view value) const;
+  Misfit check_real(double value) const;
+  Misfit check_length(std::string_view value) const;
   Misfit check_text(std::string_view value) const;
   Misfit check_decimal(const Decimal& number) const;
   Misfit write_converted(std::string_view value, Buffer& out) const;

@@ -34,7 +34,7 @@ bool write_numbers(const Type& type, std::string_view value, Buffer& out) {
 
 ComparableRows::ComparableRows(const TablePlan& plan) {
   for (std::size_t i = 0; i < plan.target.columns.size(); ++i) {
-    const Type& source = plan.source.columns[i].type;
+    const Type& source = plan.shaped.columns[i].type;
     const Type& target = plan.target.columns[i].type;
     Rewrite rewrite = Rewrite::none;
     const bool scales_vary = source.size == 0 || target.size == 0 || source.scale != target.scale;

@@ -18,14 +18,19 @@ void NameScope::reserve(std::string_view name) { taken_.insert(folded(name)); }
 std::string NameScope::assign(std::string_view wanted) {
   std::string name(wanted);
   // Some reservations are of a prefix, so the change goes in front.
-  while (dialect_->is_reserved(what_, name)) name.insert(0, "_");
+  while (dialect_->is_reserved != nullptr && dialect_->is_reserved(what_, name))
+    name.insert(0, dialect_->reserved_prefix);
   const std::string whole = name;
-  const std::size_t most =
-      what_ == NameOf::column ? dialect_->max_column_name_bytes : dialect_->max_name_bytes;
+  const bool is_column = what_ == NameOf::column;
+  const std::size_t most = is_column ? dialect_->max_column_name_bytes : dialect_->max_name_bytes;
+  const bool is_word =
+      is_column ? dialect_->column_names_are_words : dialect_->table_names_are_words;
   std::string stem = whole;
-  if (what_ != NameOf::column && dialect_->table_names_are_words)
-    std::ranges::replace_if(
-        stem, [](char letter) { return std::isalnum(std::uint8_t(letter)) == 0; }, '_');
+  for (char& letter : stem) {
+    if ((is_word && std::isalnum(std::uint8_t(letter)) == 0) ||
+        dialect_->forbidden_letters.contains(letter))
+      letter = '_';
+  }
   for (std::uint32_t attempt = 0;
        (attempt == 0 && stem != whole) || name.size() > most || taken_.contains(folded(name));
        ++attempt) {
@@ -34,6 +39,14 @@ std::string NameScope::assign(std::string_view wanted) {
   }
   reserve(name);
   return name;
+}
+
+Result<std::string> NameScope::assign(std::string_view wanted, bool is_users_choice) {
+  const bool is_clash = taken_.contains(folded(wanted)) &&
+                        (is_users_choice || users_choices_.contains(folded(wanted)));
+  if (is_clash) return fail(Fault::usage, "the rules give the name '{}' twice", wanted);
+  if (is_users_choice) users_choices_.insert(folded(wanted));
+  return assign(wanted);
 }
 
 NameScope& TableNames::scope(const std::string& schema) {
@@ -47,15 +60,25 @@ void TableNames::reserve(const Table& target) {
   for (const Index& index : target.indexes) names.reserve(index.name);
 }
 
-TableName TableNames::assign(const TableName& source) {
+std::string in_case(LetterCase letter_case, std::string_view name) {
+  if (letter_case == LetterCase::keep) return std::string(name);
+  return letter_case == LetterCase::lower ? lower_case(name) : upper_case(name);
+}
+
+Result<TableName> TableNames::assign(const TableName& source, const TableRule& rule) {
+  const LetterCase letter_case = rule.fold_case.value_or(LetterCase::keep);
   const auto renaming = renamed_.find(source.schema);
-  const std::string& wanted = renaming == renamed_.end() ? source.schema : renaming->second;
+  TableName wanted{
+      renaming == renamed_.end() ? in_case(letter_case, source.schema) : renaming->second,
+      rule.rename.value_or(in_case(letter_case, source.name))};
   if (!dialect_.has_schemas) {
-    const bool at_home = source.schema == home_schema_;
-    return {"", scope("").assign(at_home ? source.name : wanted + "_" + source.name)};
+    const bool goes_bare = source.schema == home_schema_ || rule.rename;
+    wanted = {"", goes_bare ? wanted.name : wanted.schema + "_" + wanted.name};
+  } else if (!wanted.schema.empty()) {
+    wanted.schema = NameScope(dialect_, NameOf::schema).assign(wanted.schema);
   }
-  const std::string schema = NameScope(dialect_, NameOf::schema).assign(wanted);
-  return {schema, scope(schema).assign(source.name)};
+  wanted.name = TRY(scope(wanted.schema).assign(wanted.name, rule.rename.has_value()));
+  return wanted;
 }
 
 std::string TableNames::assign_index(const TableName& target, std::string_view index) {

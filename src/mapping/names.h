@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "model/dialect.h"
-#include "model/table.h"
+#include "model/rules.h"
 
 namespace rowferry {
 
@@ -19,6 +19,8 @@ class NameScope {
 
   void reserve(std::string_view name);
   std::string assign(std::string_view wanted);
+  // Fails where a name that the user chose meets its like.
+  Result<std::string> assign(std::string_view wanted, bool is_users_choice);
 
  private:
   std::string folded(std::string_view name) const;
@@ -26,7 +28,10 @@ class NameScope {
   const Dialect* dialect_;
   NameOf what_;
   std::set<std::string> taken_;
+  std::set<std::string> users_choices_;
 };
+
+std::string in_case(LetterCase letter_case, std::string_view name);
 
 // Names for a job's tables and their indexes, which share a scope in each schema.
 class TableNames {
@@ -41,7 +46,7 @@ class TableNames {
     scope(target.schema).reserve(index);
   }
 
-  TableName assign(const TableName& source);
+  Result<TableName> assign(const TableName& source, const TableRule& rule = {});
   // For an index whose name is only its table's to choose, and one whose name is its schema's.
   std::string assign_index(const TableName& target, std::string_view index);
   std::string assign_beside(const TableName& target, std::string_view index) {

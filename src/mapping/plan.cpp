@@ -2,83 +2,139 @@
 
 #include <algorithm>
 
-#include "mapping/column_fit.h"
+#include "dialects/firebolt.h"
+#include "mapping/column_types.h"
+#include "mapping/firebolt_table.h"
+#include "mapping/rules.h"
+#include "mapping/table_fit.h"
+#include "model/text.h"
 
 namespace rowferry {
 namespace {
 
-void plan_columns(TablePlan& plan, const Dialect& dialect) {
-  NameScope names(dialect, NameOf::column);
+// `all` has the columns that rows hold, then the computed ones.
+Result<void> plan_columns(TablePlan& plan, const Dialect& dialect,
+                          const std::vector<ComputedColumn>& computed) {
+  std::vector<Column> all = plan.shaped.columns;
+  for (const ComputedColumn& each : computed) all.push_back(each.column);
+  const std::vector<StoredType> types = TRY(column_types(plan, all, dialect));
+  const LetterCase letter_case = plan.rules.table.fold_case.value_or(LetterCase::keep);
   const bool in_family = plan.stays_in_family();
-  for (const Column& column : plan.source.columns) {
-    const bool in_key = plan.source.is_in_key(plan.target.columns.size());
-    StoredType stored = dialect.column_type(column.type, in_key);
+  NameScope names(dialect, NameOf::column);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const ColumnRule& rule = plan.rules.of(all[i].name);
+    const bool takes_null = rule.on_bad_value && rule.on_bad_value->treatment == Treatment::null;
     const bool nullable =
-        in_key ? column.nullable && in_family : column.nullable || dialect.is_partitioned;
-    plan.target.columns.push_back({.id = column.id,
-                                   .name = names.assign(column.name),
-                                   .type = std::move(stored.type),
-                                   .nullable = nullable,
-                                   .native_type = std::move(stored.native_type),
-                                   .is_static = column.is_static && in_family});
+        plan.shaped.is_in_key(i)
+            ? all[i].nullable && in_family
+            : !rule.not_null.value_or(!all[i].nullable && !takes_null && !dialect.is_partitioned);
+    const bool is_named = rule.rename || std::ranges::contains(plan.rules.added, all[i].name);
+    Column column{.id = all[i].id,
+                  .name = TRY(names.assign(rule.rename.value_or(in_case(letter_case, all[i].name)),
+                                           is_named)),
+                  .type = types[i].type,
+                  .nullable = nullable,
+                  .native_type = types[i].native_type,
+                  .is_static = all[i].is_static && in_family};
+    if (i < plan.shaped.columns.size()) {
+      if (rule.constant) plan.shaped.columns[i].type = loosest_like(column.type);
+      plan.target.columns.push_back(std::move(column));
+    } else {
+      plan.target.computed.push_back(computed[i - plan.shaped.columns.size()]);
+      plan.target.computed.back().column = std::move(column);
+    }
   }
+  for (const Index& index : plan.shaped.indexes) {
+    if (std::optional<Index> equal = index_like(index, plan, types, dialect))
+      plan.target.indexes.push_back(*std::move(equal));
+  }
+  return {};
 }
 
-bool has_equal(const Index& index, const TablePlan& plan, const Dialect& dialect) {
-  if (plan.stays_in_family()) return true;
-  const auto is_scalar = [&](const IndexPart& part) {
-    return !is_nested(plan.source.columns[part.column].type.kind);
-  };
-  return !dialect.is_partitioned && std::ranges::all_of(index.parts, is_scalar);
-}
-
-void plan_indexes(TablePlan& plan, const Dialect& dialect, TableNames& names) {
+void name_indexes(TablePlan& plan, TableNames& names) {
   Table& target = plan.target;
-  target.key = plan.source.key;
-  if (!target.is_keyless()) target.key.name = names.assign_index(target.name, "pkey");
-  if (dialect.is_partitioned && !target.is_keyless())
-    target.partition_parts = std::max<std::size_t>(plan.source.partition_parts, 1);
-  for (Index index : plan.source.indexes) {
-    if (!has_equal(index, plan, dialect)) continue;
-    index.name = plan.stays_in_family() ? names.assign_beside(target.name, index.name)
-                                        : names.assign_index(target.name, index.name);
-    target.indexes.push_back(std::move(index));
+  const LetterCase letter_case = plan.rules.table.fold_case.value_or(LetterCase::keep);
+  if (!target.is_keyless())
+    target.key.name = names.assign_index(target.name, in_case(letter_case, "pkey"));
+  for (Index& index : target.indexes) {
+    const std::string wanted = in_case(letter_case, index.name);
+    index.name = plan.stays_in_family() ? names.assign_beside(target.name, wanted)
+                                        : names.assign_index(target.name, wanted);
   }
 }
 
-Table target_for(const Table& source, const Dialect& dialect, TableNames& names) {
-  Table target{
-      .id = source.id, .name = names.assign(source.name), .family = std::string(dialect.family)};
-  if (!source.family.empty() && source.family == target.family) {
+Result<void> plan_table(TablePlan& plan, const Mapping& mapping, TableNames& names) {
+  const Dialect& dialect = mapping.dialect;
+  const Table& source = plan.source;
+  Table& target = plan.target;
+  plan.rules = TRY(rules_for(mapping.rules, source));
+  target = {.id = source.id,
+            .name = TRY(names.assign(source.name, plan.rules.table)),
+            .family = std::string(dialect.family)};
+  if (plan.stays_in_family()) {
+    if (plan.rules.table.key) return fail(Fault::usage, "between clusters, a table keeps its key");
     target.traits = source.traits;
     target.has_stamps = source.has_stamps;
   }
-  return target;
+  plan.shaped = TRY(shaped(source, plan.rules));
+  const std::vector<ComputedColumn> computed = std::exchange(plan.shaped.computed, {});
+  if (!computed.empty() && !dialect.speaks_sql)
+    return fail(Fault::usage, "an expression needs a SQL target, which {} is not", dialect.name);
+  target.key = plan.shaped.key;
+  if (dialect.is_partitioned && !target.is_keyless())
+    target.partition_parts = std::max<std::size_t>(plan.shaped.partition_parts, 1);
+  TRY(plan_columns(plan, dialect, computed));
+  if (dialect.name == firebolt::name) TRY(plan_firebolt_table(plan));
+  return TableFit::check_rules(plan, dialect);
 }
 
 }  // namespace
 
-std::vector<TablePlan> plan_tables(std::vector<Table> sources, const Dialect& dialect,
-                                   TableNames& names) {
+Result<std::vector<TablePlan>> plan_tables(std::vector<Table> sources, const Mapping& mapping,
+                                           TableNames& names) {
   std::vector<TablePlan> plans;
   plans.reserve(sources.size());
   for (Table& source : sources) {
-    Table target = target_for(source, dialect, names);
-    plans.push_back({std::move(source), std::move(target)});
+    TablePlan& plan = plans.emplace_back(std::move(source));
+    plan.types = mapping.types;
+    if (const Result<void> planned = plan_table(plan, mapping, names); !planned)
+      return within(plan.source.name.text(), planned.error());
   }
   // After all tables, so that no index takes a table's name.
-  for (TablePlan& plan : plans) {
-    plan_columns(plan, dialect);
-    plan_indexes(plan, dialect, names);
-  }
+  for (TablePlan& plan : plans) name_indexes(plan, names);
   return plans;
+}
+
+Result<void> check_limits(const TablePlan& plan, const Dialect& dialect) {
+  const std::string name = plan.source.name.text();
+  const Table& target = plan.target;
+  if (target.is_keyless() && dialect.is_partitioned) {
+    return fail(Fault::usage, "{} has no key, which every table of this target needs", name)
+        .hint("choose one with the rule `key`, or leave it out with --exclude-tables {}", name);
+  }
+  if (const std::size_t count = target.all_columns().size(); count > dialect.max_columns) {
+    return fail(Fault::usage, "{} has {} columns, and {} allows {}", name, count, dialect.name,
+                dialect.max_columns)
+        .hint("leave some out with the rule `omit`");
+  }
+  if (target.key.parts.size() <= dialect.max_key_columns) return {};
+  return fail(Fault::usage, "{} has {} columns in its key, and {} allows {}", name,
+              target.key.parts.size(), dialect.name, dialect.max_key_columns)
+      .hint("choose another with the rule `key`");
+}
+
+std::optional<std::string> doubt_about_key(const TablePlan& plan) {
+  if (key_is_unique(plan.source, plan.shaped)) return std::nullopt;
+  return plan.source.name.text() +
+         ": the source does not keep the chosen key unique, and rows that share it may replace "
+         "each other";
 }
 
 Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect& dialect) {
   constexpr std::string_view remedy = "change that table, or drop it so that rowferry creates it";
   for (std::size_t i = 0; i < plan.target.columns.size(); ++i) {
     Column& column = plan.target.columns[i];
-    const Column& source = plan.source.columns[i];
+    const Column& source = plan.shaped.columns[i];
     const auto found = std::ranges::find(existing.columns, column.name, &Column::name);
     if (found == existing.columns.end()) {
       return fail(Fault::unsafe, "the target's table {} has no column {} that rowferry can write",
@@ -119,22 +175,36 @@ bool is_as_planned(const TablePlan& plan, const ExistingTable& existing) {
 }
 
 void add_left_behind(const TablePlan& plan, LeftBehind& left_behind) {
-  const auto& [source, target, origin] = plan;
-  if (source.has_stamps && !target.has_stamps)
+  const Table& source = plan.source;
+  if (source.has_stamps && !plan.target.has_stamps)
     left_behind["write times and TTLs"].push_back(source.name.text());
+  const auto ids_of = [](const Table& table, const Index& index) {
+    return joined(index.parts, ",", [&](const IndexPart& part) {
+      return std::to_string(table.columns[part.column].id);
+    });
+  };
   for (const Index& index : source.indexes) {
-    if (!std::ranges::contains(target.indexes, index.parts, &Index::parts))
+    const auto is_like = [&](const Index& other) {
+      return other.unique == index.unique && ids_of(plan.target, other) == ids_of(source, index);
+    };
+    if (std::ranges::none_of(plan.target.indexes, is_like) && !is_like(plan.target.key))
       left_behind["indexes"].push_back(source.name.text() + "." + index.name);
   }
+  for (const auto& [column, rule] : plan.rules.columns)
+    if (rule.omit == true)
+      left_behind["omitted columns"].push_back(source.name.text() + "." + column);
 }
 
 std::vector<std::string> renamings(const TablePlan& plan, const Dialect& dialect) {
-  const auto& [source, target, origin] = plan;
+  const Table& source = plan.shaped;
+  const Table& target = plan.target;
+  const LetterCase letter_case = plan.rules.table.fold_case.value_or(LetterCase::keep);
   std::vector<std::string> lines;
-  if (source.name.name != target.name.name || (dialect.has_schemas && source.name != target.name))
+  if (in_case(letter_case, source.name.name) != target.name.name ||
+      (dialect.has_schemas && in_case(letter_case, source.name.schema) != target.name.schema))
     lines.push_back(fmt::format("{} is named {}", source.name.text(), target.name.text()));
   for (std::size_t i = 0; i < source.columns.size(); ++i) {
-    if (source.columns[i].name != target.columns[i].name) {
+    if (in_case(letter_case, source.columns[i].name) != target.columns[i].name) {
       lines.push_back(fmt::format("{}.{} is named {}", source.name.text(), source.columns[i].name,
                                   target.columns[i].name));
     }

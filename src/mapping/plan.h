@@ -8,9 +8,21 @@
 
 namespace rowferry {
 
-// The tables that we would create for these, in the same order.
-std::vector<TablePlan> plan_tables(std::vector<Table> sources, const Dialect& dialect,
-                                   TableNames& names);
+struct Mapping {
+  const Dialect& dialect;
+  const Rules& rules;
+  TypeChoice types;
+};
+
+// The tables that we would create for these, in the same order. Fails if a rule cannot be kept.
+Result<std::vector<TablePlan>> plan_tables(std::vector<Table> sources, const Mapping& mapping,
+                                           TableNames& names);
+
+// Fails if the system cannot have the planned table.
+Result<void> check_limits(const TablePlan& plan, const Dialect& dialect);
+
+// A warning, if the user has chosen a key that the source does not keep unique.
+std::optional<std::string> doubt_about_key(const TablePlan& plan);
 
 // Bends a plan to a table that is already there. Fails if a column is missing or of no use.
 Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect& dialect);

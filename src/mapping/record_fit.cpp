@@ -1,5 +1,6 @@
 #include "mapping/record_fit.h"
 
+#include "dialects/types.h"
 #include "model/value_text.h"
 
 namespace rowferry {
@@ -15,7 +16,8 @@ Type type_to_read(const Type& stored) {
 }  // namespace
 
 Result<RecordFit> RecordFit::of(Table table, const Dialect& dialect, bool is_changelog) {
-  const bool has_few_types = dialect.column_type({Kind::boolean}, false).type.kind != Kind::boolean;
+  const bool has_few_types =
+      natural_type(dialect, {Kind::boolean}, false).type.kind != Kind::boolean;
   RecordFit fit;
   std::vector<records::Field> fields;
   for (std::size_t i = 0; i < table.columns.size(); ++i) {

@@ -3,35 +3,61 @@
 #include "model/value_text.h"
 
 namespace rowferry {
-
 namespace {
 
-std::size_t largest_cell(Row row, std::size_t columns) {
-  std::vector<Cell> cells;
-  row.split(cells);
-  cells.erase(cells.begin() + std::ptrdiff_t(columns), cells.end());
-  const auto size = [](Cell cell) { return cell.bytes().size(); };
-  return std::size_t(std::ranges::max_element(cells, {}, size) - cells.begin());
+Result<std::optional<Mender>> mender_of(const TablePlan& plan, std::size_t column,
+                                        const BadValueRule& rule, const Dialect& dialect) {
+  if (!rule.mends()) return std::nullopt;
+  const Column& source = plan.shaped.columns[column];
+  Result<Mender> mender = Mender::of(rule, source, plan.target.columns[column], dialect);
+  if (!mender) return within(source.name, mender.error());
+  return *std::move(mender);
+}
+
+BadValueRule bad_value_rule(const TablePlan& plan, std::size_t column) {
+  return plan.rule_of(column).on_bad_value.value_or(BadValueRule());
 }
 
 }  // namespace
 
+bool BadValue::is_rejected(bool by_job) const {
+  const Treatment treatment = bad_value_rule(plan, column).treatment;
+  return treatment == Treatment::reject || (by_job && treatment != Treatment::stop);
+}
+
 std::string BadValue::describe() const {
   std::vector<Cell> cells;
   row.split(cells);
-  const Column& source = plan.source.columns[column];
   return fmt::format("{}.{}, in the row {}: {} {} (the target's type is {})",
-                     plan.source.name.text(), source.name, show_key(plan.source, row),
-                     show_value(source.type, cells[column]), misfit,
+                     plan.source.name.text(), column_name(), show_key(plan.shaped, row),
+                     show_value(plan.shaped.columns[column].type, cells[column]), misfit,
                      plan.target.columns[column].native_type);
 }
 
+Result<void> TableFit::check_rules(const TablePlan& plan, const Dialect& dialect) {
+  TRY(RowShape::of(plan));
+  for (std::size_t i = 0; i < plan.shaped.columns.size(); ++i) {
+    const ColumnRule& rule = plan.rule_of(i);
+    const Column& source = plan.shaped.columns[i];
+    TRY(mender_of(plan, i, bad_value_rule(plan, i), dialect));
+    if (rule.constant) TRY(mender_of(plan, i, {Treatment::fixed, *rule.constant}, dialect));
+    if (rule.type && !rule.mode && !ColumnFit::between(source, plan.target.columns[i], dialect)) {
+      return fail(Fault::usage, "{}: a {} cannot be stored as {}", source.name, source.native_type,
+                  *rule.type);
+    }
+  }
+  return {};
+}
+
 Result<TableFit> TableFit::of(const TablePlan& plan, const Dialect& dialect) {
+  if (const Result<void> sound = check_rules(plan, dialect); !sound)
+    return within(plan.source.name.text(), sound.error());
   TableFit table(plan);
+  table.shape_ = TRY(RowShape::of(plan));
   // A family's rows may have been written a cell at a time, and can be again.
   if (!plan.stays_in_family()) table.max_row_bytes_ = dialect.max_row_bytes;
-  for (std::size_t i = 0; i < plan.source.columns.size(); ++i) {
-    const Column& source = plan.source.columns[i];
+  for (std::size_t i = 0; i < plan.shaped.columns.size(); ++i) {
+    const Column& source = plan.shaped.columns[i];
     std::optional<ColumnFit> column =
         ColumnFit::between(source, plan.target.columns[i], dialect,
                            ColumnRole::of(plan.target, i, plan.stays_in_family()));
@@ -40,27 +66,63 @@ Result<TableFit> TableFit::of(const TablePlan& plan, const Dialect& dialect) {
                   source.name, plan.target.columns[i].native_type, source.native_type);
     }
     table.keeps_bytes_ &= column->keeps_bytes();
-    table.columns_.push_back(*std::move(column));
+    table.columns_.push_back(
+        {*std::move(column), TRY(mender_of(plan, i, bad_value_rule(plan, i), dialect))});
   }
   return table;
 }
 
 Result<const Batch*> TableFit::apply(const Batch& rows, Batch& spare,
                                      const BadValueHandler& on_bad) const {
-  if (keeps_bytes_ && fits_as_it_is(rows)) return &rows;
+  Batch shaped = shape_ ? shape_->apply(rows) : Batch();
+  const Batch& given = shape_ ? shaped : rows;
+  if (keeps_bytes_ && fits_as_it_is(given)) return shape_ ? &(spare = std::move(shaped)) : &rows;
   spare.clear();
-  for (const Row row : rows) TRY(convert(row, spare, on_bad));
+  for (const Row row : given) TRY(convert(row, spare, on_bad));
   return &spare;
+}
+
+void TableFit::survey(const Batch& rows, const std::function<void(const BadValue&)>& visit) const {
+  const Batch shaped = shape_ ? shape_->apply(rows) : Batch();
+  Batch scratch;
+  for (const Row row : shape_ ? shaped : rows) {
+    if (const std::optional<BadValue> bad = check_size(row)) visit(*bad);
+    scratch.clear();
+    Packed<Cell> cells = row.begin();
+    for (std::size_t i = 0; i < columns_.size(); ++i)
+      if (const std::optional<BadValue> bad = convert(row, i, cells.next(), scratch)) visit(*bad);
+  }
 }
 
 bool TableFit::fits_as_it_is(const Batch& rows) const {
   for (const Row row : rows) {
     if (row.cells().size() > max_row_bytes_) return false;
     Packed<Cell> cells = row.begin();
-    for (const ColumnFit& column : columns_)
-      if (!column.check(cells.next()).empty()) return false;
+    for (const Fit& column : columns_)
+      if (!column.exact.check(cells.next()).empty()) return false;
   }
   return true;
+}
+
+// It blames the largest cell.
+std::optional<BadValue> TableFit::check_size(Row row) const {
+  if (row.cells().size() <= max_row_bytes_) return std::nullopt;
+  std::vector<Cell> cells;
+  row.split(cells);
+  cells.erase(cells.begin() + std::ptrdiff_t(columns_.size()), cells.end());
+  const auto largest =
+      std::ranges::max_element(cells, {}, [](Cell cell) { return cell.bytes().size(); });
+  return BadValue{*plan_, row, std::size_t(largest - cells.begin()),
+                  "makes the row larger than the target takes at once"};
+}
+
+std::optional<BadValue> TableFit::convert(Row row, std::size_t column, Cell cell,
+                                          Batch& out) const {
+  const auto& [exact, mender] = columns_[column];
+  const Misfit misfit = exact.convert(cell, out);
+  if (misfit.empty()) [[likely]]
+    return std::nullopt;
+  return BadValue{*plan_, row, column, misfit, mender && mender->mend(cell, out)};
 }
 
 void TableFit::remove_by_key(Row row, Batch& out) const {
@@ -70,7 +132,7 @@ void TableFit::remove_by_key(Row row, Batch& out) const {
     const Cell cell = cells.next();
     if (!plan_->target.is_in_key(i)) {
       out.add_absent();
-    } else if (!columns_[i].convert(cell, out).empty()) {
+    } else if (!columns_[i].exact.convert(cell, out).empty()) {
       return out.abandon_row();
     }
   }
@@ -78,23 +140,29 @@ void TableFit::remove_by_key(Row row, Batch& out) const {
 }
 
 Result<void> TableFit::convert(Row row, Batch& out, const BadValueHandler& on_bad) const {
-  const auto leave_out = [&](std::size_t column, Misfit misfit) {
-    if (plan_->origin == Origin::merged) remove_by_key(row, out);
-    return takes_away(row.op()) ? Result<void>() : on_bad({*plan_, row, column, misfit});
+  const auto tell = [&](const BadValue& bad) {
+    return takes_away(row.op()) ? Result<void>() : on_bad(bad);
   };
-  if (row.cells().size() > max_row_bytes_)
-    return leave_out(largest_cell(row, columns_.size()),
-                     "makes the row larger than the target takes at once");
+  const auto leave_out = [&](const BadValue& bad) {
+    if (plan_->origin == Origin::merged) remove_by_key(row, out);
+    return tell(bad);
+  };
+  if (const std::optional<BadValue> bad = check_size(row)) return leave_out(*bad);
+  std::vector<BadValue> mended;  // They count only if the row stays.
   out.begin_row(row.op());
   Packed<Cell> cells = row.begin();
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    const Misfit misfit = columns_[i].convert(cells.next(), out);
-    if (misfit.empty()) continue;
-    out.abandon_row();
-    return leave_out(i, misfit);
+    const std::optional<BadValue> bad = convert(row, i, cells.next(), out);
+    if (!bad) continue;
+    if (!bad->is_mended) {
+      out.abandon_row();
+      return leave_out(*bad);
+    }
+    mended.push_back(*bad);
   }
   if (cells != row.end()) out.add_cell(*cells);  // Its stamps.
   out.end_row();
+  for (const BadValue& bad : mended) TRY(tell(bad));
   return {};
 }
 

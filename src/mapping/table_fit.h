@@ -1,25 +1,32 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
-#include "mapping/column_fit.h"
-#include "state/job_state.h"
+#include "mapping/literal.h"
+#include "mapping/mender.h"
+#include "mapping/row_shape.h"
 
 namespace rowferry {
 
-// A source row that the target cannot hold.
+// A value that the target cannot hold.
 struct BadValue {
   const TablePlan& plan;
-  Row row;
+  Row row;  // Of the plan's shaped table.
   std::size_t column;
   Misfit misfit;
+  bool is_mended = false;  // Its rule has put another in its place.
 
+  const std::string& column_name() const { return plan.shaped.columns[column].name; }
+  // What its column's rule says of its row, or else what the job does.
+  bool is_rejected(bool by_job) const;
   // Names the column, the row and the value.
   std::string describe() const;
 };
 
-// Decides what becomes of a bad row: it is left out if this succeeds.
+// Told of each mended value. For another it decides what becomes of the row, which is left out if
+// this succeeds.
 using BadValueHandler = std::function<Result<void>(const BadValue&)>;
 
 // Turns a source table's rows into the target's, for the copy, the log and verify alike. Safe to
@@ -28,21 +35,34 @@ class TableFit {
  public:
   // `plan` must outlive it.
   static Result<TableFit> of(const TablePlan& plan, const Dialect& dialect);
+  // Fails if one of the plan's filter, constants and fixed values is of no use.
+  static Result<void> check_rules(const TablePlan& plan, const Dialect& dialect);
 
   // Returns `rows` itself if nothing in it needs to change, and else `spare`, refilled. A row that
   // takes a bad row away is dropped unasked, as the target never had it. A merged table may have an
   // older row with its key, which is removed.
   Result<const Batch*> apply(const Batch& rows, Batch& spare, const BadValueHandler& on_bad) const;
 
+  // Tells of every bad value, not only of each row's first.
+  void survey(const Batch& rows, const std::function<void(const BadValue&)>& visit) const;
+
  private:
+  struct Fit {
+    ColumnFit exact;
+    std::optional<Mender> mender;
+  };
+
   explicit TableFit(const TablePlan& plan) : plan_(&plan) {}
 
   bool fits_as_it_is(const Batch& rows) const;
+  std::optional<BadValue> check_size(Row row) const;
+  std::optional<BadValue> convert(Row row, std::size_t column, Cell cell, Batch& out) const;
   void remove_by_key(Row row, Batch& out) const;
   Result<void> convert(Row row, Batch& out, const BadValueHandler& on_bad) const;
 
   const TablePlan* plan_;
-  std::vector<ColumnFit> columns_;
+  std::optional<RowShape> shape_;
+  std::vector<Fit> columns_;
   bool keeps_bytes_ = true;
   std::size_t max_row_bytes_ = unlimited;
 };

@@ -75,6 +75,21 @@ void Decimal::write_plain(std::uint64_t scale, Buffer& out) const {
   }
 }
 
+void Decimal::write_shortened(std::uint64_t scale, bool rounds, Buffer& out) const {
+  const std::int64_t end = point() + std::int64_t(scale);
+  std::string digits = "0";  // Room for a carry.
+  for (std::int64_t place = point() - std::int64_t(whole_digits()); place < end; ++place)
+    digits += digit(place);
+  if (rounds && digit(end) >= '5') {
+    const std::size_t last = digits.find_last_not_of('9');
+    ++digits[last];
+    std::ranges::fill(digits.begin() + std::ptrdiff_t(last) + 1, digits.end(), '0');
+  }
+  const bool is_zero = digits.find_first_not_of('0') == std::string::npos;
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  of((minus_ && !is_zero ? "-" : "") + digits).write_plain(scale, out);
+}
+
 std::string Decimal::comparable() const {
   const Span span = significant();
   if (span.first == span.end) return "0";

@@ -32,6 +32,9 @@ class Decimal {
 
   // With no exponent, and at least `scale` digits after the point. Check the counts above first.
   void write_plain(std::uint64_t scale, Buffer& out) const;
+  // With exactly `scale` digits after the point: the nearest, a half going away from zero, or else
+  // cut off. Check whole_digits first.
+  void write_shortened(std::uint64_t scale, bool rounds, Buffer& out) const;
   // Text that is equal for equal numbers.
   std::string comparable() const;
   std::strong_ordering compare(const Decimal& other) const;

@@ -7,6 +7,26 @@ namespace {
 
 bool is_wildcard(char letter) { return letter == '*' || letter == '%'; }
 
+// Splits at each `separator` that no backslash guards, and trims spaces. Backslashes stay.
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> pieces(1);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == separator) {
+      pieces.emplace_back();
+      continue;
+    }
+    if (text[i] == '\\' && i + 1 < text.size()) pieces.back() += text[i++];
+    pieces.back() += text[i];
+  }
+  for (std::string& piece : pieces) {
+    piece.erase(0, piece.find_first_not_of(' '));
+    piece.erase(piece.find_last_not_of(' ') + 1);
+  }
+  return pieces;
+}
+
+}  // namespace
+
 // Backs up only to the last wildcard, so no pattern takes exponential time.
 bool glob(std::string_view pattern, std::string_view text) {
   std::size_t at = 0;
@@ -30,25 +50,11 @@ bool glob(std::string_view pattern, std::string_view text) {
   return std::ranges::all_of(pattern.substr(at), is_wildcard);
 }
 
-// Splits at each `separator` that no backslash guards, and trims spaces. Backslashes stay.
-std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> pieces(1);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == separator) {
-      pieces.emplace_back();
-      continue;
-    }
-    if (text[i] == '\\' && i + 1 < text.size()) pieces.back() += text[i++];
-    pieces.back() += text[i];
-  }
-  for (std::string& piece : pieces) {
-    piece.erase(0, piece.find_first_not_of(' '));
-    piece.erase(piece.find_last_not_of(' ') + 1);
-  }
-  return pieces;
+bool has_wildcard(std::string_view pattern) {
+  for (std::size_t i = 0; i < pattern.size(); i += pattern[i] == '\\' ? 2 : 1)
+    if (is_wildcard(pattern[i])) return true;
+  return false;
 }
-
-}  // namespace
 
 bool TablePattern::matches(const TableName& table) const {
   return matches_schema(table.schema) && glob(name, table.name);
@@ -58,17 +64,19 @@ bool TablePattern::matches_schema(std::string_view candidate) const {
   return glob(schema, candidate);
 }
 
-TablePattern whole_schema(std::string_view schema) {
+std::string plain_pattern(std::string_view text) {
   std::string plain;
-  for (const char letter : schema) {
+  for (const char letter : text) {
     if (is_wildcard(letter) || letter == '\\') plain += '\\';
     plain += letter;
   }
-  return {plain, "*"};
+  return plain;
 }
 
+TablePattern whole_schema(std::string_view schema) { return {plain_pattern(schema), "*"}; }
+
 Result<std::vector<TablePattern>> parse_patterns(const std::vector<std::string>& lists,
-                                                 std::string_view default_schema) {
+                                                 std::optional<std::string_view> default_schema) {
   std::vector<TablePattern> patterns;
   for (const std::string& list : lists) {
     for (const std::string& item : split(list, ',')) {
@@ -77,12 +85,12 @@ Result<std::vector<TablePattern>> parse_patterns(const std::vector<std::string>&
         return fail(Fault::usage, "'{}' is not a table pattern", item)
             .hint(R"(write database.table, with * for any run of characters and \. for a dot)");
       }
-      if (parts.size() == 1 && default_schema.empty()) {
+      if (parts.size() == 1 && default_schema == "") {
         return fail(Fault::usage, "'{}' names no database, and neither does the source's URL", item)
             .hint("write database.{}", item);
       }
-      patterns.push_back(
-          {parts.size() == 2 ? parts.front() : whole_schema(default_schema).schema, parts.back()});
+      const std::string home = default_schema ? plain_pattern(*default_schema) : "*";
+      patterns.push_back({parts.size() == 2 ? parts.front() : home, parts.back()});
     }
   }
   return patterns;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,7 +10,14 @@
 
 namespace rowferry {
 
-// `database.table`, where * and % stand for any run of characters. Letter case counts.
+// In a pattern, * and % stand for any run of characters, and a backslash makes the next one plain.
+// Letter case counts.
+bool glob(std::string_view pattern, std::string_view text);
+bool has_wildcard(std::string_view pattern);
+// The pattern that matches this text alone.
+std::string plain_pattern(std::string_view text);
+
+// `database.table`.
 struct TablePattern {
   std::string schema;
   std::string name;
@@ -20,10 +28,10 @@ struct TablePattern {
   bool operator==(const TablePattern&) const = default;
 };
 
-// Reads lists such as `shop_*.*,crm.ord%`. A name without a dot is a table of `default_schema`.
-// A backslash makes the next character plain.
+// Reads lists such as `shop_*.*,crm.ord%`. A name without a dot is a table of `default_schema`,
+// or with none, of any.
 Result<std::vector<TablePattern>> parse_patterns(const std::vector<std::string>& lists,
-                                                 std::string_view default_schema);
+                                                 std::optional<std::string_view> default_schema);
 
 // The pattern for every table of one database, whatever characters its name has.
 TablePattern whole_schema(std::string_view schema);

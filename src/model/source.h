@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/finding.h"
 #include "model/log.h"
 #include "model/reader.h"
 #include "model/selection.h"
@@ -78,6 +79,12 @@ class Source {
 
   // The chosen tables, without ids. Fails if one of them cannot be read.
   virtual Result<Catalog> catalog(const Selection& selection) = 0;
+
+  // What in its settings, grants and chosen tables would go wrong. `platform` says who runs the
+  // server, for the form of the fixes; if it is empty, the source guesses.
+  virtual Result<Findings> examine(const Catalog& /*chosen*/, std::string_view /*platform*/) {
+    return {};
+  }
 
   // `stop` breaks off whatever the reader is waiting for.
   virtual Result<std::unique_ptr<SourceReader>> reader(std::stop_token stop) = 0;

@@ -52,6 +52,15 @@ struct Index {
   bool operator==(const Index&) const = default;
 };
 
+// A column that the target works out from the row's others. No row holds a cell for it.
+struct ComputedColumn {
+  Column column;
+  std::string expression;    // In the target's SQL.
+  std::size_t position = 0;  // Among all of the table's columns.
+
+  bool operator==(const ComputedColumn&) const = default;
+};
+
 // A table of a source or of a target.
 struct Table {
   TableId id = 0;
@@ -70,10 +79,20 @@ struct Table {
   // Systems of one family share their types, so a table moves between them with all that it has:
   // stamps, static columns, traits, native indexes and garbled cells. May be empty.
   std::string family;
-  std::string incarnation;  // Tells it from a namesake, where the system can.
-  bool has_stamps = false;  // See model/stamps.h.
-  bool expires = false;     // Cells that expire have been seen in it.
+  std::string incarnation;               // Tells it from a namesake, where the system can.
+  bool has_stamps = false;               // See model/stamps.h.
+  bool expires = false;                  // Cells that expire have been seen in it.
+  std::vector<ComputedColumn> computed;  // In the order of their positions.
 
+  // With the computed ones, each in its place.
+  std::vector<const Column*> all_columns() const {
+    std::vector<const Column*> all;
+    all.reserve(columns.size() + computed.size());
+    for (const Column& column : columns) all.push_back(&column);
+    for (const ComputedColumn& each : computed)
+      all.insert(all.begin() + std::ptrdiff_t(std::min(each.position, all.size())), &each.column);
+    return all;
+  }
   bool is_keyless() const { return key.parts.empty(); }
   bool is_in_key(std::size_t column) const {
     return std::ranges::contains(key.parts, column, &IndexPart::column);

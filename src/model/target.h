@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "model/dialect.h"
+#include "model/finding.h"
 #include "model/reader.h"
 
 namespace rowferry {
@@ -41,6 +43,9 @@ enum class SchemaStep : std::uint8_t {
   add_unique_indexes,
   drop_unique_indexes,
 };
+
+constexpr std::array steps_to_create{SchemaStep::create, SchemaStep::add_key_and_plain_indexes,
+                                     SchemaStep::add_unique_indexes};
 
 // Writes units over a connection of its own, for one thread at a time. A unit is everything since
 // the last commit. None of it stays unless `commit` is reached; or, where a target commits only a
@@ -93,6 +98,9 @@ class Target {
   // Makes this process the only one whose commits count. Needs the lock.
   virtual Result<void> claim() = 0;
 
+  // Whether this account may create a job's tables.
+  virtual Result<Findings> examine() { return {}; }
+
   // Empty for a job that has never run.
   virtual Result<StoredState> state() = 0;
   // The state of each other job in this target, by its name.
@@ -128,6 +136,15 @@ inline Failure job_is_busy(std::string_view job) {
 inline Failure job_was_taken(std::string_view job) {
   return fail(Fault::unsafe, "another rowferry process has taken over the job '{}'", job)
       .hint("nothing was lost; leave the job to that process");
+}
+
+// For the target's answer to sql::try_computed.
+inline auto bad_expression(const Table& table) {
+  return [&table](const Error& error) -> Error {
+    if (error.fault != Fault::unsafe) return error;
+    return {Fault::usage, table.name.text() + ": an expression is of no use: " + error.message,
+            "mend it in the job file; it can name the target's other columns"};
+  };
 }
 
 inline Failure rows_went_missing(const Table& table, std::uint64_t count) {

@@ -2,6 +2,8 @@
 
 #include <simdutf.h>
 
+#include <numeric>
+
 #include <fmt/format.h>
 
 #include <cstdint>
@@ -93,6 +95,34 @@ std::string printable(std::string_view text) {
     }
   }
   return shown;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string raised(text);
+  for (char& letter : raised)
+    if (letter >= 'a' && letter <= 'z') letter = char(letter - 'a' + 'A');
+  return raised;
+}
+
+std::string suggestion(std::string_view given, const std::vector<std::string>& known) {
+  const std::string wanted = lower_case(given.substr(0, 100));
+  // Levenshtein's, a row at a time.
+  const auto distance = [&](const std::string& name) {
+    std::vector<std::size_t> row(wanted.size() + 1);
+    std::ranges::iota(row, 0);
+    for (const char letter : lower_case(name)) {
+      std::size_t diagonal = row[0]++;
+      for (std::size_t i = 1; i < row.size(); ++i) {
+        const std::size_t replaced = diagonal + (wanted[i - 1] == letter ? 0 : 1);
+        diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+      }
+    }
+    return row.back();
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  if (nearest != known.end() && distance(*nearest) <= std::max(wanted.size() / 2, 2UZ))
+    return "did you mean '" + *nearest + "'?";
+  return "use one of " + joined(known, ", ");
 }
 
 }  // namespace rowferry

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "model/bytes.h"
 
@@ -14,6 +15,7 @@ namespace rowferry {
 
 // Changes ASCII letters only.
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 bool equal_ignoring_case(std::string_view left, std::string_view right);
 
 bool is_ascii(std::string_view text);
@@ -30,6 +32,9 @@ std::string quoted(std::string_view text, char mark);
 
 // With control characters written as \x1b, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);
+
+// "did you mean 'x'?" for the nearest of `known`, or a list of them all if none is near.
+std::string suggestion(std::string_view given, const std::vector<std::string>& known);
 
 // The whole of `text` as a number.
 template <typename Number>

@@ -59,6 +59,10 @@ struct Type {
   // The system pads values to `size`: text with spaces, bytes with zeros.
   bool padded = false;
   bool holds_negative_zero = true;
+  bool is_finite = false;     // A float is never NaN or infinite.
+  bool off_calendar = false;  // A date may be one such as 0000-00-00. Its year is 9999 at most.
+  bool respells = false;      // JSON does not keep the order of fields, or how numbers are written.
+  std::uint64_t max_bytes = 0;  // Of bytes, or of text as UTF-8. 0: only `size` tells.
   std::vector<std::string> labels;
   Variety variety = Variety::plain;
   // A decimal may end in E+n or E-n, so its text can be far shorter than its digits.
@@ -82,6 +86,13 @@ inline bool is_textual(Kind kind) {
   return kind == Kind::text || kind == Kind::enumeration || kind == Kind::label_set ||
          kind == Kind::json;
 }
+
+inline bool is_whole(Kind kind) {
+  return kind == Kind::boolean || kind == Kind::integer || kind == Kind::unsigned64 ||
+         kind == Kind::bits;
+}
+
+inline bool is_real(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
 
 inline bool is_binary(Kind kind) { return kind == Kind::bytes || kind == Kind::geometry; }
 

@@ -88,4 +88,29 @@ Result<void> File::check(bool succeeded) const {
   return {};
 }
 
+Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t max_mebibytes) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
+                                                             std::fclose);
+  const std::size_t limit = max_mebibytes << 20;
+  std::error_code not_regular;
+  bool is_too_large = std::filesystem::file_size(path, not_regular) > limit && !not_regular;
+  std::string text;
+  for (std::string piece(1 << 16, '\0'); file && !is_too_large;
+       is_too_large = text.size() > limit) {
+    const std::size_t size = std::fread(piece.data(), 1, piece.size(), file.get());
+    if (size == 0) break;
+    text.append(piece, 0, size);
+  }
+  if (!file || std::ferror(file.get()) != 0)
+    return fail(Fault::usage, "{} cannot be read: {}", path.string(),
+                std::generic_category().message(errno));
+  if (is_too_large)
+    return fail(Fault::usage, "{} is larger than {} MiB", path.string(), max_mebibytes);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      text.substr(0, 2).contains('\0'))
+    return fail(Fault::usage, "{} is in UTF-16", path.string()).hint("save it as UTF-8");
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
 }  // namespace rowferry

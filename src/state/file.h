@@ -42,6 +42,9 @@ class File {
   std::filesystem::path path_;
 };
 
+// A file that the user wrote, without its byte-order mark. Any failure is one of usage.
+Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t max_mebibytes);
+
 template <typename T>
 std::string_view bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};

@@ -8,22 +8,49 @@ namespace rowferry {
 
 // The names of these members are part of the stored format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, size, scale, is_unsigned, padded,
-                                   holds_negative_zero, labels, variety, holds_exponent, by_element,
-                                   name, elements)
+                                   holds_negative_zero, is_finite, off_calendar, respells,
+                                   max_bytes, labels, variety, holds_exponent, by_element, name,
+                                   elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, nullable, native_type, charset,
                                    collation, is_static)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexPart, column, prefix, descending)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts, native)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComputedColumn, column, expression, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits,
-                                   partition_parts, family, incarnation, has_stamps, expires)
+                                   partition_parts, family, incarnation, has_stamps, expires,
+                                   computed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowFilter, after_token, through_token, written_from,
                                    written_before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, include, exclude)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BadValueRule, treatment, value)
+
+template <typename Rule>
+concept HasFields = std::same_as<Rule, ColumnRule> || std::same_as<Rule, TableRule>;
+
+template <HasFields Rule>
+void to_json(nlohmann::json& stored, const Rule& rule) {
+  stored = nlohmann::json::object();
+  Rule::each_field([&](const char* name, auto field) {
+    if (const auto& value = rule.*field) stored[name] = *value;
+  });
+}
+
+template <HasFields Rule>
+void from_json(const nlohmann::json& stored, Rule& rule) {
+  Rule::each_field([&](const char* name, auto field) {
+    if (stored.contains(name)) stored.at(name).get_to((rule.*field).emplace());
+  });
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnEntry, pattern, by_type, place, rule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableEntry, pattern, place, rule, columns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RulesOfTable, table, columns, added)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeChoice, classic, text_bound, decimal_digits, decimal_scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
-                                   next_table_id, left_behind, filter, schema_names)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, target, origin)
+                                   next_table_id, left_behind, filter, schema_names, rules, types)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, shaped, target, origin, rules, types)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
 
 namespace {
@@ -57,14 +84,16 @@ TableProgress to_progress(const json& stored) {
           .follows_job = stored.at("follows_job"),
           .has_unique_indexes = stored.at("has_unique_indexes"),
           .rows = stored.at("rows"),
-          .rejected = stored.at("rejected")};
+          .rejected = stored.at("rejected"),
+          .mended = stored.at("mended").get<Mended>()};
 }
 
 Chunk to_chunk(const json& stored) {
   return {.number = stored.at("number"),
           .range = {to_bound(stored.at("after")), to_bound(stored.at("through"))},
           .rows = stored.at("rows"),
-          .rejected = stored.at("rejected")};
+          .rejected = stored.at("rejected"),
+          .mended = stored.at("mended").get<Mended>()};
 }
 
 void read_entry(std::string_view key, const json& value, JobState& state) {
@@ -123,6 +152,12 @@ std::uint64_t TableState::rejected() const {
   return total;
 }
 
+Mended TableState::mended() const {
+  Mended total = progress.mended;
+  for (const auto& [number, chunk] : chunks) total.add(chunk.mended);
+  return total;
+}
+
 Result<JobState> JobState::from(const StoredState& stored) {
   JobState state;
   if (stored.empty()) return state;
@@ -143,8 +178,8 @@ Result<JobState> JobState::from(const StoredState& stored) {
   for (const auto& [id, table] : state.tables) {
     const TablePlan& plan = table.plan;
     if (!stored.contains(key_of(id, "progress")) || plan.source.id != id ||
-        !is_sound(plan.source) || !is_sound(plan.target) ||
-        plan.source.columns.size() != plan.target.columns.size()) {
+        !is_sound(plan.source) || !is_sound(plan.target) || !is_sound(plan.shaped) ||
+        plan.shaped.columns.size() != plan.target.columns.size()) {
       return damaged(key_of(id, ""));
     }
   }
@@ -167,7 +202,8 @@ void store(TableId table, const TableProgress& progress, StateUpdate& update) {
                     {"follows_job", progress.follows_job},
                     {"has_unique_indexes", progress.has_unique_indexes},
                     {"rows", progress.rows},
-                    {"rejected", progress.rejected}};
+                    {"rejected", progress.rejected},
+                    {"mended", progress.mended}};
   update.put[key_of(table, "progress")] = stored.dump();
 }
 
@@ -176,7 +212,8 @@ void store(TableId table, const Chunk& chunk, StateUpdate& update) {
                     {"after", from_bound(chunk.range.after)},
                     {"through", from_bound(chunk.range.through)},
                     {"rows", chunk.rows},
-                    {"rejected", chunk.rejected}};
+                    {"rejected", chunk.rejected},
+                    {"mended", chunk.mended}};
   update.put[key_of(table, fmt::format("chunk/{}", chunk.number))] = stored.dump();
 }
 

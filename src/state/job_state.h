@@ -6,7 +6,7 @@
 #include <string>
 
 #include "model/log.h"
-#include "model/selection.h"
+#include "model/rules.h"
 #include "model/source.h"
 #include "model/target.h"
 
@@ -24,6 +24,8 @@ struct JobRecord {
   LeftBehind left_behind;
   RowFilter filter;
   SchemaNames schema_names;
+  Rules rules;  // For tables that join the job later.
+  TypeChoice types;
 };
 
 // Where a target table came from, which limits what we may do to it.
@@ -33,12 +35,20 @@ enum class Origin : std::uint8_t {
   merged,   // It was there with rows, which stay unless the source has their keys.
 };
 
-// Columns correspond by position, and both tables have the same id.
+// All three tables have the same id.
 struct TablePlan {
   Table source;
+  // The source's, with the columns and the key that the rules leave it. Its columns and the
+  // target's correspond by position.
+  Table shaped;
   Table target;
   Origin origin = Origin::created;
+  RulesOfTable rules;
+  TypeChoice types;
 
+  const ColumnRule& rule_of(std::size_t column) const {
+    return rules.of(shaped.columns[column].name);
+  }
   bool stays_in_family() const { return !source.family.empty() && source.family == target.family; }
 };
 
@@ -46,6 +56,13 @@ enum class Phase : std::uint8_t {
   copying,
   copied,   // Every chunk is in, but chunks may be of different ages.
   in_step,  // The log has been replayed past the newest chunk.
+};
+
+// For each column by its name in the source, how many of its values a rule has changed.
+struct Mended : std::map<std::string, std::uint64_t> {
+  void add(const Mended& more) {
+    for (const auto& [column, count] : more) (*this)[column] += count;
+  }
 };
 
 struct TableProgress {
@@ -59,6 +76,7 @@ struct TableProgress {
   bool has_unique_indexes = false;
   std::uint64_t rows = 0;  // Copied, once the phase is no longer `copying`.
   std::uint64_t rejected = 0;
+  Mended mended;
 };
 
 struct Chunk {
@@ -66,6 +84,7 @@ struct Chunk {
   Range range;
   std::uint64_t rows = 0;
   std::uint64_t rejected = 0;
+  Mended mended;
 };
 
 struct TableState {
@@ -76,6 +95,7 @@ struct TableState {
   TableId id() const { return plan.source.id; }
   std::uint64_t rows() const;
   std::uint64_t rejected() const;
+  Mended mended() const;
 };
 
 struct StreamProgress {

@@ -20,7 +20,9 @@ LONG = [
 def chunks_done(target):
     if not target.query("SELECT to_regclass('_rowferry.state')")[0][0]:
         return set()
-    return set(target.query("SELECT key, xmin::text FROM _rowferry.state WHERE key ~ 'chunk'"))
+    return set(
+        target.query("SELECT key || value, xmin::text FROM _rowferry.state WHERE key ~ 'chunk'")
+    )
 
 
 def has_moved_on(sync, target, chunks_before):

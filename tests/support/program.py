@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import textwrap
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,7 @@ class Running:
             stdin=subprocess.PIPE,
             stdout=self.streams[0],
             stderr=self.streams[1],
-            env=os.environ | variables,
+            env=os.environ | {"HOME": os.getcwd(), "XDG_CONFIG_HOME": "config"} | variables,
         )
         running.append(self.process)
 
@@ -87,6 +88,22 @@ def load(target, lines, *arguments, table="t", **options):
     texts = (line if isinstance(line, str) else json.dumps(line) for line in lines)
     Path("input.jsonl").write_text("".join(f"{text}\n" for text in texts))
     return run("load", "input.jsonl", target, "--table", table, *arguments, **options)
+
+
+def saved(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(textwrap.dedent(text), newline="")
+    return name
+
+
+def job(text):
+    return "--job", saved("job.yaml", text)
+
+
+def planned(source, dialect, *arguments, **options):
+    """What `schema` reports of each column, by its table's bare name and its own."""
+    tables = run("schema", source, "--to", dialect, "--json", *arguments, **options).json["tables"]
+    return {(t["name"].split(".")[-1], c["name"]): c for t in tables for c in t["columns"]}
 
 
 def crash(point, *arguments):

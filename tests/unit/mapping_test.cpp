@@ -60,8 +60,7 @@ TEST(ColumnFit, JsonMayNotHoldNul) {
 }
 
 TEST(ColumnFit, LossyPairsDoNotExist) {
-  for (const auto& [from, to] : {std::pair{Kind::float64, Kind::float32},
-                                 {Kind::decimal, Kind::float64},
+  for (const auto& [from, to] : {std::pair{Kind::float64, Kind::decimal},
                                  {Kind::datetime, Kind::date},
                                  {Kind::bytes, Kind::text}})
     EXPECT_FALSE(ColumnFit::between({.type = {from}}, {.type = {to}}, postgresql::dialect()));
@@ -92,10 +91,10 @@ TEST(Names, LongOnesStayDistinctAndWhole) {
 
 TEST(Names, WithoutSchemasOtherDatabasesGetAPrefix) {
   TableNames names(sqlite::dialect(), "shop");
-  EXPECT_EQ(names.assign({"shop", "Items"}).text(), "Items");
-  EXPECT_EQ(names.assign({"crm", "items"}).text(), "crm_items");
-  EXPECT_TRUE(names.assign({"shop", "items"}).text().starts_with("items_"));
-  EXPECT_EQ(names.assign({"shop", "sqlite_x"}).text(), "_sqlite_x");
+  EXPECT_EQ(must(names.assign({"shop", "Items"})).text(), "Items");
+  EXPECT_EQ(must(names.assign({"crm", "items"})).text(), "crm_items");
+  EXPECT_TRUE(must(names.assign({"shop", "items"})).text().starts_with("items_"));
+  EXPECT_EQ(must(names.assign({"shop", "sqlite_x"})).text(), "_sqlite_x");
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ TEST_F(HeldLogTest, CutOrDamagedAnywhereItKeepsWholeTransactions) {
 StoredState small_job() {
   StateUpdate update;
   store(JobRecord{"abc", "a server"}, update);
-  store(TablePlan{pairs_table(true), pairs_table(true)}, update);
+  store(TablePlan{pairs_table(true), pairs_table(true), pairs_table(true)}, update);
   store(1, TableProgress{.replay_from = Position{"p"}}, update);
   store(1, Chunk{3, {std::string("\0\xff", 2), std::nullopt}, 10}, update);
   return update.put;

@@ -4,7 +4,7 @@ import argparse
 import subprocess
 import sys
 
-from devkit import bench, build, demo, lint, servers, testing
+from devkit import bench, build, demo, lint, servers, testing, type_table
 from devkit.workspace import UnavailableError
 
 
@@ -28,6 +28,9 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("format", help="rewrite sources in the project's format")
     command.set_defaults(run=lambda _: lint.reformat())
+
+    command = commands.add_parser("docs", help="generate docs/types.md from the program")
+    command.set_defaults(run=lambda _: type_table.write())
 
     command = commands.add_parser("bench", help="rowferry beside its baselines, as ratios")
     command.add_argument("name", nargs="?", choices=list(bench.BENCHMARKS))

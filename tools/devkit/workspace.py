@@ -34,3 +34,14 @@ def install(*packages: str) -> Path:
         subprocess.run([*create, *channel, *packages], stdout=sys.stderr, check=True)
         stamp.write_text(" ".join(packages))
     return prefix / "bin"
+
+
+def install_from_pypi(name: str, version: str) -> Path:
+    """The program of a Python package that conda-forge lacks, in an environment of its own."""
+    prefix = CACHE / "programs" / f"{name}-{version}"
+    program = prefix / "bin" / name
+    if not program.exists():
+        print(f"Installing {name} into {prefix}", file=sys.stderr)
+        run(sys.executable, "-m", "venv", "--clear", prefix)
+        run(prefix / "bin" / "pip", "install", "--quiet", f"{name}=={version}.*")
+    return program

@@ -5,6 +5,7 @@
 
 #include "dialects/cassandra.h"
 #include "dialects/sql.h"
+#include "formats/cql/script.h"
 
 namespace rowferry::cassandra {
 namespace {
@@ -175,6 +176,22 @@ Result<cql::UserTypes> read_user_types(cql::Session& session, const std::string&
 
 Result<Tables> read_tables(cql::Session& session, const TableName& name) {
   return guarded([&] { return describe(session, name); });
+}
+
+Result<Catalog> read_script(std::string_view script) {
+  Catalog catalog = TRY(cql::read_script(script));
+  for (CatalogEntry& entry : catalog.entries) {
+    Table& table = entry.table;
+    std::vector<std::string> options;
+    for (const auto& [option, value] : std::exchange(table.traits, {}))
+      if (std::ranges::contains(carried_options, option))
+        options.push_back(fmt::format("{} = {}", option, value));
+    if (!options.empty()) table.traits[options_trait] = joined(options, " AND ");
+    table.family = family;
+    table.has_snapshots = false;
+    table.has_stamps = true;
+  }
+  return catalog;
 }
 
 Failure no_such_keyspace(std::string_view keyspace) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/cql/types.h"
-#include "model/table.h"
+#include "model/source.h"
 #include "wire/cql/session.h"
 
 // What system_schema says, for the source and the target alike.
@@ -35,6 +35,9 @@ Result<std::map<std::string, DescribedTable>> read_tables(cql::Session& session,
 // Columns of a table of system_schema, for one keyspace.
 Result<std::vector<cql::Values>> read_schema(cql::Session& session, std::string_view columns,
                                              std::string_view table, const TableName& name);
+
+// The tables of a file of CQL, as a cluster that had run it would describe them.
+Result<Catalog> read_script(std::string_view script);
 
 Failure no_such_keyspace(std::string_view keyspace);
 

@@ -26,6 +26,12 @@ std::string without_owners(std::string_view owned) {
   return gtids;
 }
 
+Result<void> required(const Findings& findings) {
+  const auto failed = std::ranges::find(findings, Finding::Level::failure, &Finding::level);
+  if (failed == findings.end()) return {};
+  return Failure(Error{Fault::usage, failed->message, failed->fix});
+}
+
 Failure from_another_log(const Place& place) {
   return fail(Fault::unsafe, "the job's position {} is not in this server's binary log",
               place.text())
@@ -37,16 +43,18 @@ Failure from_another_log(const Place& place) {
 }  // namespace
 
 Result<void> BinaryLog::check_access() {
-  TRY(check_log_is_on(server_));
+  TRY(required({TRY(examine_log_is_on(server_, TRY(Platform::of(server_))))}));
   const Result<Position> readable = head();
   if (readable) return {};
   if (readable.error().fault != Fault::refused) return Failure(readable.error());
   return within("cannot read the binary log", readable.error())
-      .hint("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* to this account");
+      .hint("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {};", server_.account());
 }
 
 Result<void> BinaryLog::check_settings(const std::vector<TableName>& tables) {
-  return check_log_settings(server_, TRY(status()), tables);
+  const Platform platform = TRY(Platform::of(server_));
+  TRY(required(TRY(examine_log_format(server_, platform))));
+  return required(TRY(examine_log_coverage(server_, TRY(status()), tables)));
 }
 
 Result<void> BinaryLog::check_position(const Position& position) {

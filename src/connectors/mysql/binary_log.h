@@ -18,6 +18,8 @@ class BinaryLog final : public Log {
   // Fails unless the log is on and this account may read it.
   Result<void> check_access();
 
+  // The row of SHOW BINARY LOG STATUS.
+  Result<TextRow> status();
   Result<Window> open_snapshot(Connection& connection);
 
   Result<void> check_settings(const std::vector<TableName>& tables) override;
@@ -31,7 +33,6 @@ class BinaryLog final : public Log {
                                               std::stop_token stop) override;
 
  private:
-  Result<TextRow> status();
   Result<void> wait_for_commits_in_flight();
   Result<Position> position_at(const std::string& file, std::string_view offset);
   Result<std::uint32_t> file_time(const std::string& file);

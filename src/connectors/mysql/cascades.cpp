@@ -15,7 +15,7 @@ Result<void> check_not_hidden(Server& server, const TableName& table) {
   if (read.error().fault != Fault::refused) return Failure(read.error());
   return fail(Fault::refused,
               "changes to {} cascade into the job, and this account may not read it", table.text())
-      .hint("GRANT SELECT ON {} to this account", quote(table));
+      .hint("GRANT SELECT ON {} TO {};", quote(table), server.account());
 }
 
 }  // namespace

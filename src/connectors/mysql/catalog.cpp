@@ -131,7 +131,7 @@ class DatabaseCatalog {
 
   Result<void> add_column(Table& table, const TextRow& row) {
     const std::string native_type = TRY(server_.charset("utf8mb4"))->decode_loosely(row[2]);
-    const std::optional<Type> type = parse_column_type(native_type);
+    const std::optional<Type> type = parse_column_type(native_type, row[4]);
     if (!type) {
       return fail(Fault::unsafe, "{}.{} has the type {}, which rowferry does not know",
                   table.name.text(), row[1], native_type)
@@ -221,7 +221,8 @@ class DatabaseCatalog {
         server_.query(fmt::format("SELECT * FROM {} LIMIT 0", quote(table.name)));
     if (read) return {};
     if (read.error().fault != Fault::refused) return within(table.name.text(), read.error());
-    return Failure(read.error()).hint("GRANT SELECT ON {} to this account", quote(table.name));
+    return Failure(read.error())
+        .hint("GRANT SELECT ON {} TO {};", quote(table.name), server_.account());
   }
 
   Server& server_;

@@ -2,15 +2,17 @@
 
 #include <vector>
 
-#include "connectors/mysql/server.h"
+#include "connectors/mysql/platform.h"
+#include "model/finding.h"
 
 // The settings without which changes would not reach the log, or not as whole rows.
 namespace rowferry::mysql {
 
-Result<void> check_log_is_on(Server& server);
+Result<Finding> examine_log_is_on(Server& server, const Platform& platform);
+Result<Findings> examine_log_format(Server& server, const Platform& platform);
 
-// `status` is the row of SHOW BINARY LOG STATUS.
-Result<void> check_log_settings(Server& server, const TextRow& status,
-                                const std::vector<TableName>& tables);
+// Whether the log has these tables' changes. `status` is the row of SHOW BINARY LOG STATUS.
+Result<Findings> examine_log_coverage(Server& server, const TextRow& status,
+                                      const std::vector<TableName>& tables);
 
 }  // namespace rowferry::mysql

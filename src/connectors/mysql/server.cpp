@@ -27,6 +27,9 @@ Result<std::unique_ptr<Server>> Server::open(Endpoint endpoint, std::stop_token 
   server->shared_ = TRY(server->connect(server->stop_));
   Connection& shared = *server->shared_;
   server->identity_ = TRY(read_identity(shared));
+  const std::string user = TRY(shared.query_value("SELECT CURRENT_USER()"));
+  const std::size_t at = user.rfind('@');
+  server->account_ = quote(user.substr(0, at)) + "@" + quote(user.substr(at + 1));
   server->is_mariadb_ = shared.is_mariadb();
   server->version_ = shared.version();
   server->folds_names_ = TRY(shared.query_value("SELECT @@lower_case_table_names")) != "0";
@@ -48,6 +51,11 @@ Result<std::unique_ptr<Connection>> Server::connect(const std::stop_token& stop,
 Result<TextRows> Server::query(std::string_view sql) {
   const std::scoped_lock lock(mutex_);
   return shared_->query(sql);
+}
+
+Result<std::string> Server::setting(std::string_view name) {
+  const TextRows found = TRY(query(fmt::format("SHOW GLOBAL VARIABLES LIKE '{}'", name)));
+  return found.empty() ? "" : found[0][1];
 }
 
 Result<const Charset*> Server::charset(const std::string& name) {

@@ -24,6 +24,8 @@ class Server {
   static Result<std::unique_ptr<Server>> open(Endpoint endpoint, std::stop_token stop);
 
   const std::string& identity() const { return identity_; }
+  // As GRANT names it.
+  const std::string& account() const { return account_; }
   bool is_mariadb() const { return is_mariadb_; }
   unsigned long version() const { return version_; }
   // Whether the server ignores letter case in the names of databases and tables.
@@ -37,6 +39,9 @@ class Server {
   // Runs a short query on the shared connection.
   Result<TextRows> query(std::string_view sql);
 
+  // A global variable. Empty if this server has none of that name.
+  Result<std::string> setting(std::string_view name);
+
   // These live as long as the server. A character set is learnt from the server's own CONVERT.
   Result<const Charset*> charset(const std::string& name);
   Result<const Charset*> charset_of_collation(unsigned id);
@@ -49,6 +54,7 @@ class Server {
   Endpoint endpoint_;
   std::stop_token stop_;
   std::string identity_;
+  std::string account_;
   bool is_mariadb_ = false;
   unsigned long version_ = 0;
   bool folds_names_ = false;

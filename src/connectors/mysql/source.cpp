@@ -2,6 +2,7 @@
 
 #include "connectors/mysql/binary_log.h"
 #include "connectors/mysql/catalog.h"
+#include "connectors/mysql/examine.h"
 #include "connectors/mysql/reader.h"
 #include "connectors/mysql/server.h"
 
@@ -17,6 +18,10 @@ class MySqlSource final : public Source {
 
   Result<Catalog> catalog(const Selection& selection) override {
     return read_catalog(*server_, selection);
+  }
+
+  Result<Findings> examine(const Catalog& chosen, std::string_view platform) override {
+    return mysql::examine(*server_, log_, chosen, TRY(Platform::of(*server_, platform)));
   }
 
   Result<std::unique_ptr<SourceReader>> reader(std::stop_token stop) override {
@@ -39,7 +44,7 @@ Result<void> check_database(Server& server, const std::string& database) {
   if (used) return {};
   if (used.error().fault == Fault::refused) {
     return Failure(used.error())
-        .hint("check its name, and GRANT SELECT ON {}.* to this account", quote(database));
+        .hint("check its name, and GRANT SELECT ON {}.* TO {};", quote(database), server.account());
   }
   if (used.error().fault == Fault::unreachable) return Failure(used.error());
   return fail(Fault::usage, "{}", used.error().message)

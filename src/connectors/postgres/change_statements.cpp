@@ -86,18 +86,22 @@ std::string delete_equal_rows(const Table& table) {
 }
 
 std::string update_by_key(const Table& table) {
-  const std::string assignments = for_each_column(table, [&](std::size_t i) {
-    return fmt::format("{0} = given.{0}", sql::name(table.columns[i].name));
+  const std::string assignments = joined(table.all_columns(), ", ", [](const Column* column) {
+    return fmt::format("{0} = given.{0}", sql::name(column->name));
   });
-  return fmt::format("UPDATE {} AS stored SET {} FROM {} WHERE {}", sql::name(table.name),
-                     assignments, all_given(table), same_key(table));
+  return fmt::format("UPDATE {} AS stored SET {} FROM ({}) AS given WHERE {}",
+                     sql::name(table.name), assignments,
+                     sql::with_computed(table, all_given(table)), same_key(table));
+}
+
+std::string insert_all(const Table& table) {
+  return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE {}", sql::name(table.name),
+                     sql::written_names(table), sql::with_computed(table, all_given(table)));
 }
 
 std::string insert_missing(const Table& table) {
-  return fmt::format(
-      "INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT * FROM {2} "
-      "WHERE NOT EXISTS (SELECT 1 FROM {0} AS stored WHERE {3})",
-      sql::name(table.name), sql::column_names(table), all_given(table), same_key(table));
+  return fmt::format("{} WHERE NOT EXISTS (SELECT 1 FROM {} AS stored WHERE {})", insert_all(table),
+                     sql::name(table.name), same_key(table));
 }
 
 }  // namespace rowferry::postgres

@@ -16,6 +16,7 @@ std::string delete_equal_rows(const Table& table);
 
 // Parameters: all columns. Together they upsert, and leave other columns of a row as they are.
 std::string update_by_key(const Table& table);
+std::string insert_all(const Table& table);
 std::string insert_missing(const Table& table);
 
 }  // namespace rowferry::postgres

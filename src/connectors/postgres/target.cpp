@@ -47,6 +47,19 @@ class PostgresTarget final : public Target {
     return job_.claim(*connection_);
   }
 
+  Result<Findings> examine() override {
+    const std::scoped_lock guard(mutex_);
+    const std::vector<std::string> facts = TRY(connection_->query(R"(
+      SELECT has_database_privilege(current_database(), 'CREATE'),
+             current_setting('transaction_read_only'),
+             format('GRANT CREATE ON DATABASE %I TO %I;', current_database(), current_user))"))[0];
+    using enum Finding::Level;
+    if (facts[1] == "on")
+      return Findings{{failure, "target grants", "the target is read-only", "use its primary"}};
+    if (facts[0] == "t") return Findings{{ok, "target grants", "the account may create schemas"}};
+    return Findings{{failure, "target grants", "the account may not create schemas", facts[2]}};
+  }
+
   Result<StoredState> state() override {
     const std::scoped_lock guard(mutex_);
     return job_.read(*connection_);

@@ -32,13 +32,13 @@ class PostgresWriter final : public Writer {
     if (step == SchemaStep::truncate) TRY(open(table));
     for (const std::string& statement : postgresql::statements(table, step))
       TRY(connection_->execute(statement));
-    return {};
+    if (step != SchemaStep::create || table.computed.empty()) return {};
+    return connection_->execute(sql::try_computed(table)).transform_error(bad_expression(table));
   }
 
   Result<void> load(const Table& table, const Batch& rows) override {
     const OpenTable* const target = TRY(open(table));
-    for (const Row row : rows) TRY(copy_row(table, *target, row));
-    return {};
+    return insert(table, *target, rows);
   }
 
   Result<void> apply(const Table& table, const Batch& changes) override {
@@ -62,8 +62,7 @@ class PostgresWriter final : public Writer {
       removed.insert(removed.end(), written.begin(), written.end());
       TRY(delete_keys(table, *target, removed));
     }
-    for (const Row row : written) TRY(copy_row(table, *target, row));
-    return {};
+    return insert(table, *target, written);
   }
 
   Result<void> commit(const StateUpdate& progress) override {
@@ -97,8 +96,10 @@ class PostgresWriter final : public Writer {
 
   Result<OpenTable> look_at(const Table& table, std::string version) {
     const Relation relation = TRY(describe(*connection_, table.name)).value_or(Relation{});
-    OpenTable opened{
-        std::move(version), CopyCodec(table), {}, relation.columns.size() > table.columns.size()};
+    OpenTable opened{std::move(version),
+                     CopyCodec(table),
+                     {},
+                     relation.columns.size() > table.all_columns().size()};
     for (const Column& column : table.columns) {
       const auto found = relation.columns.find(column.name);
       const std::optional<Type> type =
@@ -112,6 +113,20 @@ class PostgresWriter final : public Writer {
     }
     if (relation.has_triggers && job_.has_job()) TRY(silence_triggers(*connection_, table.name));
     return opened;
+  }
+
+  // COPY cannot compute a column.
+  Result<void> insert(const Table& table, const OpenTable& target, const auto& rows) {
+    std::vector<Row> gathered;
+    for (const Row row : rows) {
+      if (table.computed.empty()) {
+        TRY(copy_row(table, target, row));
+      } else {
+        gathered.push_back(row);
+      }
+    }
+    if (!gathered.empty()) TRY(change(insert_all(table), target, all_columns(table), gathered));
+    return {};
   }
 
   // One COPY stays open for as long as rows of the same table come.

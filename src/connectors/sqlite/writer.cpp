@@ -25,18 +25,25 @@ std::string same_key(const Table& table) {
   });
 }
 
+// The values of sql::written_names.
+std::string written_values(const Table& table) {
+  const auto columns = std::views::iota(0UZ, table.columns.size());
+  if (table.computed.empty()) return "VALUES (" + joined(columns, ", ", parameter) + ")";
+  const std::string named = joined(columns, ", ", [&](std::size_t i) {
+    return parameter(i) + " AS " + sql::name(table.columns[i].name);
+  });
+  return sql::with_computed(table, "(SELECT " + named + ")");
+}
+
 // OR ABORT overrides a table's own ON CONFLICT clauses, which could drop rows silently.
 std::string insert_row(const Table& table) {
-  return fmt::format("INSERT OR ABORT INTO {} ({}) VALUES ({})", sql::name(table.name),
-                     sql::column_names(table),
-                     joined(std::views::iota(0UZ, table.columns.size()), ", ", parameter));
+  return fmt::format("INSERT OR ABORT INTO {} ({}) {}", sql::name(table.name),
+                     sql::written_names(table), written_values(table));
 }
 
 std::string update_row(const Table& table) {
-  return fmt::format("UPDATE OR ABORT {} SET {} WHERE {}", sql::name(table.name),
-                     joined(std::views::iota(0UZ, table.columns.size()), ", ",
-                            [&](std::size_t i) { return assignment(table, i); }),
-                     same_key(table));
+  return fmt::format("UPDATE OR ABORT {} SET ({}) = ({}) WHERE {}", sql::name(table.name),
+                     sql::written_names(table), written_values(table), same_key(table));
 }
 
 class SqliteWriter final : public Writer {
@@ -47,7 +54,8 @@ class SqliteWriter final : public Writer {
   Result<void> evolve(const Table& table, SchemaStep step) override {
     TRY(begin());
     for (const std::string& statement : statements(table, step)) TRY(database_->execute(statement));
-    return {};
+    if (step != SchemaStep::create || table.computed.empty()) return {};
+    return database_->execute(sql::try_computed(table)).transform_error(bad_expression(table));
   }
 
   Result<void> load(const Table& table, const Batch& rows) override {
@@ -90,7 +98,7 @@ class SqliteWriter final : public Writer {
     if (is_new) {
       known->second =
           TRY(database_->query("SELECT 1 FROM pragma_table_info(?)", {table.name.name})).size() >
-          table.columns.size();
+          table.all_columns().size();
     }
     return known->second;
   }

@@ -38,8 +38,10 @@ struct TableVerdict {
   std::uint64_t source_rows = 0;
   std::uint64_t target_rows = 0;
   std::uint64_t differences = 0;
-  std::uint64_t rejected = 0;  // Rows that do not fit, which the user chose to leave out.
-  std::uint64_t expired = 0;   // Rows that differ only in cells that have expired.
+  std::uint64_t rejected = 0;          // Rows that do not fit, which the user chose to leave out.
+  std::uint64_t expired = 0;           // Rows that differ only in cells that have expired.
+  std::uint64_t mended = 0;            // Values that were compared as a rule changes them.
+  std::vector<std::string> unchecked;  // The target's columns that have an expression.
 };
 
 }  // namespace rowferry

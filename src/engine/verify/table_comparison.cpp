@@ -36,7 +36,10 @@ class Comparison {
         sides_(sides),
         run_(verification),
         digests_(table.estimated_bytes < (1 << 20) ? small_bucket_count : bucket_count),
-        verdict_{table.plan.source.name.text()} {}
+        verdict_{table.plan.source.name.text()} {
+    for (const ComputedColumn& each : table.plan.target.computed)
+      verdict_.unchecked.push_back(each.column.name);
+  }
 
   Result<TableVerdict> run() {
     sides_.attach_stamps(false);
@@ -78,8 +81,9 @@ class Comparison {
 
   Result<void> on_bad_value(const BadValue& bad) {
     const std::scoped_lock lock(mutex_);
-    ++verdict_.source_rows;
-    if (table_.rejects_bad_values) {
+    ++(bad.is_mended ? verdict_.mended : verdict_.source_rows);
+    if (bad.is_mended) return {};
+    if (bad.is_rejected(table_.rejects_bad_values)) {
       ++verdict_.rejected;
     } else {
       report({.sort = Difference::Sort::unfit,

@@ -25,12 +25,12 @@ Tables tables_of_job(const JobState& state, const Selection& selection, const Se
   return tables;
 }
 
-void add_catalog(const Catalog& catalog, TableNames& names, const Dialect& dialect,
-                 Tables& tables) {
+Result<void> add_catalog(const Catalog& catalog, TableNames& names, const Mapping& mapping,
+                         Tables& tables) {
   std::vector<Table> unplanned;
   for (const CatalogEntry& entry : catalog.entries)
     if (!tables.contains(entry.table.name)) unplanned.push_back(entry.table);
-  for (const TablePlan& plan : plan_tables(std::move(unplanned), dialect, names))
+  for (const TablePlan& plan : TRY(plan_tables(std::move(unplanned), mapping, names)))
     tables[plan.source.name] = {plan};
   for (const CatalogEntry& entry : catalog.entries) {
     TableToCompare& table = tables.at(entry.table.name);
@@ -40,6 +40,7 @@ void add_catalog(const Catalog& catalog, TableNames& names, const Dialect& diale
                       entry.table.key == table.plan.source.key;
     table.obstacle = same ? "" : "it has been altered in the source since it was copied";
   }
+  return {};
 }
 
 // Takes the target's columns as they are today.
@@ -59,19 +60,18 @@ Result<Tables> find_tables(Source& source, Target& target, const Verification& v
   const Settings& settings = verification.settings;
   const JobState state = TRY(JobState::from(TRY(target.state())));
   const Selection selection = TRY(selection_for_run(settings, state));
-  const JobRecord job = state.job.value_or(JobRecord());
+  const JobRecord job = settings.applied_to(state.job.value_or(JobRecord()));
   const bool filter_is_the_jobs = settings.filter == RowFilter() && job.filter != RowFilter();
   if (filter_is_the_jobs)
     verification.progress.inform(
         "the source is read through the job's token range and write times");
   TRY(source.filter_rows(filter_is_the_jobs ? job.filter : settings.filter));
-  SchemaNames schema_names = settings.schema_names;
-  schema_names.insert(job.schema_names.begin(), job.schema_names.end());
-  TableNames names(target.dialect(), settings.home_schema, schema_names);
+  TableNames names(target.dialect(), settings.home_schema, job.schema_names);
   for (const auto& [id, table] : state.tables) names.reserve(table.plan.target);
   Tables tables = tables_of_job(state, selection, settings);
-  add_catalog(TRY(read_chosen_tables(source, selection, settings, verification.progress)), names,
-              target.dialect(), tables);
+  const Catalog catalog =
+      TRY(read_chosen_tables(source, selection, settings, verification.progress));
+  TRY(add_catalog(catalog, names, {target.dialect(), job.rules, job.types}, tables));
   for (auto& [name, table] : tables)
     if (table.obstacle.empty()) TRY(look_at_target(target, table));
   return tables;

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/mysql/lexer.h"
+#include "formats/lexer.h"
 #include "model/bytes.h"
 #include "model/error.h"
 
@@ -92,7 +92,7 @@ struct Query {
   std::string_view database;
   std::string sql;  // In the client's character set.
   std::uint16_t client_collation = 0;
-  mysql::SqlMode mode;
+  SqlMode mode;
 };
 Result<Query> parse_query(const RawEvent& event);
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "formats/mysql/lexer.h"
+#include "formats/lexer.h"
 #include "model/text.h"
 
 namespace rowferry::mysql {
@@ -35,23 +35,23 @@ const std::map<std::string, Type>& plain_types() {
       {"bigint", {Kind::integer, 64}},
       {"year", {Kind::integer, 16}},
       {"decimal", {Kind::decimal, 10}},
-      {"float", {Kind::float32}},
-      {"double", {Kind::float64}},
+      {"float", {.kind = Kind::float32, .is_finite = true}},
+      {"double", {.kind = Kind::float64, .is_finite = true}},
       {"bit", {Kind::bits, 1}},
       {"char", {.kind = Kind::text, .padded = true}},
       {"varchar", {Kind::text}},
-      {"tinytext", {Kind::text}},
-      {"text", {Kind::text}},
-      {"mediumtext", {Kind::text}},
+      {"tinytext", {.kind = Kind::text, .max_bytes = 255}},
+      {"text", {.kind = Kind::text, .max_bytes = 65'535}},
+      {"mediumtext", {.kind = Kind::text, .max_bytes = 16'777'215}},
       {"longtext", {Kind::text}},
       {"enum", {Kind::enumeration}},
       {"set", {Kind::label_set}},
       {"json", {Kind::json}},
       {"binary", {.kind = Kind::bytes, .padded = true}},
       {"varbinary", {Kind::bytes}},
-      {"tinyblob", {Kind::bytes}},
-      {"blob", {Kind::bytes}},
-      {"mediumblob", {Kind::bytes}},
+      {"tinyblob", {.kind = Kind::bytes, .max_bytes = 255}},
+      {"blob", {.kind = Kind::bytes, .max_bytes = 65'535}},
+      {"mediumblob", {.kind = Kind::bytes, .max_bytes = 16'777'215}},
       {"longblob", {Kind::bytes}},
       {"vector", {Kind::bytes}},
       {"geometry", {Kind::geometry}},
@@ -66,9 +66,9 @@ const std::map<std::string, Type>& plain_types() {
       {"uuid", {Kind::uuid, 16}},
       {"inet4", {Kind::inet, 4}},
       {"inet6", {Kind::inet, 16}},
-      {"date", {Kind::date}},
-      {"datetime", {Kind::datetime}},
-      {"timestamp", {Kind::timestamp}},
+      {"date", {.kind = Kind::date, .off_calendar = true}},
+      {"datetime", {.kind = Kind::datetime, .off_calendar = true}},
+      {"timestamp", {.kind = Kind::timestamp, .off_calendar = true}},
       {"time", {Kind::duration}},
   };
   return types;
@@ -89,6 +89,14 @@ void apply_arguments(Type& type, std::vector<std::string> arguments) {
   }
 }
 
+// A character that takes fewer than four bytes in its own set takes at most three as UTF-8.
+std::uint64_t bytes_as_utf8(const Type& text, std::string_view charset) {
+  const bool is_wide = charset == "utf8mb4" || charset == "gb18030" || charset == "utf32" ||
+                       charset.starts_with("utf16");
+  if (text.size != 0) return std::uint64_t{text.size} * (is_wide ? 4 : 3);
+  return text.max_bytes * (charset.starts_with("utf8") ? 1 : 3);
+}
+
 // Whether the action after ON DELETE or ON UPDATE writes to the child.
 bool take_action(Lexer& lexer) {
   const Token first = lexer.take();
@@ -98,7 +106,7 @@ bool take_action(Lexer& lexer) {
 
 }  // namespace
 
-std::optional<Type> parse_column_type(std::string_view column_type) {
+std::optional<Type> parse_column_type(std::string_view column_type, std::string_view charset) {
   Lexer lexer(column_type);
   const std::string name = lower_case(lexer.take().text);
   const auto plain = plain_types().find(name);
@@ -107,6 +115,7 @@ std::optional<Type> parse_column_type(std::string_view column_type) {
     return std::nullopt;
   Type type = plain->second;
   if (lexer.peek().is("(")) apply_arguments(type, take_list(lexer));
+  if (type.kind == Kind::text) type.max_bytes = bytes_as_utf8(type, charset);
   if (name == "vector") type.size *= sizeof(float);
   if (type.kind == Kind::integer && lexer.accept("unsigned")) {
     if (type.size == 64) return Type{Kind::unsigned64};

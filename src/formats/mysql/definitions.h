@@ -11,7 +11,8 @@
 namespace rowferry::mysql {
 
 // From information_schema's COLUMN_TYPE, such as "int(10) unsigned" or "enum('a','b')".
-std::optional<Type> parse_column_type(std::string_view column_type);
+std::optional<Type> parse_column_type(std::string_view column_type,
+                                      std::string_view charset = "utf8mb4");
 
 struct ForeignKey {
   std::string name;

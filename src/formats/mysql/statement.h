@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/mysql/lexer.h"
+#include "formats/lexer.h"
 
 namespace rowferry::mysql {
 

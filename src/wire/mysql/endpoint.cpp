@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/text.h"
+#include "wire/mysql/option_file.h"
 
 namespace rowferry::mysql {
 namespace {
@@ -18,7 +19,8 @@ Result<TlsMode> parse_tls_mode(std::string_view given) {
 
 }  // namespace
 
-Result<Endpoint> Endpoint::from(const Url& url) {
+Result<Endpoint> Endpoint::from(const Url& given) {
+  const Url url = TRY(with_option_file(given));
   if (url.addresses.size() > 1) return fail(Fault::usage, "a MySQL URL takes one host");
   const Address address = url.addresses.empty() ? Address() : url.addresses.front();
   Endpoint endpoint{.host = address.host,

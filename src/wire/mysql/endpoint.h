@@ -25,7 +25,7 @@ struct Endpoint {
   std::string key_file;
   std::string shown;  // For messages.
 
-  static Result<Endpoint> from(const Url& url);
+  static Result<Endpoint> from(const Url& given);
 };
 
 }  // namespace rowferry::mysql

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from devkit import build, servers
-from devkit.bench import cassandra, copy
+from devkit.bench import cassandra, copy, schema
 
 # Each takes the URLs of its servers.
 BENCHMARKS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
@@ -16,6 +16,7 @@ BENCHMARKS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "transaction": (copy.transaction, ("mysql", "postgres")),
     "cassandra-write": (cassandra.write, ("cassandra",)),
     "cassandra-read": (cassandra.read, ("cassandra", "postgres")),
+    "schema": (schema.growth, ()),
 }
 
 

@@ -1,11 +1,11 @@
-#include "formats/mysql/lexer.h"
+#include "formats/lexer.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "model/text.h"
 
-namespace rowferry::mysql {
+namespace rowferry {
 namespace {
 
 bool is_blank(char letter) { return std::uint8_t(letter) <= ' '; }
@@ -42,7 +42,21 @@ bool Token::is(std::string_view keyword) const {
   return (sort == Sort::word || sort == Sort::symbol) && equal_ignoring_case(text, keyword);
 }
 
-Lexer::Lexer(std::string_view sql, SqlMode mode) : rest_(sql), mode_(mode), next_(scan()) {}
+Lexer::Lexer(std::string_view sql, SqlMode mode, std::string_view delimiter)
+    : whole_(sql), rest_(sql), mode_(mode), delimiter_(delimiter), next_(scan()) {}
+
+void Lexer::take_delimiter() {
+  rest_ = whole_.substr(next_.start);
+  delimiter_ = rest_.substr(0, rest_.find_first_of(" \t\r\n"));
+  rest_ = after(rest_, "\n");
+  next_ = scan();
+}
+
+// Its opener has two letters.
+void Lexer::skip_enclosed(std::string_view closer) {
+  if (!rest_.substr(2).contains(closer)) unclosed_ = offset();
+  rest_ = after(rest_.substr(2), closer);
+}
 
 Token Lexer::take() { return std::exchange(next_, scan()); }
 
@@ -78,14 +92,19 @@ void Lexer::skip_blanks() {
 }
 
 bool Lexer::skip_comment() {
-  if (rest_[0] == '#' || (rest_.starts_with("--") && (rest_.size() == 2 || is_blank(rest_[2])))) {
+  const bool has_dashes =
+      rest_.starts_with("--") && (mode_.cql || rest_.size() == 2 || is_blank(rest_[2]));
+  // MariaDB's dumps begin with a command for its client, under a version that no server has.
+  const bool is_code = !mode_.cql && !rest_.starts_with("/*!999999") &&
+                       (rest_.starts_with("/*!") || (mode_.mariadb && rest_.starts_with("/*M!")));
+  if (has_dashes || rest_.starts_with(mode_.cql ? "//" : "#")) {
     rest_ = after(rest_, "\n");
-  } else if (rest_.starts_with("/*!") || (mode_.mariadb && rest_.starts_with("/*M!"))) {
+  } else if (is_code) {
     rest_ = after(rest_, "!");
     while (!rest_.empty() && is_digit(rest_[0])) rest_.remove_prefix(1);
     in_version_comment_ = true;
   } else if (rest_.starts_with("/*")) {
-    rest_ = after(rest_.substr(2), "*/");
+    skip_enclosed("*/");
   } else if (in_version_comment_ && rest_.starts_with("*/")) {
     rest_.remove_prefix(2);
     in_version_comment_ = false;
@@ -97,13 +116,31 @@ bool Lexer::skip_comment() {
 
 Token Lexer::scan() {
   skip_blanks();
+  const std::size_t start = offset();
+  Token token = scan_here();
+  token.start = start;
+  token.end = offset();
+  return token;
+}
+
+Token Lexer::scan_here() {
   if (rest_.empty()) return {};
+  if (!delimiter_.empty() && rest_.starts_with(delimiter_)) {
+    rest_.remove_prefix(delimiter_.size());
+    return {Token::Sort::delimiter, std::string(delimiter_)};
+  }
+  if (mode_.cql && rest_.starts_with("$$")) {
+    const std::string_view inside = rest_.substr(2);
+    skip_enclosed("$$");
+    return {Token::Sort::string, std::string(inside.substr(0, inside.find("$$")))};
+  }
   const char first = rest_[0];
   if (first == '`' || (first == '"' && mode_.ansi_quotes))
     return {Token::Sort::quoted_name, scan_quoted(false)};
   if (first == '\'' || first == '"')
     return {Token::Sort::string, scan_quoted(!mode_.no_backslash_escapes)};
-  const auto letters = std::size_t(std::ranges::find_if_not(rest_, is_word_letter) - rest_.begin());
+  auto letters = std::size_t(std::ranges::find_if_not(rest_, is_word_letter) - rest_.begin());
+  if (!delimiter_.empty()) letters = std::min(letters, rest_.substr(0, letters).find(delimiter_));
   Token token{letters == 0 ? Token::Sort::symbol : Token::Sort::word,
               std::string(rest_.substr(0, std::max(letters, 1UZ)))};
   rest_.remove_prefix(token.text.size());
@@ -126,8 +163,9 @@ std::string Lexer::scan_quoted(bool backslash_escapes) {
       break;
     }
   }
+  if (at == rest_.size()) unclosed_ = offset();
   rest_.remove_prefix(std::min(at + 1, rest_.size()));
   return text;
 }
 
-}  // namespace rowferry::mysql
+}  // namespace rowferry

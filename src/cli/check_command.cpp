@@ -1,0 +1,100 @@
+#include <ranges>
+
+#include "cli/commands.h"
+#include "cli/display.h"
+#include "cli/failure.h"
+#include "cli/json_output.h"
+#include "cli/layout.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+constexpr std::array level_names{"ok", "note", "warning", "failure"};
+
+// A message may list thousands of names.
+std::string describe(const Finding& finding) {
+  constexpr std::size_t longest_note = 400;
+  const bool is_cut =
+      finding.level == Finding::Level::note && finding.message.size() > longest_note;
+  std::string text =
+      fmt::format("{:9}{}: {}{}\n", level_names[std::size_t(finding.level)], finding.topic,
+                  printable(is_cut ? first_bytes(finding.message, longest_note) : finding.message),
+                  is_cut ? "... (--json lists all)" : "");
+  for (const auto line : std::views::split(finding.fix, '\n'))
+    text += fmt::format("{:9}  {}\n", "", printable(std::string_view(line)));
+  return text;
+}
+
+// The rule as it would stand under `rules:`.
+std::string rule_text(const Misfits& misfits) {
+  if (misfits.is_settled) return "";
+  return fmt::format("{}: {{columns: {{{}: {{on_bad_value: {}}}}}}}", to_text(misfits.table),
+                     to_text(plain_pattern(misfits.column)), misfits.rule);
+}
+
+Finding as_finding(const Misfits& misfits) {
+  return {
+      misfits.is_settled ? Finding::Level::note : Finding::Level::failure, "values",
+      fmt::format("{}.{}: in {}, such as {}, the value {}{}", misfits.table, misfits.column,
+                  count(misfits.count, "row"), joined(misfits.sample_keys, "; "), misfits.reason,
+                  misfits.is_settled ? "; the job settles that" : ". This rule would settle it:"),
+      rule_text(misfits)};
+}
+
+std::string describe(const CheckReport& report, std::optional<std::uint64_t> scanned) {
+  Findings all = report.findings;
+  for (const Misfits& misfits : report.misfits) all.push_back(as_finding(misfits));
+  std::ranges::stable_sort(all, {}, &Finding::level);
+  const auto how_many = [&](Finding::Level level) {
+    return count(std::uint64_t(std::ranges::count(all, level, &Finding::level)),
+                 level_names[std::size_t(level)]);
+  };
+  return joined(all, "", [](const Finding& finding) { return describe(finding); }) +
+         fmt::format(
+             "\n{}: {} and {}. {}.\n", report.passes() ? "Ready" : "Not ready",
+             how_many(Finding::Level::failure), how_many(Finding::Level::warning),
+             scanned ? "Scanned " + count(*scanned, "row") : "--scan also looks at every value");
+}
+
+Json to_json(const CheckReport& report, std::optional<std::uint64_t> scanned) {
+  Json findings = Json::array();
+  for (const auto& [level, topic, message, fix] : report.findings)
+    findings.push_back({{"level", level_names[std::size_t(level)]},
+                        {"topic", topic},
+                        {"message", message},
+                        {"fix", fix}});
+  Json values = Json::array();
+  for (const Misfits& each : report.misfits) {
+    values.push_back({{"table", each.table},
+                      {"column", each.column},
+                      {"reason", each.reason},
+                      {"count", each.count},
+                      {"sample_keys", each.sample_keys},
+                      {"settled", each.is_settled},
+                      {"rule", rule_text(each)}});
+  }
+  return {{"ready", report.passes()},
+          {"findings", findings},
+          {"rows_scanned", scanned},
+          {"bad_values", values}};
+}
+
+}  // namespace
+
+int run_check(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  Progress progress;
+  const Result<CheckReport> report = [&] {
+    const Display display(progress);
+    return check_job(invocation.connect, arguments.dialect, arguments.settings, arguments.check,
+                     progress, invocation.stop);
+  }();
+  if (!report) return report_failure(report.error(), arguments.json);
+  const auto scanned = arguments.check.scans ? std::optional(progress.rows.load()) : std::nullopt;
+  print(arguments.json ? to_text(to_json(*report, scanned)) + "\n" : describe(*report, scanned));
+  if (!report->could_log_in) return exit_status(Fault::unreachable);
+  return report->passes() ? exit_success : exit_not_equal;
+}
+
+}  // namespace rowferry::cli

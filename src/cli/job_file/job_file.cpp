@@ -1,0 +1,158 @@
+#include "cli/job_file/job_file.h"
+
+#include "cli/job_file/yaml_file.h"
+#include "mapping/predicate.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+using Entry = YamlFile::Entry;
+
+class Reader {
+ public:
+  explicit Reader(const YamlFile& file) : file_(file) {}
+
+  Result<JobFile> job() const {
+    JobFile job;
+    for (const Entry& entry : TRY(file_.entries(file_.root()))) {
+      if (entry.key == "defaults") {
+        job.rules.insert(job.rules.begin(), TRY(table(entry, {"*", "*"})));
+      } else if (entry.key == "rules") {
+        for (const Entry& rule : TRY(file_.entries(entry))) {
+          const Result<std::vector<TablePattern>> patterns =
+              parse_patterns({rule.key}, std::nullopt);
+          if (!patterns) return within(file_.place(rule), patterns.error());
+          for (const TablePattern& pattern : *patterns)
+            job.rules.push_back(TRY(table(rule, pattern)));
+        }
+      } else if (entry.key == "connections") {
+        job.connections = TRY(connections(entry));
+      } else {
+        job.settings.push_back({entry.key, TRY(values(entry)), file_.place(entry)});
+      }
+    }
+    return job;
+  }
+
+  Result<Connections> connections(const Entry& mapping) const {
+    Connections all;
+    for (const Entry& named : TRY(file_.entries(mapping))) {
+      Connection& connection = all[named.key];
+      if (named.value.IsScalar()) connection.url = TRY(secret(named));
+      for (const Entry& entry :
+           named.value.IsScalar() ? std::vector<Entry>() : TRY(file_.entries(named))) {
+        if (entry.key != "url" && entry.key != "password")
+          return file_.unknown_key(entry, {"url", "password"});
+        (entry.key == "url" ? connection.url : connection.password.emplace()) = TRY(secret(entry));
+      }
+      if (connection.url.text.empty()) return file_.error(named, "the connection has no url");
+    }
+    return all;
+  }
+
+ private:
+  // A mapping is OLD=NEW on the command line.
+  Result<std::vector<std::string>> values(const Entry& entry) const {
+    if (!entry.value.IsMap()) return file_.texts(entry);
+    if (!entry.key.starts_with("rename")) {
+      if (entry.key == "tables" || entry.key == "columns")
+        return file_.error(entry, entry.key + " does not hold rules here")
+            .hint("put them under `rules:`");
+      return file_.unknown_key(entry, {"defaults", "rules", "connections", "rename_schema"});
+    }
+    std::vector<std::string> pairs;
+    for (const Entry& pair : TRY(file_.entries(entry)))
+      pairs.push_back(pair.key + "=" + TRY(file_.text(pair)));
+    return pairs;
+  }
+
+  // The one entry of a mapping, and which of `keys` it has.
+  Result<std::pair<std::size_t, std::string>> one_of(const Entry& mapping,
+                                                     const std::vector<std::string>& keys) const {
+    const std::vector<Entry> given = TRY(file_.entries(mapping));
+    if (given.size() != 1)
+      return file_.error(mapping, mapping.key + " takes one key of " + joined(keys, ", "));
+    const auto found = std::ranges::find(keys, given[0].key);
+    if (found == keys.end()) return file_.unknown_key(given[0], keys);
+    return std::pair(std::size_t(found - keys.begin()), TRY(file_.text(given[0])));
+  }
+
+  Result<Secret> secret(const Entry& entry) const {
+    if (!entry.value.IsMap()) return Secret{Secret::From::here, TRY(file_.text(entry))};
+    const auto [from, text] = TRY(one_of(entry, {"file", "env", "command"}));
+    return Secret{Secret::From(from), text};
+  }
+
+  template <typename Value>
+  Result<Value> value(const Entry& entry) const {
+    if constexpr (std::same_as<Value, std::string>) {
+      const std::string text = TRY(file_.text(entry));
+      if (text.empty() && entry.key != "constant")
+        return file_.error(entry, entry.key + " is empty");
+      return text;
+    } else if constexpr (std::same_as<Value, NameList>) {
+      return file_.texts(entry);
+    } else if constexpr (std::same_as<Value, bool>) {
+      return TRY(file_.choice(entry, {"false", "true", "no", "yes"})) % 2 == 1;
+    } else if constexpr (std::same_as<Value, LetterCase>) {
+      return Value(TRY(file_.choice(entry, {"keep", "lower", "upper"})));
+    } else if constexpr (std::same_as<Value, ColumnMode>) {
+      return Value(TRY(file_.choice(entry, {"nullable", "repeated"})));
+    } else if constexpr (std::same_as<Value, TableType>) {
+      return Value(TRY(file_.choice(entry, {"fact", "dimension"})));
+    } else {
+      if (entry.value.IsMap())
+        return BadValueRule{Treatment::fixed, TRY(one_of(entry, {"value"})).second};
+      return BadValueRule{
+          Treatment(1 + TRY(file_.choice(entry, {"stop", "reject", "null", "round", "truncate"})))};
+    }
+  }
+
+  template <typename Rule>
+  Result<void> read_field(const Entry& entry, Rule& rule, std::vector<std::string> known) const {
+    std::optional<Result<void>> outcome;
+    Rule::each_field([&]<typename Value>(const char* name, std::optional<Value> Rule::* field) {
+      known.emplace_back(name);
+      if (entry.key == name)
+        outcome = value<Value>(entry).transform([&](const Value& read) { rule.*field = read; });
+    });
+    return outcome ? *outcome : file_.unknown_key(entry, known);
+  }
+
+  Result<TableEntry> table(const Entry& mapping, const TablePattern& pattern) const {
+    TableEntry table{pattern, file_.place(mapping)};
+    for (const Entry& entry : TRY(file_.entries(mapping))) {
+      if (entry.key != "columns" && entry.key != "types") {
+        TRY(read_field(entry, table.rule, {"columns", "types"}));
+        const Result<void> sound =
+            entry.key == "where" ? Predicate::check(table.rule.where.value_or("")) : Result<void>();
+        if (!sound) return within(file_.place(entry) + ": within where", sound.error());
+        continue;
+      }
+      for (const Entry& named : TRY(file_.entries(entry))) {
+        ColumnEntry& column =
+            table.columns.emplace_back(named.key, entry.key == "types", file_.place(named));
+        for (const Entry& field : TRY(file_.entries(named)))
+          TRY(read_field(field, column.rule, {}));
+      }
+    }
+    return table;
+  }
+
+  const YamlFile& file_;
+};
+
+}  // namespace
+
+Result<JobFile> JobFile::read(const std::string& path) {
+  const YamlFile file = TRY(YamlFile::read(path));
+  return Reader(file).job();
+}
+
+Result<Connections> read_connections(const std::string& path) {
+  const YamlFile file = TRY(YamlFile::read(path));
+  return Reader(file).connections(file.root());
+}
+
+}  // namespace rowferry::cli

@@ -1,0 +1,203 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/typed_arguments.h"
+#include "model/text.h"
+
+// The commands and their options. For arguments.cpp alone, as CLI11 is slow to compile.
+namespace rowferry::cli {
+
+// --chunk-rows is also ROWFERRY_CHUNK_ROWS.
+inline CLI::Option* with_variable(CLI::Option* option) {
+  std::string name = "ROWFERRY_" + option->get_single_name();
+  for (char& letter : name) letter = letter == '-' ? '_' : char(std::toupper(letter));
+  return option->envname(name);
+}
+
+template <typename Value>
+CLI::Option* option(CLI::App& command, const char* flag, const char* placeholder, Value& value,
+                    const char* help) {
+  return with_variable(command.add_option(flag, value, help))
+      ->option_text(placeholder)
+      ->allow_extra_args(false);
+}
+
+inline void add_job_options(CLI::App& command, Command which, Arguments& arguments, Typed& typed) {
+  const bool translates = which == Command::schema;
+  with_variable(command.add_option(
+                    "SOURCE", typed.source,
+                    translates ? "A database, or a .sql or .cql file" : "The database to move"))
+      ->option_text(" ");
+  if (!translates) {
+    with_variable(command.add_option("TARGET", typed.target,
+                                     "Where it goes; by default sqlite:<database>.sqlite"))
+        ->option_text(" ");
+    option(command, "--name", "NAME", arguments.settings.job_name,
+           "Tells jobs in one target apart; by default the source's database");
+  }
+  option(command, "--job", "FILE.yaml", typed.job_file,
+         "These settings, and rules for tables and columns");
+  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+}
+
+inline void add_mapping_options(CLI::App& command, Typed& typed) {
+  option(command, "--tables", "LIST", typed.tables, "Tables to take, such as shop_*.*,crm.ord%");
+  option(command, "--exclude-tables", "LIST", typed.exclude_tables, "Tables to leave out");
+  option(command, "--rename-schema", "OLD=NEW", typed.rename_schema,
+         "The target's name for a database or keyspace");
+  option(command, "--types", "lossless|classic", typed.types,
+         "classic follows other tools' published tables; by default lossless")
+      ->transform(CLI::IsMember({"lossless", "classic"}, CLI::ignore_case));
+  option(command, "--text-bound", "N", typed.text_bound,
+         "classic: the length of CQL's text; by default 4000")
+      ->check(CLI::Range(1, 1'000'000'000));
+  option(command, "--decimal-bound", "DIGITS,SCALE", typed.decimal_bound,
+         "classic: the size of CQL's decimals; by default 38,18")
+      ->delimiter(',');
+}
+
+inline void add_planning_options(CLI::App& command, Command which, Arguments& arguments,
+                                 Typed& typed) {
+  if (which == Command::schema) {
+    option(command, "--to", "DIALECT", typed.dialect,
+           "The system to write DDL for, such as postgresql");
+    command.add_flag("--report", arguments.reports, "Print what becomes of each column, not DDL");
+    command.add_flag("--emit-job", arguments.emits_job, "Print a job file to start from, not DDL");
+    return;
+  }
+  option(command, "--to", "DIALECT", typed.dialect,
+         "Without a TARGET: check against this system's types");
+  with_variable(command.add_flag("--scan", arguments.check.scans,
+                                 "Read every row, to find what will not fit"));
+  option(command, "--platform", "NAME", arguments.check.platform,
+         "self-hosted, rds, aurora, azure or cloud-sql; by default it is detected")
+      ->transform(
+          CLI::IsMember({"self-hosted", "rds", "aurora", "azure", "cloud-sql"}, CLI::ignore_case));
+}
+
+inline void add_reading_options(CLI::App& command, Settings& settings, Typed& typed) {
+  option(command, "--workers", "N", settings.workers,
+         "Chunks at once; by default 4, or one for each core up to 16")
+      ->check(CLI::Range(1, 256));
+  option(command, "--chunk-rows", "N", settings.chunk_rows,
+         "Rows in a chunk; by default about 64 MiB's worth")
+      ->check(CLI::Range(1, 1'000'000'000));
+  option(command, "--memory", "SIZE", settings.memory, "The memory budget; by default 256MiB")
+      ->transform(CLI::AsSizeValue(false));
+  option(command, "--state-dir", "PATH", settings.state_dir,
+         "For the spool and rejected rows; by default .rowferry");
+  option(command, "--spool-limit", "SIZE", settings.spool_limit,
+         "The most that may overflow to disk; by default 16GiB")
+      ->transform(CLI::AsSizeValue(false));
+  option(command, "--rate-limit", "ROWS", settings.rows_per_second,
+         "The most rows to scan in a second")
+      ->check(CLI::Range(1, 1'000'000'000));
+  option(command, "--token-range", "AFTER:THROUGH", typed.token_range,
+         "Cassandra: only partitions with these tokens");
+  option(command, "--written-from", "TIME", typed.written_from,
+         "Cassandra: only rows last written then or later");
+  option(command, "--written-before", "TIME", typed.written_before,
+         "Cassandra: only rows last written before then");
+}
+
+inline void add_retry_options(CLI::App& command, Settings& settings, Typed& typed) {
+  option(command, "--retries", "N", settings.retries,
+         "Tries to get a lost connection back; by default 10");
+  option(command, "--retry-interval", "SECONDS", typed.retry_seconds,
+         "The first pause, which then doubles; by default 1")
+      ->check(CLI::Range(0.001, 3600.0));
+}
+
+inline void add_reject_options(CLI::App& command, Settings& settings, Typed& typed) {
+  option(command, "--on-bad-value", "stop|reject", typed.on_bad_value,
+         "For a row that the target cannot hold; by default stop")
+      ->transform(CLI::IsMember({"stop", "reject"}, CLI::ignore_case));
+  option(command, "--reject-file", "PATH", settings.reject_file,
+         "Where rejected rows go; by default under --state-dir");
+}
+
+inline void add_load_options(CLI::App& command, Arguments& arguments, Typed& typed) {
+  LoadSettings& load = arguments.load;
+  command
+      .add_option("FILE", arguments.input, "JSON objects, one on each line; - is standard input")
+      ->required()
+      ->option_text(" ");
+  with_variable(command.add_option("TARGET", typed.target, "The database that has the table"))
+      ->required()
+      ->option_text(" ");
+  option(command, "--table", "NAME", load.table, "An existing table, as table or schema.table");
+  option(command, "--mode", "append|upsert", typed.mode,
+         "upsert reads a changelog, by its _op field; by default append")
+      ->transform(CLI::IsMember({"append", "upsert"}, CLI::ignore_case));
+  const auto dashed = [](std::string name) {
+    std::ranges::replace(name, '_', '-');
+    return lower_case(name);
+  };
+  option(command, "--delivery", "at-least-once", typed.delivery,
+         "The only guarantee there is; exactly-once is refused")
+      ->transform(CLI::IsMember({"at-least-once", "exactly-once"}, dashed));
+  option(command, "--flush-rows", "N", load.flush_rows,
+         "Flush at this many records; by default 50000")
+      ->check(CLI::Range(1, 1'000'000));
+  option(command, "--flush-size", "SIZE", load.flush_bytes, "Flush at this size; by default 4MiB")
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(1, 256 << 20));
+  option(command, "--flush-interval", "SECONDS", typed.flush_seconds,
+         "Flush a record this soon; by default 1")
+      ->check(CLI::Range(0.001, 86'400.0));
+  option(command, "--max-line", "SIZE", load.max_record_bytes, "The longest line; by default 16MiB")
+      ->transform(CLI::AsSizeValue(false))
+      ->check(CLI::Range(1, 512 << 20));
+  option(command, "--state-dir", "PATH", arguments.settings.state_dir,
+         "For rejected lines; by default .rowferry");
+  add_reject_options(command, arguments.settings, typed);
+  add_retry_options(command, arguments.settings, typed);
+  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+}
+
+inline void add_writing_options(CLI::App& command, Settings& settings, Typed& typed) {
+  option(command, "--if-exists", "refuse|truncate|merge", typed.if_exists,
+         "For a target table with rows that are not this job's; by default refuse")
+      ->transform(CLI::IsMember({"refuse", "truncate", "merge"}, CLI::ignore_case));
+  add_reject_options(command, settings, typed);
+  option(command, "--report-larger-than", "SIZE", settings.report_larger_than,
+         "List the cells and partitions above this size")
+      ->transform(CLI::AsSizeValue(false));
+  // No variable: left set, it would start over at every run.
+  command
+      .add_option("--recopy", typed.recopy, "Tables of the job to copy again from their first row")
+      ->option_text("LIST")
+      ->allow_extra_args(false);
+}
+
+inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
+  const auto add = [&](Command which, const char* name, const char* help) {
+    CLI::App* const command = app.add_subcommand(name, help);
+    command->callback([&arguments, which] { arguments.command = which; });
+    add_job_options(*command, which, arguments, typed);
+    if (which == Command::status) return command;
+    add_mapping_options(*command, typed);
+    if (which == Command::schema || which == Command::check)
+      add_planning_options(*command, which, arguments, typed);
+    if (which == Command::schema) return command;
+    add_reading_options(*command, arguments.settings, typed);
+    if (which != Command::check) add_retry_options(*command, arguments.settings, typed);
+    if (which != Command::verify) add_writing_options(*command, arguments.settings, typed);
+    return command;
+  };
+  add(Command::check, "check", "Say what would go wrong, and the statement that fixes it");
+  add(Command::schema, "schema", "Write DDL for any system, and say what will not fit");
+  add(Command::copy, "copy", "Copy schema and rows, once; run it again to resume");
+  CLI::App* const sync =
+      add(Command::sync, "sync", "Copy, then follow the log; run it again to resume");
+  with_variable(sync->add_flag("--until-caught-up", arguments.settings.until_caught_up,
+                               "End once all that was committed before the start is applied"));
+  add(Command::verify, "verify", "Compare every row, in both directions");
+  add(Command::status, "status", "Show where a job stands");
+  CLI::App* const load = app.add_subcommand("load", "Write JSON objects into an existing table");
+  load->callback([&arguments] { arguments.command = Command::load; });
+  add_load_options(*load, arguments, typed);
+}
+
+}  // namespace rowferry::cli

@@ -1,0 +1,123 @@
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "cli/display.h"
+#include "cli/failure.h"
+#include "cli/job_file/starter.h"
+#include "cli/json_output.h"
+#include "cli/layout.h"
+#include "connectors/registry.h"
+#include "dialects/definition.h"
+#include "engine/choice.h"
+#include "engine/translation.h"
+#include "mapping/fidelity.h"
+#include "model/text.h"
+
+namespace rowferry::cli {
+namespace {
+
+constexpr std::array fidelity_names{"exact", "checked", "lossy"};
+
+Result<Translation> read_and_translate(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const Settings& settings = arguments.settings;
+  Progress progress;
+  const Display display(progress);
+  const Catalog catalog =
+      TRY(arguments.schema_file.empty()
+              ? read_chosen_tables(*TRY(invocation.connect.source()),
+                                   TRY(selection_for_run(settings, {})), settings, progress)
+              : chosen_from_file(TRY(read_schema_file(arguments.schema_file)), settings, progress));
+  return translate(catalog, *arguments.dialect, settings, progress);
+}
+
+std::string ddl_of(const Translation& translation, const Dialect& dialect) {
+  std::vector<const Table*> tables;
+  tables.reserve(translation.plans.size());
+  for (const TablePlan& plan : translation.plans) tables.push_back(&plan.target);
+  return script(dialect, tables);
+}
+
+std::string report_of(const Translation& translation, const Dialect& dialect) {
+  constexpr std::size_t longest_type = 40;  // An ENUM's may run on.
+  std::vector<std::vector<std::string>> rows{
+      {"Column", "Source type", "Target type", "Fit", "Why"}};
+  for (const TablePlan& plan : translation.plans) {
+    for (const ColumnReport& column : report_columns(plan, dialect)) {
+      const bool is_renamed = !column.target_name.empty() && column.target_name != column.name;
+      rows.push_back({plan.source.name.text() + "." + column.name +
+                          (is_renamed ? " as " + column.target_name : ""),
+                      std::string(first_bytes(column.source_type, longest_type)),
+                      column.target_type, fidelity_names[std::size_t(column.fidelity)],
+                      column.why});
+    }
+  }
+  std::string text = table(rows, rows[0].size());
+  if (!translation.left_behind.empty()) text += "\nNot carried over:\n";
+  for (const auto& [sort, names] : translation.left_behind)
+    text += "  " + sort + ": " + printable(joined(names, ", ")) + "\n";
+  return text;
+}
+
+std::string summary_of(const Translation& translation, const Dialect& dialect) {
+  std::array<std::uint64_t, fidelity_names.size()> columns{};
+  for (const TablePlan& plan : translation.plans)
+    for (const ColumnReport& column : report_columns(plan, dialect))
+      ++columns[std::size_t(column.fidelity)];
+  return fmt::format(
+      "{}. Columns: {} exact, {} checked value by value, {} lossy. --report says why, and "
+      "what is not carried over.\n",
+      count(translation.plans.size(), "table"), count(columns[0]), count(columns[1]),
+      count(columns[2]));
+}
+
+Json to_json(const Translation& translation, const Dialect& dialect) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json tables = Json::array();
+  for (const TablePlan& plan : translation.plans) {
+    Json columns = Json::array();
+    for (const ColumnReport& column : report_columns(plan, dialect)) {
+      columns.push_back({{"name", column.name},
+                         {"source_type", or_null(column.source_type)},
+                         {"target_type", or_null(column.target_type)},
+                         {"target_name", or_null(column.target_name)},
+                         {"nullable", column.nullable},
+                         {"fit", fidelity_names[std::size_t(column.fidelity)]},
+                         {"why", column.why}});
+    }
+    tables.push_back({{"name", plan.source.name.text()},
+                      {"target_name", plan.target.name.text()},
+                      {"columns", std::move(columns)}});
+  }
+  Json refused = Json::array();
+  for (const Error& obstacle : translation.obstacles)
+    refused.push_back({{"message", obstacle.message}, {"remedy", obstacle.remedy}});
+  return {{"tables", std::move(tables)},
+          {"dialect", dialect.name},
+          {"ddl", ddl_of(translation, dialect)},
+          {"refused", refused},
+          {"not_carried_over", translation.left_behind}};
+}
+
+}  // namespace
+
+int run_schema(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
+  const Dialect& dialect = *arguments.dialect;
+  const Result<Translation> translation = read_and_translate(invocation);
+  if (!translation) return report_failure(translation.error(), arguments.json);
+  if (arguments.emits_job) {
+    print(starter_job(arguments, *translation));
+  } else if (arguments.json) {
+    print(to_text(to_json(*translation, dialect)) + "\n");
+  } else if (arguments.reports) {
+    print(report_of(*translation, dialect));
+  } else {
+    print(ddl_of(*translation, dialect));
+    std::fputs(summary_of(*translation, dialect).c_str(), stderr);
+  }
+  for (const Error& obstacle : translation->obstacles) report_failure(obstacle, false);
+  return translation->obstacles.empty() ? exit_success : exit_not_equal;
+}
+
+}  // namespace rowferry::cli

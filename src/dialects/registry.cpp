@@ -1,0 +1,45 @@
+#include "dialects/registry.h"
+
+#include <array>
+
+#include "dialects/systems/bigquery.h"
+#include "dialects/systems/cassandra.h"
+#include "dialects/systems/clickhouse.h"
+#include "dialects/systems/db2.h"
+#include "dialects/systems/fabric_mirror.h"
+#include "dialects/systems/firebolt.h"
+#include "dialects/systems/mongodb.h"
+#include "dialects/systems/mysql.h"
+#include "dialects/systems/oracle.h"
+#include "dialects/systems/postgresql.h"
+#include "dialects/systems/snowflake.h"
+#include "dialects/systems/spanner.h"
+#include "dialects/systems/spark.h"
+#include "dialects/systems/sqlite.h"
+#include "dialects/systems/sqlserver.h"
+#include "dialects/systems/vertica.h"
+#include "dialects/systems/yellowbrick.h"
+#include "model/text.h"
+
+namespace rowferry {
+
+std::span<const Dialect* const> all_dialects() {
+  using namespace systems;
+  static constexpr std::array all{
+      &postgres,   &tigerdata, &yellowbrick, &mysql,      &mariadb,       &singlestore,
+      &sqlite3,    &sqlserver, &synapse,     &fabric,     &fabric_mirror, &oracle,
+      &db2,        &vertica,   &snowflake,   &bigquery,   &databricks,    &firebolt_sql,
+      &clickhouse, &iceberg,   &spanner,     &spanner_pg, &mongodb,       &cql};
+  return all;
+}
+
+Result<const Dialect*> find_dialect(std::string_view name) {
+  std::vector<std::string> known;
+  for (const Dialect* const dialect : all_dialects()) {
+    if (equal_ignoring_case(name, dialect->name)) return dialect;
+    known.emplace_back(dialect->name);
+  }
+  return fail(Fault::usage, "'{}' is not a dialect", name).hint("{}", suggestion(name, known));
+}
+
+}  // namespace rowferry

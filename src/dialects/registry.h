@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "model/dialect.h"
+#include "model/error.h"
+
+namespace rowferry {
+
+std::span<const Dialect* const> all_dialects();
+
+// In any letter case. A failure suggests the nearest.
+Result<const Dialect*> find_dialect(std::string_view name);
+
+}  // namespace rowferry

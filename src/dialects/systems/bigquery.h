@@ -1,0 +1,46 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+#include "model/text.h"
+
+namespace rowferry::systems {
+
+inline constexpr TypeRow bigquery_types[]{
+    {"BOOL", boolean},
+    {"INT64", integer, 64},
+    {"NUMERIC", decimal, 38, 9},
+    {"BIGNUMERIC", decimal, 76, 38},
+    {"FLOAT64", float64, 0, 0, not_in_key},
+    {"STRING", text},
+    {"JSON", json, 0, 0, respells | not_in_key},
+    {"BYTES", bytes},
+    {"BYTES(p)", bytes, 4'294'967'295},
+    {"DATE", date},
+    {"DATETIME", datetime, 0, 6},
+    {"TIMESTAMP", timestamp, 0, 6},
+    {"TIME", time, 0, 6},
+};
+
+inline bool is_bigquery_own(NameOf what, std::string_view name) {
+  const auto begins = [raised = upper_case(name)](auto start) { return raised.starts_with(start); };
+  return what == NameOf::column &&
+         std::ranges::any_of(std::array{"_TABLE_", "_FILE_", "_PARTITION", "_ROW_TIMESTAMP",
+                                        "__ROOT__", "_COLIDENTIFIER"},
+                             begins);
+}
+
+inline constexpr Dialect bigquery{
+    .name = "bigquery",
+    .types = bigquery_types,
+    .names_ignore_case = true,
+    .max_name_bytes = 1024,
+    .max_column_name_bytes = 300,
+    .table_names_are_words = true,
+    .column_names_are_words = true,
+    .is_reserved = is_bigquery_own,
+    .max_columns = 10'000,
+    .max_key_columns = 16,
+    .syntax = {.quote = '`', .key = "PRIMARY KEY ({columns}) NOT ENFORCED"},
+};
+
+}  // namespace rowferry::systems

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+
+namespace rowferry::systems {
+
+// The types of the files that it is sent.
+inline constexpr TypeRow fabric_mirror_types[]{
+    {"boolean", boolean},
+    {"int", integer, 32},
+    {"long", integer, 64},
+    {"decimal(p,s)", decimal, 38, 38},
+    {"decimal", decimal, 38, 0, floating},
+    {"float", float32},
+    {"double", float64},
+    {"string", text},
+    {"bytes", bytes},
+    {"date", date},
+    {"timestamp-micros", timestamp, 0, 6},
+    {"timestamp-millis", timestamp, 0, 3},
+    {"time-millis", time, 0, 3},
+};
+
+// It has no DDL. This is a table's folder, its _metadata.json and its files' columns.
+std::vector<std::string> mirrored_table(const Table& table);
+
+inline constexpr Dialect fabric_mirror{
+    .name = "fabric-mirror",
+    .types = fabric_mirror_types,
+    .names_ignore_case = true,
+    .table_names_are_words = true,
+    .column_names_are_words = true,
+    .is_reserved = [](NameOf /*what*/, std::string_view name) { return name == "__rowMarker__"; },
+    .speaks_sql = false,
+    .max_columns = 1024,
+    .syntax = {.schema = "", .terminator = ""},
+    .own_definition = mirrored_table,
+};
+
+}  // namespace rowferry::systems

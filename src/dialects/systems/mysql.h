@@ -1,0 +1,81 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+
+namespace rowferry::systems {
+
+inline constexpr TypeRow mysql_types[]{
+    {"tinyint", integer, 8},
+    {"tinyint unsigned", integer, 8, 0, no_sign},
+    {"smallint", integer, 16},
+    {"smallint unsigned", integer, 16, 0, no_sign},
+    {"mediumint", integer, 24},
+    {"mediumint unsigned", integer, 24, 0, no_sign},
+    {"int", integer, 32},
+    {"int unsigned", integer, 32, 0, no_sign},
+    {"bigint", integer, 64},
+    {"bigint unsigned", unsigned64},
+    {"year", integer, 16},
+    {"bit(p)", bits, 64},
+    {"tinyint(1)", boolean},
+    {"decimal(p,s)", decimal, 65, 30},
+    {"decimal(p,s) unsigned", decimal, 65, 30},
+    {"float", float32, 0, 0, finite},
+    {"double", float64, 0, 0, finite},
+    {"double(p,s)", float64, 255, 30, finite},
+    {"varchar(p)", text, 16'383},
+    {"char(p)", text, 255, 0, pads},
+    {"tinytext", text, 255, 0, in_bytes | not_in_key},
+    {"text", text, 65'535, 0, in_bytes | not_in_key},
+    {"mediumtext", text, 16'777'215, 0, in_bytes | not_in_key},
+    {"longtext", text, 0, 0, not_in_key},
+    {"json", json, 0, 0, respells | not_in_key},
+    {"varbinary(p)", bytes, 65'532},
+    {"binary(p)", bytes, 255, 0, pads},
+    {"tinyblob", bytes, 255, 0, not_in_key},
+    {"blob", bytes, 65'535, 0, not_in_key},
+    {"mediumblob", bytes, 16'777'215, 0, not_in_key},
+    {"longblob", bytes, 0, 0, not_in_key},
+    {"date", date, 0, 0, any_date},
+    {"datetime(s)", datetime, 0, 6,
+     any_date},  // Also for instants, in UTC: timestamp ends in 2038.
+    {"datetime", datetime, 0, 0, any_date},
+    {"time(s)", duration, 0, 6},
+    {"time", duration},
+};
+
+// A binary collation without padding keeps apart every two keys that the source does.
+constexpr Dialect mysql_named(std::string_view name, std::string_view ending) {
+  return {
+      .name = name,
+      .types = mysql_types,
+      .names_ignore_case = true,
+      .max_name_bytes = 64,
+      .max_columns = 1017,
+      .max_key_columns = 16,
+      .max_index_width = 3072,
+      .max_row_width = 65'535,
+      .max_page_width = 8100,
+      .syntax = {.quote = '`', .ending = ending, .index = plain_index, .has_index_prefixes = true},
+  };
+}
+
+inline constexpr Dialect mysql =
+    mysql_named("mysql", "CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin");
+inline constexpr Dialect mariadb =
+    mysql_named("mariadb", "CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin");
+
+// Every unique key must hold the shard key, which is the primary key. So it gets no other.
+inline constexpr Dialect singlestore{
+    .name = "singlestore",
+    .types = mysql_types,
+    .names_ignore_case = true,
+    .max_name_bytes = 64,
+    .dates = {-354'285, years_1_to_9999.last},  // From the year 1000.
+    .max_columns = 4096,
+    .max_key_columns = 32,
+    .max_row_width = 65'535,
+    .syntax = {.quote = '`', .ending = "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"},
+};
+
+}  // namespace rowferry::systems

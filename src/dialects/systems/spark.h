@@ -1,0 +1,59 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+
+namespace rowferry::systems {
+
+inline constexpr TypeRow databricks_types[]{
+    {"BOOLEAN", boolean},
+    {"TINYINT", integer, 8},
+    {"SMALLINT", integer, 16},
+    {"INT", integer, 32},
+    {"BIGINT", integer, 64},
+    {"DECIMAL(p,s)", decimal, 38, 38},
+    {"FLOAT", float32},
+    {"DOUBLE", float64},
+    {"STRING", text},
+    {"BINARY", bytes},
+    {"DATE", date},
+    {"TIMESTAMP_NTZ", datetime, 0, 6},
+    {"TIMESTAMP", timestamp, 0, 6},
+};
+
+// As Spark spells them.
+inline constexpr TypeRow iceberg_types[]{
+    {"BOOLEAN", boolean},
+    {"INT", integer, 32},
+    {"BIGINT", integer, 64},
+    {"BYTE", integer, 8},
+    {"SHORT", integer, 16},
+    {"DECIMAL(p,s)", decimal, 38, 38},
+    {"FLOAT", float32, 0, 0, not_in_key},
+    {"DOUBLE", float64, 0, 0, not_in_key},
+    {"STRING", text},
+    {"VARCHAR(p)", text, 2'147'483'647},
+    {"CHAR(p)", text, 2'147'483'647, 0, pads},
+    {"BINARY", bytes},
+    {"DATE", date},
+    {"TIMESTAMP_NTZ", datetime, 0, 6},
+    {"TIMESTAMP", timestamp, 0, 6},
+};
+
+constexpr Dialect spark(std::string_view name, std::span<const TypeRow> types, Syntax syntax) {
+  syntax.quote = '`';
+  return {.name = name,
+          .types = types,
+          .names_ignore_case = true,
+          .max_name_bytes = 255,
+          .table_names_are_words = true,
+          .column_names_are_words = true,
+          .syntax = syntax};
+}
+
+inline constexpr Dialect databricks =
+    spark("databricks", databricks_types, {.key = "CONSTRAINT {name} PRIMARY KEY ({columns})"});
+inline constexpr Dialect iceberg =
+    spark("iceberg", iceberg_types,
+          {.key = "", .ending = "USING iceberg TBLPROPERTIES ('format-version' = '2')"});
+
+}  // namespace rowferry::systems

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+
+namespace rowferry::systems {
+
+inline constexpr TypeRow vertica_types[]{
+    {"BOOLEAN", boolean},
+    {"INTEGER", integer, 63},  // The least 64-bit number stands for NULL.
+    {"NUMERIC(p,s)", decimal, 1024, 1024},
+    {"FLOAT", float64},
+    {"FLOAT(p)", float64, 53},
+    {"VARCHAR(p)", text, 65'000, 0, in_bytes},
+    {"LONG VARCHAR(p)", text, 32'000'000, 0, in_bytes | not_in_key},
+    {"VARCHAR", text, 80, 0, in_bytes},
+    {"CHAR(p)", text, 65'000, 0, in_bytes | pads},
+    {"VARBINARY(p)", bytes, 65'000},
+    {"LONG VARBINARY(p)", bytes, 32'000'000, 0, not_in_key},
+    {"BINARY(p)", bytes, 65'000, 0, pads},
+    {"UUID", uuid},
+    {"DATE", date},
+    {"TIMESTAMP(s)", datetime, 0, 6},
+    {"TIMESTAMPTZ(s)", timestamp, 0, 6},
+    {"TIME", time, 0, 6},
+};
+
+inline constexpr Dialect vertica{
+    .name = "vertica",
+    .types = vertica_types,
+    .names_ignore_case = true,
+    .is_reserved = [](NameOf what,
+                      std::string_view name) { return what == NameOf::column && name == "epoch"; },
+    .max_columns = 9800,
+};
+
+}  // namespace rowferry::systems

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "model/dialect.h"
+
+// Each file of this folder is one system's types and limits. Where two types hold the same values,
+// the later one is there to be understood, in a rule or a classic table, and is never chosen.
+namespace rowferry::systems {
+
+using enum Kind;
+using enum TypeRow::Trait;
+
+constexpr std::uint32_t mebibyte = 1 << 20;
+constexpr std::string_view plain_index = "CREATE {unique}INDEX {name} ON {table} ({columns})";
+
+}  // namespace rowferry::systems

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "dialects/systems/vocabulary.h"
+
+namespace rowferry::systems {
+
+// It has no type for bytes.
+inline constexpr TypeRow yellowbrick_types[]{
+    {"boolean", boolean},
+    {"smallint", integer, 16},
+    {"integer", integer, 32},
+    {"bigint", integer, 64},
+    {"numeric(p,s)", decimal, 38, 38},
+    {"numeric", decimal, 18},
+    {"real", float32},
+    {"double precision", float64},
+    {"varchar(p)", text, 64'000, 0, in_bytes},
+    {"varchar", text, 256, 0, in_bytes},
+    {"char(p)", text, 64'000, 0, in_bytes | pads},
+    {"uuid", uuid},
+    {"date", date},
+    {"timestamp", datetime, 0, 6},
+    {"timestamptz", timestamp, 0, 6},
+    {"time", time, 0, 6},
+};
+
+inline constexpr Dialect yellowbrick{
+    .name = "yellowbrick",
+    .types = yellowbrick_types,
+    .text_holds_nul = false,
+    .max_row_bytes = 64'231,
+    .max_columns = 2000,
+};
+
+}  // namespace rowferry::systems

@@ -1,0 +1,172 @@
+#include "engine/check/check.h"
+
+#include <ranges>
+
+#include "engine/choice.h"
+#include "engine/placement.h"
+#include "engine/translation.h"
+#include "mapping/fidelity.h"
+#include "mapping/plan.h"
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+using enum Finding::Level;
+
+class Check {
+ public:
+  Check(const Settings& settings, const CheckSettings& check, Progress& progress)
+      : settings_(settings), check_(check), progress_(progress) {}
+
+  Result<CheckReport> run(const Connectors& connect, const Dialect* dialect,
+                          const std::stop_token& stop) {
+    const std::unique_ptr<Source> source = TRY(log_in("source login", connect.source));
+    const std::unique_ptr<Target> target =
+        dialect != nullptr ? nullptr : TRY(log_in("target login", connect.target));
+    if (target) {
+      report_.findings.append_range(TRY(target->examine()));
+      state_ = noted("job", target->state().and_then(JobState::from)).value_or(JobState());
+      dialect = &target->dialect();
+    }
+    if (!source) return report_;
+    record_ = settings_.applied_to(state_.job.value_or(JobRecord()));
+    TRY(source->filter_rows(settings_.filter));
+    const Selection selection = TRY(selection_for_run(settings_, state_));
+    catalog_ = noted("tables", read_chosen_tables(*source, selection, settings_, progress_))
+                   .value_or(Catalog());
+    report_.findings.append_range(TRY(source->examine(catalog_, check_.platform)));
+    if (dialect == nullptr) return report_;
+    plans_ = TRY(target ? place(*source, *target) : translated(*dialect));
+    examine_plans(*dialect);
+    if (check_.scans)
+      TRY(scan(
+          {*source, *dialect, settings_, record_.on_bad_value == OnBadValue::reject, progress_},
+          stop));
+    return report_;
+  }
+
+ private:
+  void add_failure(const char* topic, const Error& error) {
+    report_.findings.push_back({failure, topic, error.message, error.remedy});
+  }
+
+  template <typename T>
+  Result<T> noted(const char* topic, Result<T> result) {
+    if (!result) add_failure(topic, result.error());
+    return result;
+  }
+
+  // Null if it fails.
+  template <typename Side>
+  Result<std::unique_ptr<Side>> log_in(const char* topic,
+                                       const std::function<Result<std::unique_ptr<Side>>()>& open) {
+    Result<std::unique_ptr<Side>> side = open();
+    if (side) report_.findings.push_back({ok, topic, "it works"});
+    if (side || (side.error().fault != Fault::unreachable && side.error().fault != Fault::refused))
+      return side;
+    add_failure(topic, side.error());
+    report_.could_log_in = false;
+    return nullptr;
+  }
+
+  Result<std::vector<TablePlan>> translated(const Dialect& dialect) {
+    Translation translation = TRY(translate(catalog_, dialect, settings_, progress_));
+    for (const Error& obstacle : translation.obstacles) add_failure("target tables", obstacle);
+    return std::move(translation.plans);
+  }
+
+  Result<std::vector<TablePlan>> place(Source& source, Target& target) {
+    Job job{Mode::copy, settings_, source, target, progress_};
+    job.state = state_;
+    job.record = record_;
+    std::map<TableName, TableId> known;
+    for (const auto& [id, table] : state_.tables) known[table.plan.source.name] = id;
+    std::vector<TablePlan> plans;
+    std::vector<Table> fresh;
+    std::map<TableName, TablePlan> replaced;
+    for (const CatalogEntry& entry : catalog_.entries) {
+      const auto found = known.find(entry.table.name);
+      if (found != known.end() && !any_matches(settings_.recopy, entry.table.name)) {
+        TableState& table = job.state.tables.at(found->second);
+        if (noted("rules", take_new_rules(job, table))) plans.push_back(table.plan);
+        continue;
+      }
+      if (found != known.end())
+        replaced[found->first] = job.state.tables.extract(found->second).mapped().plan;
+      fresh.push_back(entry.table);
+    }
+    const ObstacleHandler go_on = [&](const Error& obstacle) {
+      add_failure("target tables", obstacle);
+      return Result<void>();
+    };
+    for (Placement& placement : TRY(place_tables(job, std::move(fresh), replaced, go_on)))
+      plans.push_back(std::move(placement.plan));
+    return plans;
+  }
+
+  void examine_plans(const Dialect& dialect) {
+    LeftBehind left_behind = catalog_.left_behind;
+    for (const TablePlan& plan : plans_) {
+      const std::string name = plan.source.name.text();
+      add_left_behind(plan, left_behind);
+      if (plan.source.is_keyless()) {
+        report_.findings.push_back(
+            {warning, "no key",
+             name + " has no key, so it is read in one piece, in one long snapshot",
+             "give it a primary key"});
+      }
+      for (const ColumnReport& column : report_columns(plan, dialect)) {
+        if (column.fidelity != Fidelity::lossy || column.target_name.empty()) continue;
+        report_.findings.push_back(
+            {warning, "lossy",
+             fmt::format("{}.{}, {} to {}: {}", name, column.name, column.source_type,
+                         column.target_type, column.why)});
+      }
+    }
+    for (const auto& [sort, names] : left_behind)
+      report_.findings.push_back({note, "not carried over", sort + ": " + joined(names, ", ")});
+  }
+
+  Result<void> scan(const Survey& survey, const std::stop_token& stop) {
+    std::map<TableName, const CatalogEntry*> entries;
+    for (const CatalogEntry& entry : catalog_.entries) {
+      entries[entry.table.name] = &entry;
+      progress_.rows_expected += entry.rows;
+    }
+    progress_.tables = plans_.size();
+    progress_.stage = Stage::scanning;
+    for (const TablePlan& plan : plans_) {
+      Result<std::vector<Misfits>> misfits = survey.of(plan, *entries.at(plan.source.name), stop);
+      if (!misfits && misfits.error().fault == Fault::interrupted) return Failure(misfits.error());
+      report_.misfits.append_range(
+          noted("scan", std::move(misfits)).value_or(std::vector<Misfits>()));
+      ++progress_.tables_done;
+    }
+    return {};
+  }
+
+  const Settings& settings_;
+  const CheckSettings& check_;
+  Progress& progress_;
+  JobState state_;
+  JobRecord record_;
+  Catalog catalog_;
+  std::vector<TablePlan> plans_;
+  CheckReport report_;
+};
+
+}  // namespace
+
+bool CheckReport::passes() const {
+  return !std::ranges::contains(findings, failure, &Finding::level) &&
+         std::ranges::all_of(misfits, &Misfits::is_settled);
+}
+
+Result<CheckReport> check_job(const Connectors& connect, const Dialect* dialect,
+                              const Settings& settings, const CheckSettings& check,
+                              Progress& progress, const std::stop_token& stop) {
+  return Check(settings, check, progress).run(connect, dialect, stop);
+}
+
+}  // namespace rowferry

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/source.h"
+
+namespace rowferry::mysql::ddl {
+
+// The tables that a script for the mysql client leaves, such as mysqldump writes. Rows are passed
+// over. Until it has a USE, its tables are in no database. An error names a line and a column.
+Result<Catalog> read_script(std::string_view script);
+
+}  // namespace rowferry::mysql::ddl

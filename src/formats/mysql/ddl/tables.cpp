@@ -1,0 +1,303 @@
+#include "formats/mysql/ddl/tables.h"
+
+#include "formats/mysql/ddl/columns.h"
+
+namespace rowferry::mysql::ddl {
+namespace {
+
+using Sort = IndexDefinition::Sort;
+
+constexpr std::size_t max_columns = 4096;
+
+bool accept_if_missing(TokenReader& in) { return in.accept_all({"IF", "NOT", "EXISTS"}); }
+bool accept_if_there(TokenReader& in) { return in.accept_all({"IF", "EXISTS"}); }
+
+bool at_item_end(const TokenReader& in) { return in.at_statement_end() || in.sees_any({",", ")"}); }
+
+Result<void> skip_item(TokenReader& in) {
+  while (!at_item_end(in)) in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
+  return {};
+}
+
+bool sees_constraint(const TokenReader& in) {
+  if (in.sees_any({"CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL",
+                   "FOREIGN", "CHECK"}))
+    return true;
+  // These are not reserved, and may name a column.
+  if (!in.sees_any({"PERIOD", "VECTOR"})) return false;
+  TokenReader ahead = in;
+  ahead.take();
+  return ahead.sees_any({"FOR", "INDEX", "KEY"});
+}
+
+Result<void> read_constraint(TokenReader& in, TableDefinition& table) {
+  IndexDefinition index;
+  if (in.accept("CONSTRAINT") && !in.sees_any({"PRIMARY", "UNIQUE", "FOREIGN", "CHECK"}))
+    index.name = TRY(in.name("a constraint's name"));
+  if (in.accept("CHECK")) return read_check(in, table);
+  if (in.accept("PERIOD")) return skip_item(in);
+  for (const auto& [word, sort] : {std::pair{"PRIMARY", Sort::primary},
+                                   {"UNIQUE", Sort::unique},
+                                   {"FOREIGN", Sort::foreign_key},
+                                   {"FULLTEXT", Sort::other},
+                                   {"SPATIAL", Sort::other},
+                                   {"VECTOR", Sort::other}})
+    if (in.accept(word)) index.sort = sort;
+  in.accept_any({"KEY", "INDEX"});
+  const bool may_be_there = accept_if_missing(in);
+  if (!in.sees_any({"(", "USING"})) {
+    std::string name = TRY(in.name("an index's name"));
+    if (index.name.empty() || index.sort != Sort::foreign_key) index.name = std::move(name);
+  }
+  if (may_be_there && table.find_index(index.name) != table.indexes.end()) return skip_item(in);
+  return read_index_body(in, std::move(index), table);
+}
+
+// False if none comes next.
+Result<bool> read_option(TokenReader& in, TableDefinition& table) {
+  in.accept("DEFAULT");
+  if (Encoding given; TRY(read_encoding(in, given))) {
+    table.encoding = given.within({});
+    return true;
+  }
+  if (in.accept_all({"PARTITION", "BY"})) {
+    table.extras.emplace_back("partitioning");
+    while (!in.at_statement_end() && !in.sees_any({"AS", "SELECT"}))
+      in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
+    return true;
+  }
+  if (in.accept_all({"WITH", "SYSTEM", "VERSIONING"})) {
+    table.extras.emplace_back("row history");
+    return true;
+  }
+  // An engine may have options of its own, so any name will do that has an = after it.
+  TokenReader ahead = in;
+  const Token option = ahead.take();
+  const bool is_known =
+      ahead.accept("DIRECTORY") ||
+      in.sees_any({"ENGINE", "COMMENT", "AUTO_INCREMENT", "ROW_FORMAT", "TABLESPACE", "STORAGE",
+                   "KEY_BLOCK_SIZE", "MAX_ROWS", "MIN_ROWS", "AVG_ROW_LENGTH", "CHECKSUM",
+                   "PACK_KEYS", "COMPRESSION", "ENCRYPTION", "ALGORITHM", "LOCK"});
+  if (!option.is_name() || (!ahead.accept("=") && !is_known)) return false;
+  in = ahead;
+  if (at_item_end(in)) return in.expected("the option's value");
+  if (option.is("ENGINE")) table.engine = lower_case(in.peek().text);
+  if (option.is("COMMENT") && !in.peek().text.empty()) table.extras.emplace_back("comments");
+  in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
+  return true;
+}
+
+class Alteration {
+ public:
+  Alteration(TokenReader& in, TableDefinition& table) : in_(in), table_(table) {}
+
+  // A column or a constraint.
+  Result<void> add() {
+    if (sees_constraint(in_)) return read_constraint(in_, table_);
+    const bool may_be_there = accept_if_missing(in_);
+    const Token start = in_.peek();
+    if (table_.find_column(start.text) != table_.columns.end()) {
+      if (may_be_there) return skip_item(in_);
+      return in_.error(fmt::format("there is already a column '{}'", start.text));
+    }
+    if (table_.columns.size() == max_columns) return in_.error("MySQL allows 4096 columns");
+    ColumnDefinition column = TRY(read_column(in_, table_));
+    column.id = table_.next_column_id++;
+    return place(std::move(column), table_.columns.size());
+  }
+
+  Result<void> any(std::string_view database, std::optional<TableName>& new_name) {
+    if (in_.accept("ADD")) return add_some();
+    if (in_.accept("DROP")) return drop();
+    if (in_.sees_any({"MODIFY", "CHANGE"})) return change(in_.take().is("CHANGE"));
+    if (in_.accept("RENAME")) return rename(database, new_name);
+    if (in_.accept_all({"CONVERT", "TO"})) return convert();
+    // These change no column, key or index that we keep.
+    if (in_.sees_any({"ALTER", "DISABLE", "ENABLE", "FORCE", "WITHOUT"})) return skip_item(in_);
+    if (in_.sees_any({"ORDER", "DISCARD", "IMPORT", "TRUNCATE", "COALESCE", "REORGANIZE",
+                      "EXCHANGE", "ANALYZE", "CHECK", "OPTIMIZE", "REBUILD", "REPAIR", "REMOVE"})) {
+      in_.skip_statement();
+      return {};
+    }
+    if (!TRY(read_option(in_, table_))) return in_.expected("a change to the table");
+    while (TRY(read_option(in_, table_))) {
+    }
+    return {};
+  }
+
+ private:
+  Result<std::size_t> existing_column() {
+    const Token name = in_.peek();
+    const auto found = table_.find_column(TRY(in_.name("a column's name")));
+    if (found != table_.columns.end()) return std::size_t(found - table_.columns.begin());
+    return in_.error(name, fmt::format("there is no column '{}'", name.text));
+  }
+
+  bool is_missing_and_may_be() {
+    return accept_if_there(in_) && table_.find_column(in_.peek().text) == table_.columns.end();
+  }
+
+  Result<void> place(ColumnDefinition column, std::size_t position) {
+    if (in_.accept("FIRST")) position = 0;
+    if (in_.accept("AFTER")) position = TRY(existing_column()) + 1;
+    table_.columns.insert(table_.columns.begin() + std::ptrdiff_t(position), std::move(column));
+    return {};
+  }
+
+  Result<void> add_some() {
+    if (in_.sees_any({"PARTITION"}) || in_.accept_all({"SYSTEM", "VERSIONING"}))
+      return skip_item(in_);
+    in_.accept("COLUMN");
+    return in_.peek().is("(") ? in_.list([&] { return add(); }) : add();
+  }
+
+  Result<void> drop() {
+    if (in_.accept("PARTITION")) in_.skip_statement();
+    if (in_.at_statement_end() || in_.accept_all({"SYSTEM", "VERSIONING"})) return {};
+    if (in_.accept_all({"PRIMARY", "KEY"}))
+      return drop_index(in_, {.text = "PRIMARY"}, true, table_);
+    const bool is_foreign = in_.accept_all({"FOREIGN", "KEY"});
+    const bool is_constraint = in_.accept_any({"CONSTRAINT", "CHECK"});
+    if (is_foreign || is_constraint || in_.accept_any({"INDEX", "KEY"})) {
+      const bool may_be_missing = accept_if_there(in_) || is_constraint;
+      const Token name = in_.take();
+      // The index that a foreign key has made stays, but whether it made one is not known here.
+      const auto is_it = [&](const IndexDefinition& index) {
+        return index.sort == Sort::foreign_key && equal_ignoring_case(index.name, name.text);
+      };
+      if ((is_foreign || is_constraint) && std::erase_if(table_.indexes, is_it) > 0) return {};
+      return is_foreign ? Result<void>() : drop_index(in_, name, may_be_missing, table_);
+    }
+    in_.accept("COLUMN");
+    if (is_missing_and_may_be()) return skip_item(in_);
+    const auto column = table_.columns.begin() + std::ptrdiff_t(TRY(existing_column()));
+    table_.drop_from_indexes(column->name);
+    table_.columns.erase(column);
+    in_.accept_any({"RESTRICT", "CASCADE"});
+    return {};
+  }
+
+  Result<void> change(bool renames) {
+    in_.accept("COLUMN");
+    if (is_missing_and_may_be()) return skip_item(in_);
+    const TokenReader at_name = in_;
+    const std::size_t position = TRY(existing_column());
+    if (!renames) in_ = at_name;
+    const ColumnDefinition old = table_.columns[position];
+    table_.columns.erase(table_.columns.begin() + std::ptrdiff_t(position));
+    ColumnDefinition column = TRY(read_column(in_, table_));
+    column.id = old.id;
+    table_.rename_in_indexes(old.name, column.name);
+    return place(std::move(column), position);
+  }
+
+  Result<void> rename(std::string_view database, std::optional<TableName>& new_name) {
+    if (in_.accept("COLUMN")) {
+      ColumnDefinition& column = table_.columns[TRY(existing_column())];
+      TRY(in_.expect("TO"));
+      const std::string old = std::exchange(column.name, TRY(in_.name("a column's name")));
+      table_.rename_in_indexes(old, column.name);
+      return {};
+    }
+    if (in_.accept_any({"INDEX", "KEY"})) {
+      const auto index = table_.find_index(in_.peek().text);
+      if (index == table_.indexes.end()) return in_.expected("one of the table's indexes");
+      in_.take();
+      TRY(in_.expect("TO"));
+      index->name = TRY(in_.name("an index's name"));
+      return {};
+    }
+    in_.accept_any({"TO", "AS", "="});
+    new_name = in_.take_table_name(database);
+    return new_name ? Result<void>() : in_.expected("a table's name");
+  }
+
+  Result<void> convert() {
+    Encoding given;
+    while (TRY(read_encoding(in_, given))) {
+    }
+    table_.encoding = given.within(table_.encoding);
+    for (ColumnDefinition& column : table_.columns) column.encoding = table_.encoding;
+    return {};
+  }
+
+  TokenReader& in_;
+  TableDefinition& table_;
+};
+
+}  // namespace
+
+Result<void> read_index_body(TokenReader& in, IndexDefinition index, TableDefinition& table) {
+  if (in.accept("USING")) in.take();
+  const Sort declared = index.sort;
+  if (declared == Sort::primary && table.find_index("PRIMARY") != table.indexes.end())
+    return in.error("the table already has a primary key");
+  TRY(in.list([&]() -> Result<void> {
+    if (in.peek().is("(")) {
+      index.sort = Sort::other;
+      return skip_item(in);
+    }
+    IndexDefinition::Part& part = index.parts.emplace_back(TRY(in.name("a column's name")));
+    if (in.accept("(")) {
+      part.prefix = TRY(in.count());
+      TRY(in.expect(")"));
+    }
+    part.descending = in.accept("DESC");
+    in.accept("ASC");
+    if (in.accept_all({"WITHOUT", "OVERLAPS"})) index.sort = Sort::other;
+    return {};
+  }));
+  table.add_index(std::move(index));
+  if (declared == Sort::foreign_key)
+    return in.expect("REFERENCES").and_then([&] { return read_reference(in); });
+  while (!at_item_end(in)) {
+    if (in.accept_any({"VISIBLE", "INVISIBLE", "IGNORED"}) || in.accept_all({"NOT", "IGNORED"}))
+      continue;
+    const bool is_known =
+        in.accept_all({"WITH", "PARSER"}) ||
+        in.accept_any({"USING", "COMMENT", "KEY_BLOCK_SIZE", "ALGORITHM", "LOCK"});
+    TokenReader ahead = in;
+    if (!is_known) ahead.take();
+    if (!ahead.accept("=") && !is_known) break;
+    in = ahead;
+    in.take();
+  }
+  return {};
+}
+
+Result<void> drop_index(const TokenReader& in, const Token& name, bool may_be_missing,
+                        TableDefinition& table) {
+  const auto index = table.find_index(name.text);
+  if (index != table.indexes.end()) {
+    table.indexes.erase(index);
+  } else if (!may_be_missing &&
+             !std::ranges::contains(table.indexes, Sort::foreign_key, &IndexDefinition::sort)) {
+    return in.error(name, fmt::format("there is no index '{}'", name.text));
+  }
+  return {};
+}
+
+Result<TableDefinition> read_table(TokenReader& in, const Encoding& of_database) {
+  TableDefinition table{.encoding = of_database};
+  if (!in.sees_any({"AS", "SELECT"})) TRY(in.list([&] { return Alteration(in, table).add(); }));
+  while (TRY(read_option(in, table))) in.accept(",");
+  if (in.sees_any({"AS", "SELECT", "IGNORE", "REPLACE"}))
+    return in.error("only a server can tell the columns of a SELECT; use a dump of the table");
+  if (table.columns.empty()) return in.error("the table has no column");
+  for (ColumnDefinition& column : table.columns) settle(column, table.encoding);
+  return table;
+}
+
+Result<std::optional<TableName>> read_alterations(TokenReader& in, TableDefinition& table,
+                                                  std::string_view database) {
+  std::optional<TableName> new_name;
+  while (!in.at_statement_end()) {
+    TRY(Alteration(in, table).any(database, new_name));
+    if (!in.accept(",") && !in.sees_any({"PARTITION", "REMOVE"})) break;
+  }
+  if (table.columns.empty()) return in.error("the table is left with no column");
+  for (ColumnDefinition& column : table.columns) settle(column, table.encoding);
+  return new_name;
+}
+
+}  // namespace rowferry::mysql::ddl

@@ -1,0 +1,115 @@
+#include "formats/token_reader.h"
+
+#include <cctype>
+
+namespace rowferry {
+
+std::string line_and_column(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
+                     count_characters(before.substr(before.rfind('\n') + 1)) + 1);
+}
+
+bool TokenReader::accept_all(Words keywords) {
+  if (!peek().is(*keywords.begin())) return false;
+  TokenReader ahead = *this;
+  if (!std::ranges::all_of(keywords, [&](auto keyword) { return ahead.accept(keyword); }))
+    return false;
+  *this = ahead;
+  return true;
+}
+
+bool TokenReader::sees_any(Words keywords) const {
+  return std::ranges::any_of(keywords, [&](auto keyword) { return peek().is(keyword); });
+}
+
+bool TokenReader::accept_any(Words keywords) {
+  return std::ranges::any_of(keywords, [&](auto keyword) { return accept(keyword); });
+}
+
+Result<void> TokenReader::expect(std::string_view keyword) {
+  return accept(keyword) ? Result<void>() : expected(quoted(keyword, '\''));
+}
+
+Result<std::string> TokenReader::name(std::string_view what) {
+  if (!peek().is_name() || peek().text.empty()) return expected(what);
+  if (!is_utf8(peek().text)) return error("the name is not UTF-8; save the file in that encoding");
+  return take().text;
+}
+
+Result<std::string> TokenReader::string() {
+  if (peek().sort != Token::Sort::string) return expected("text in quotes");
+  return take().text;
+}
+
+Result<std::uint32_t> TokenReader::count() {
+  const std::optional<std::uint32_t> number = parse_number<std::uint32_t>(peek().text);
+  if (!number || peek().sort != Token::Sort::word) return expected("a whole number");
+  take();
+  return *number;
+}
+
+bool TokenReader::sees_number() const {
+  return sees_any({"-", "+", "."}) ||
+         (peek().sort == Token::Sort::word && std::isdigit(std::uint8_t(peek().text[0])) != 0);
+}
+
+std::string TokenReader::take_number() {
+  Token last = take();
+  std::string number = last.text;
+  while (peek().start == last.end && sees_number()) {
+    last = take();
+    number += last.text;
+  }
+  return number;
+}
+
+Result<void> TokenReader::list(const std::function<Result<void>()>& item) {
+  TRY(expect("("));
+  do {
+    TRY(item());
+  } while (accept(","));
+  return accept(")") ? Result<void>() : expected("',' or ')'");
+}
+
+Result<void> TokenReader::skip_group() {
+  const Token opener = peek();
+  TRY(expect("("));
+  for (std::size_t depth = 1; depth > 0; take()) {
+    if (at_statement_end()) return error(opener, "this parenthesis is not closed");
+    if (peek().is("(")) ++depth;
+    if (peek().is(")")) --depth;
+  }
+  return {};
+}
+
+void TokenReader::skip_statement() {
+  while (!at_statement_end()) take();
+}
+
+Result<void> TokenReader::statements(const std::function<Result<void>()>& statement) {
+  for (; !at_end(); take()) {
+    if (!at_statement_end()) TRY(statement());
+    if (!at_statement_end()) return expected("the end of the statement");
+  }
+  return check_closed();
+}
+
+Result<void> TokenReader::check_closed() const { return unclosed() ? error("") : Result<void>(); }
+
+Failure TokenReader::error(const Token& at, std::string_view message) const {
+  if (const std::optional<std::size_t> start = unclosed()) {
+    return fail(Fault::usage, "{}: this quotation or comment is not closed",
+                line_and_column(text(), *start));
+  }
+  return fail(Fault::usage, "{}: {}", line_and_column(text(), at.start), message);
+}
+
+Failure TokenReader::expected(std::string_view what) const {
+  constexpr std::size_t shown_bytes = 40;
+  return error(
+      fmt::format("expected {}, but found {}", what,
+                  at_end() ? "the end" : quoted(first_bytes(peek().text, shown_bytes), '\'')));
+}
+
+}  // namespace rowferry

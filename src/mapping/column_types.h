@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "state/job_state.h"
+
+// Chooses types within what a target lets a table declare.
+namespace rowferry {
+
+// For each of `columns`, which begin with those of the plan's shaped table: the type that its rule
+// names, or the classic one if that is wanted, or the natural one. A key that is too wide gets
+// narrower types, and a row that is too wide gets types that are stored apart.
+Result<std::vector<StoredType>> column_types(const TablePlan& plan,
+                                             const std::vector<Column>& columns,
+                                             const Dialect& dialect);
+
+// The target's form of an index of the shaped table, if it can have one.
+std::optional<Index> index_like(Index index, const TablePlan& plan,
+                                const std::vector<StoredType>& types, const Dialect& dialect);
+
+}  // namespace rowferry

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/error.h"
+#include "model/type.h"
+
+// Values that the user writes in a rule.
+namespace rowferry {
+
+// A type that holds every value of this sort, so that a ColumnFit from it checks everything.
+Type loosest_like(const Type& type);
+
+// The bytes of a cell of loosest_like(type).
+Result<std::string> parse_literal(const Type& type, std::string_view text);
+
+}  // namespace rowferry

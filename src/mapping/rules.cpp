@@ -1,0 +1,200 @@
+#include "mapping/rules.h"
+
+#include <ranges>
+
+#include "dialects/types.h"
+#include "model/text.h"
+
+namespace rowferry {
+namespace {
+
+template <typename Rule>
+void overlay(const Rule& given, Rule& onto) {
+  Rule::each_field([&](const char* /*name*/, auto field) {
+    if (given.*field) onto.*field = given.*field;
+  });
+}
+
+bool is_exact(const TableEntry& entry) { return !has_wildcard(entry.pattern.name); }
+bool is_exact(const ColumnEntry& entry) { return !entry.by_type && !has_wildcard(entry.pattern); }
+
+bool adds_a_column(const ColumnEntry& entry) {
+  return is_exact(entry) && (entry.rule.constant || entry.rule.expression);
+}
+
+// A type matches as it is declared, or without its sizes, or by its first word.
+bool matches(const ColumnEntry& entry, const Column& column) {
+  if (!entry.by_type) return glob(entry.pattern, column.name);
+  const std::string words = Spelling(column.native_type).words;
+  return std::ranges::any_of(
+      std::array{column.native_type, words, words.substr(0, words.find_first_of(" <"))},
+      [wanted = lower_case(entry.pattern)](const auto& form) { return glob(wanted, form); });
+}
+
+template <typename Entry, typename Rank>
+std::vector<const Entry*> in_order(const std::vector<Entry>& entries, const Rank& rank) {
+  std::vector<const Entry*> ordered;
+  ordered.reserve(entries.size());
+  for (const Entry& entry : entries) ordered.push_back(&entry);
+  std::ranges::stable_sort(ordered, {}, [&](const Entry* entry) { return rank(*entry); });
+  return ordered;
+}
+
+bool is_in_key(const Table& source, const TableRule& rule, const std::string& column) {
+  if (rule.key) return std::ranges::contains(*rule.key, column);
+  return std::ranges::any_of(source.key.parts, [&](const IndexPart& part) {
+    return source.columns[part.column].name == column;
+  });
+}
+
+Result<void> apply(const ColumnEntry& entry, bool must_match, const Table& source,
+                   RulesOfTable& rules) {
+  NameList names;
+  for (const Column& column : source.columns)
+    if (matches(entry, column)) names.push_back(column.name);
+  if (names.empty() && adds_a_column(entry) && !std::ranges::contains(rules.added, entry.pattern))
+    rules.added.push_back(entry.pattern);
+  if (names.empty() && is_exact(entry) && std::ranges::contains(rules.added, entry.pattern))
+    names.push_back(entry.pattern);
+  if (names.empty() && must_match && is_exact(entry)) TRY(column_named(source, entry.pattern));
+  for (const std::string& name : names) {
+    ColumnRule rule = entry.rule;
+    // Two keys could become one.
+    if (rule.on_bad_value && rule.on_bad_value->mends() && is_in_key(source, rules.table, name)) {
+      if (is_exact(entry))
+        return fail(Fault::usage, "{} is in the key, so its values cannot be changed", name);
+      rule.on_bad_value.reset();
+    }
+    if (rule != ColumnRule()) overlay(rule, rules.columns[name]);
+  }
+  return {};
+}
+
+Result<void> check(const ColumnRule& rule, const std::string& name, bool in_key, bool is_added) {
+  if (in_key && (rule.omit == true || rule.expression || (rule.constant && !is_added))) {
+    return fail(Fault::usage, "{} is in the key, so it cannot be left out or replaced", name)
+        .hint("keep it, or choose another key with the rule `key`");
+  }
+  if (rule.constant && rule.expression)
+    return fail(Fault::usage, "{} has both a constant and an expression", name);
+  return {};
+}
+
+// In the order of the columns of `onto`. None if it lacks one.
+std::optional<Index> moved(Index index, const Table& from, const Table& onto) {
+  for (IndexPart& part : index.parts) {
+    const auto found = std::ranges::find(onto.columns, from.columns[part.column].id, &Column::id);
+    if (found == onto.columns.end()) return std::nullopt;
+    part.column = std::size_t(found - onto.columns.begin());
+  }
+  return index;
+}
+
+// Unless a rule says otherwise, it is text, or a number where its constant is a whole one.
+Column added_column(const std::string& name, const ColumnRule& rule) {
+  const std::optional<std::int64_t> number = parse_number<std::int64_t>(rule.constant.value_or(""));
+  const bool is_whole = number && std::to_string(*number) == rule.constant;
+  return {.name = name,
+          .type = is_whole ? Type{Kind::integer, 64} : Type{Kind::text},
+          .nullable = !rule.constant};
+}
+
+}  // namespace
+
+Result<std::size_t> column_named(const Table& table, std::string_view name) {
+  const auto found = std::ranges::find(table.columns, name, &Column::name);
+  if (found != table.columns.end()) return std::size_t(found - table.columns.begin());
+  const auto names = std::ranges::to<NameList>(std::views::transform(table.columns, &Column::name));
+  return fail(Fault::usage, "there is no column '{}'", name).hint("{}", suggestion(name, names));
+}
+
+Result<RulesOfTable> rules_for(const Rules& rules, const Table& source) {
+  std::vector<const TableEntry*> entries =
+      in_order(rules, [](const TableEntry& entry) { return is_exact(entry); });
+  std::erase_if(entries, [&](const auto* entry) { return !entry->pattern.matches(source.name); });
+  RulesOfTable found;
+  for (const TableEntry* const entry : entries) overlay(entry->rule, found.table);
+  const auto rank = [](const ColumnEntry& entry) {
+    return std::pair(!entry.by_type, is_exact(entry));
+  };
+  for (const TableEntry* const entry : entries) {
+    for (const ColumnEntry* const column : in_order(entry->columns, rank)) {
+      if (const Result<void> applied = apply(*column, is_exact(*entry), source, found); !applied)
+        return within(column->place, applied.error());
+    }
+  }
+  return found;
+}
+
+Result<Table> shaped(const Table& source, const RulesOfTable& rules) {
+  Table table = source;
+  table.columns.clear();
+  std::vector<Column> all = source.columns;
+  for (const std::string& name : rules.added) all.push_back(added_column(name, rules.of(name)));
+  for (Column& column : all) {
+    const ColumnRule& rule = rules.of(column.name);
+    TRY(check(rule, column.name, is_in_key(source, rules.table, column.name), column.id == 0));
+    if (rule.omit == true) continue;
+    if (rule.constant || rule.expression) column.id = 0;
+    if (rule.expression) {
+      column.nullable = true;
+      table.computed.push_back({column, *rule.expression, table.all_columns().size()});
+    } else {
+      table.columns.push_back(column);
+    }
+  }
+  if (table.columns.empty()) return fail(Fault::usage, "the rules leave it no column");
+  table.indexes.clear();
+  for (const Index& index : source.indexes)
+    if (std::optional<Index> kept = moved(index, source, table)) table.indexes.push_back(*kept);
+  if (!rules.table.key) {
+    table.key = moved(source.key, source, table).value_or(Index());
+    return table;
+  }
+  table.key = {.name = "PRIMARY", .unique = true};
+  table.partition_parts = 0;
+  for (const std::string& name : *rules.table.key) {
+    const std::size_t column = TRY(column_named(table, name));
+    if (table.is_in_key(column)) return fail(Fault::usage, "its key has {} twice", name);
+    table.key.parts.push_back({column});
+  }
+  std::erase_if(table.indexes, [&](const Index& index) { return index.parts == table.key.parts; });
+  return table;
+}
+
+bool key_is_unique(const Table& source, const Table& shaped) {
+  const auto lies_within_key = [&](const Index& index) {
+    const std::optional<Index> kept = moved(index, source, shaped);
+    return kept && !kept->parts.empty() && std::ranges::all_of(kept->parts, [&](auto part) {
+             return shaped.is_in_key(part.column);
+           });
+  };
+  return shaped.is_keyless() || lies_within_key(source.key) ||
+         std::ranges::any_of(source.indexes, [&](const Index& index) {
+           return index.unique && lies_within_key(index);
+         });
+}
+
+std::vector<std::string> unused_rules(const Rules& rules, const std::vector<const Table*>& tables) {
+  std::vector<std::string> messages;
+  for (const TableEntry& entry : rules) {
+    auto chosen = tables | std::views::filter([&](const Table* table) {
+                    return entry.pattern.matches(table->name);
+                  });
+    if (chosen.empty()) {
+      messages.push_back(entry.place + ": the rule matches no table");
+      continue;
+    }
+    for (const ColumnEntry& column : entry.columns) {
+      const auto has_it = [&](const Table* table) {
+        return std::ranges::any_of(table->columns,
+                                   [&](auto& each) { return matches(column, each); });
+      };
+      if (!column.by_type && !adds_a_column(column) && std::ranges::none_of(chosen, has_it))
+        messages.push_back(column.place + ": the rule matches no column of the source");
+    }
+  }
+  return messages;
+}
+
+}  // namespace rowferry

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/selection.h"
+
+// How the user bends the mapping. docs/jobs.md describes it. What is empty is left to a rule
+// before.
+namespace rowferry {
+
+// What becomes of a value that does not fit. Stored state holds these numbers.
+enum class Treatment : std::uint8_t { as_job, stop, reject, null, round, truncate, fixed };
+
+struct BadValueRule {
+  Treatment treatment = Treatment::as_job;
+  std::string value;  // The fixed one.
+
+  // Whether the row stays, with another value.
+  bool mends() const { return treatment >= Treatment::null; }
+  bool operator==(const BadValueRule&) const = default;
+};
+
+enum class LetterCase : std::uint8_t { keep, lower, upper };
+// Firebolt's.
+enum class ColumnMode : std::uint8_t { nullable, repeated };
+enum class TableType : std::uint8_t { fact, dimension };
+
+struct ColumnRule {
+  std::optional<std::string> rename;
+  std::optional<bool> omit;
+  std::optional<std::string> type;  // As the target spells it.
+  std::optional<bool> not_null;
+  std::optional<std::string> constant;
+  std::optional<std::string> expression;
+  std::optional<BadValueRule> on_bad_value;
+  std::optional<ColumnMode> mode;
+
+  // By their names in job files and in stored state.
+  static void each_field(auto visit) {
+    visit("rename", &ColumnRule::rename);
+    visit("omit", &ColumnRule::omit);
+    visit("type", &ColumnRule::type);
+    visit("not_null", &ColumnRule::not_null);
+    visit("constant", &ColumnRule::constant);
+    visit("expression", &ColumnRule::expression);
+    visit("on_bad_value", &ColumnRule::on_bad_value);
+    visit("mode", &ColumnRule::mode);
+  }
+  bool operator==(const ColumnRule&) const = default;
+};
+
+using NameList = std::vector<std::string>;
+
+struct TableRule {
+  std::optional<std::string> rename;
+  std::optional<LetterCase> fold_case;
+  std::optional<std::string> where;
+  std::optional<NameList> key;
+  std::optional<TableType> table_type;
+  std::optional<NameList> primary_index;
+  std::optional<NameList> partition_by;
+
+  static void each_field(auto visit) {
+    visit("rename", &TableRule::rename);
+    visit("fold_case", &TableRule::fold_case);
+    visit("where", &TableRule::where);
+    visit("key", &TableRule::key);
+    visit("table_type", &TableRule::table_type);
+    visit("primary_index", &TableRule::primary_index);
+    visit("partition_by", &TableRule::partition_by);
+  }
+  bool operator==(const TableRule&) const = default;
+};
+
+struct ColumnEntry {
+  std::string pattern;
+  bool by_type = false;  // The pattern is of the source's type, not of a name.
+  std::string place;     // In the job file, for messages.
+  ColumnRule rule;
+};
+
+struct TableEntry {
+  TablePattern pattern;
+  std::string place;
+  TableRule rule;
+  std::vector<ColumnEntry> columns;
+};
+
+using Rules = std::vector<TableEntry>;
+
+// What all of a job's rules come to for one table.
+struct RulesOfTable {
+  TableRule table;
+  std::map<std::string, ColumnRule> columns;  // By their names in the source.
+  NameList added;                             // Those that the source lacks, in order.
+
+  const ColumnRule& of(const std::string& column) const {
+    static const ColumnRule none;
+    const auto found = columns.find(column);
+    return found == columns.end() ? none : found->second;
+  }
+  bool operator==(const RulesOfTable&) const = default;
+};
+
+// Which types columns get, where no rule says.
+struct TypeChoice {
+  bool classic = false;
+  // What the classic types give CQL's unbounded ones.
+  std::uint32_t text_bound = 4000;
+  std::uint32_t decimal_digits = 38;
+  std::uint32_t decimal_scale = 18;
+
+  bool operator==(const TypeChoice&) const = default;
+};
+
+}  // namespace rowferry
