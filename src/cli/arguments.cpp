@@ -34,8 +34,8 @@ Result<void> take_setting(CLI::App& app, const JobFile::Setting& setting) {
   std::string wanted = setting.key;
   std::ranges::replace(wanted, '-', '_');
   std::vector<CLI::App*> commands = app.get_subcommands();
-  commands.append_range(
-      app.get_subcommands([](CLI::App* each) { return each->get_name() != "load"; }));
+  commands.append_range(app.get_subcommands(
+      [](CLI::App* each) { return each->get_name() != "load" && each->get_name() != "tail"; }));
   std::set<std::string> known{"defaults", "rules", "connections"};
   for (CLI::App* const command : commands) {
     for (CLI::Option* const option : command->get_options()) {
@@ -91,7 +91,7 @@ Result<std::optional<Arguments>> parse_arguments(int count, char** words) {
     return fail(Fault::usage, "{}",
                 has_command
                     ? without_urls(problem.what(), {words, std::size_t(count)})
-                    : "the command must be check, schema, copy, sync, verify, status or load")
+                    : "the command must be check, schema, copy, sync, verify, status, tail or load")
         .hint("see `rowferry {}--help`",
               has_command ? app.get_subcommands()[0]->get_name() + " " : "");
   }

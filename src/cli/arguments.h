@@ -6,11 +6,12 @@
 #include "engine/check/check.h"
 #include "engine/load/loader.h"
 #include "engine/settings.h"
+#include "engine/tail.h"
 #include "model/url.h"
 
 namespace rowferry::cli {
 
-enum class Command : std::uint8_t { copy, sync, verify, status, load, schema, check };
+enum class Command : std::uint8_t { copy, sync, verify, status, load, schema, check, tail };
 
 struct Arguments {
   Command command = Command::status;
@@ -27,11 +28,13 @@ struct Arguments {
   bool emits_job = false;
   bool reports = false;
   CheckSettings check;
+
+  TailSettings tail;
+  std::vector<std::string> log_files;  // Instead of a source.
 };
 
 // Reads the command line, the ROWFERRY_* variables and the job file. None once it has answered
-// --help or
-// --version.
+// --help or --version.
 Result<std::optional<Arguments>> parse_arguments(int count, char** words);
 
 }  // namespace rowferry::cli

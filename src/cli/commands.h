@@ -17,6 +17,7 @@ struct Invocation {
 int run_move(const Invocation& invocation);  // copy and sync
 int run_verify(const Invocation& invocation);
 int run_status(const Invocation& invocation);
+int run_tail(const Invocation& invocation);
 int run_load(const Invocation& invocation);
 int run_schema(const Invocation& invocation);
 int run_check(const Invocation& invocation);

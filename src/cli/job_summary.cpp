@@ -15,6 +15,7 @@ const char* name_of(Phase phase) {
     case Phase::copying: return "copying";
     case Phase::copied: return "copied";
     case Phase::in_step: return "in step";
+    case Phase::outdated: return "outdated";
   }
   std::unreachable();
 }

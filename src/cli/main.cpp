@@ -21,6 +21,7 @@ int run(const Arguments& arguments) {
     case Command::sync: return run_move(invocation);
     case Command::verify: return run_verify(invocation);
     case Command::status: return run_status(invocation);
+    case Command::tail: return run_tail(invocation);
     case Command::load: return run_load(invocation);
     case Command::schema: return run_schema(invocation);
     case Command::check: return run_check(invocation);

@@ -127,6 +127,8 @@ inline void add_load_options(CLI::App& command, Arguments& arguments, Typed& typ
       ->required()
       ->option_text(" ");
   option(command, "--table", "NAME", load.table, "An existing table, as table or schema.table");
+  option(command, "--from-table", "NAME", load.from_table,
+         "Of the events that `tail` prints, take only this table's");
   option(command, "--mode", "append|upsert", typed.mode,
          "upsert reads a changelog, by its _op field; by default append")
       ->transform(CLI::IsMember({"append", "upsert"}, CLI::ignore_case));
@@ -171,6 +173,55 @@ inline void add_writing_options(CLI::App& command, Settings& settings, Typed& ty
       ->allow_extra_args(false);
 }
 
+inline void add_following_options(CLI::App& command, Settings& settings, Typed& typed) {
+  with_variable(command.add_flag("--until-caught-up", settings.until_caught_up,
+                                 "End once all that was committed before the start is through"));
+  option(command, "--start-position", "POSITION", settings.start.position,
+         "Begin at FILE:OFFSET, or after a set of GTIDs");
+  option(command, "--start-time", "TIME", typed.start_time,
+         "Begin at this time, which is in UTC unless it has an offset");
+  with_variable(command.add_flag("--use-gtid", settings.needs_portable_positions,
+                                 "Fail if the source has GTIDs off"));
+}
+
+inline void add_sync_options(CLI::App& command, Settings& settings, Typed& typed) {
+  add_following_options(command, settings, typed);
+  with_variable(command.add_flag("--no-copy", settings.skips_copy,
+                                 "The target already has the rows up to the start"));
+  option(command, "--on-ddl", "apply|ignore|stop", typed.on_ddl,
+         "For a schema change in the source; by default apply")
+      ->transform(CLI::IsMember({"apply", "ignore", "stop"}, CLI::ignore_case));
+}
+
+inline void add_tail_options(CLI::App& command, Arguments& arguments, Typed& typed) {
+  Settings& settings = arguments.settings;
+  events::Style& style = arguments.tail.style;
+  command.add_option("SOURCE", typed.sources, "A database, or files of a binary log")
+      ->required()
+      ->option_text(" ");
+  option(command, "--tables", "LIST", typed.tables, "Tables to take, such as shop_*.*,crm.ord%");
+  option(command, "--exclude-tables", "LIST", typed.exclude_tables, "Tables to leave out");
+  option(command, "--format", "waevent|debezium", typed.format, "By default waevent")
+      ->transform(CLI::IsMember({"waevent", "debezium"}, CLI::ignore_case));
+  with_variable(command.add_flag("--transactions", style.marks_transactions,
+                                 "Print BEGIN and COMMIT events too"));
+  with_variable(
+      command.add_flag("--no-before", style.omits_before, "Leave out an update's before image"));
+  with_variable(command.add_flag("--changed-only", style.only_changed,
+                                 "Of an update, only its key and what changes"));
+  with_variable(
+      command.add_flag("--column-names", style.names_columns, "waevent: add them to the metadata"));
+  add_following_options(command, settings, typed);
+  option(command, "--state-dir", "PATH", typed.tail_state_dir,
+         "Keep the position there, and resume from it");
+  option(command, "--name", "NAME", settings.job_name,
+         "Tells positions there apart; by default the source's database");
+  option(command, "--spool-limit", "SIZE", settings.spool_limit,
+         "The most that may overflow to disk; by default 16GiB")
+      ->transform(CLI::AsSizeValue(false));
+  add_retry_options(command, settings, typed);
+}
+
 inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
   const auto add = [&](Command which, const char* name, const char* help) {
     CLI::App* const command = app.add_subcommand(name, help);
@@ -191,10 +242,12 @@ inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
   add(Command::copy, "copy", "Copy schema and rows, once; run it again to resume");
   CLI::App* const sync =
       add(Command::sync, "sync", "Copy, then follow the log; run it again to resume");
-  with_variable(sync->add_flag("--until-caught-up", arguments.settings.until_caught_up,
-                               "End once all that was committed before the start is applied"));
+  add_sync_options(*sync, arguments.settings, typed);
   add(Command::verify, "verify", "Compare every row, in both directions");
   add(Command::status, "status", "Show where a job stands");
+  CLI::App* const tail = app.add_subcommand("tail", "Print a database's changes as JSON Lines");
+  tail->callback([&arguments] { arguments.command = Command::tail; });
+  add_tail_options(*tail, arguments, typed);
   CLI::App* const load = app.add_subcommand("load", "Write JSON objects into an existing table");
   load->callback([&arguments] { arguments.command = Command::load; });
   add_load_options(*load, arguments, typed);

@@ -20,6 +20,7 @@ Json describe_target(const Capabilities& capabilities, const Dialect& dialect) {
   return {{"dialect", dialect.name},
           {"commits_at_once", atomicities[std::size_t(capabilities.atomicity)]},
           {"parallel_writers", capabilities.parallel_writers},
+          {"edits_tables", capabilities.edits_tables},
           {"has_schemas", dialect.has_schemas},
           {"holds_nul_in_text", dialect.text_holds_nul},
           {"holds_keyless_tables", !dialect.is_partitioned},

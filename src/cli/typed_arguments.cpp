@@ -91,6 +91,58 @@ Result<std::optional<TypeChoice>> read_type_choice(const Typed& typed) {
   return typed.types.empty() ? std::nullopt : std::optional(choice);
 }
 
+// 2020-FEB-01 becomes 2020-2-01.
+std::string with_month_number(const std::string& text) {
+  constexpr std::string_view months = "-jan-feb-mar-apr-may-jun-jul-aug-sep-oct-nov-dec-";
+  const std::size_t at = text.size() < 9 || text[4] != '-'
+                             ? std::string::npos
+                             : months.find(lower_case(text.substr(4, 5)));
+  return at == std::string::npos
+             ? text
+             : fmt::format("{}-{}{}", text.substr(0, 4), at / 4 + 1, text.substr(8));
+}
+
+Result<void> read_start(const Typed& typed, Start& start) {
+  if (typed.start_time.empty()) return {};
+  if (!start.position.empty())
+    return fail(Fault::usage, "give --start-position or --start-time, not both");
+  const std::optional<DateTime> moment = parse_moment(with_month_number(typed.start_time));
+  if (!moment)
+    return fail(Fault::usage, "--start-time takes a time")
+        .hint("write it like 2020-02-01T17:00:00Z, or 2020-FEB-01 17:00:00");
+  start.time = std::chrono::sys_seconds(std::chrono::seconds(std::int64_t(moment->ticks(1))));
+  return {};
+}
+
+Result<void> interpret_tail(const Typed& typed, Arguments& arguments) {
+  Settings& settings = arguments.settings;
+  const std::string& first = typed.sources.front();
+  if (first.starts_with('@') || first.contains("://")) {
+    if (typed.sources.size() > 1) return fail(Fault::usage, "`tail` takes one URL, or else files");
+    arguments.source = TRY(read_url("the source", first, typed));
+    TRY(check_source_url(arguments.source));
+  } else if (settings.start.is_given() || !typed.tail_state_dir.empty()) {
+    return fail(Fault::usage, "files are read whole: a start and --state-dir are for a server");
+  } else {
+    arguments.log_files = typed.sources;
+  }
+  const std::string& home = settings.home_schema = arguments.source.database;
+  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
+  const auto of_bare_names = home.empty() ? std::nullopt : std::optional<std::string_view>(home);
+  settings.tables.include = TRY(parse_patterns(typed.tables, of_bare_names));
+  settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, of_bare_names));
+  // A file is printed whole, though no wildcard reaches the server's own database.
+  if (settings.tables.include.empty() && !arguments.log_files.empty())
+    settings.tables.include = {{"*", "*"}, whole_schema("mysql")};
+  if (settings.tables.include.empty())
+    settings.tables.include = {home.empty() ? TablePattern{"*", "*"} : whole_schema(home)};
+  arguments.tail.resumes = !typed.tail_state_dir.empty();
+  if (arguments.tail.resumes) settings.state_dir = typed.tail_state_dir;
+  arguments.tail.style.source_name = settings.job_name;
+  if (typed.format == "debezium") arguments.tail.style.format = events::Format::debezium;
+  return {};
+}
+
 Result<void> interpret_ends(const Typed& typed, Arguments& arguments) {
   const bool translates = arguments.command == Command::schema;
   if (typed.source.empty())
@@ -127,6 +179,13 @@ Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
   settings.types = TRY(read_type_choice(typed));
   settings.schema_names = TRY(read_schema_names(typed.rename_schema, home));
   settings.filter = TRY(read_filter(typed));
+  if (settings.start.is_given() && !settings.skips_copy && arguments.command == Command::sync)
+    return fail(Fault::usage, "a copy finds its own start")
+        .hint("add --no-copy, if the target has the rows up to there");
+  settings.skips_copy &= arguments.command == Command::sync;
+  if (!typed.on_ddl.empty()) settings.on_ddl = OnDdl::apply;
+  if (typed.on_ddl == "ignore") settings.on_ddl = OnDdl::ignore;
+  if (typed.on_ddl == "stop") settings.on_ddl = OnDdl::stop;
   if (typed.if_exists == "truncate") settings.if_exists = IfExists::truncate;
   if (typed.if_exists == "merge") settings.if_exists = IfExists::merge;
   if (settings.memory < least_memory)
@@ -153,9 +212,13 @@ Result<void> interpret_load(const Typed& typed, Arguments& arguments) {
 }  // namespace
 
 Result<void> interpret(const Typed& typed, Arguments& arguments) {
-  TRY(arguments.command == Command::load ? interpret_load(typed, arguments)
-                                         : interpret_job(typed, arguments));
   Settings& settings = arguments.settings;
+  TRY(read_start(typed, settings.start));
+  switch (arguments.command) {
+    case Command::load: TRY(interpret_load(typed, arguments)); break;
+    case Command::tail: TRY(interpret_tail(typed, arguments)); break;
+    default: TRY(interpret_job(typed, arguments));
+  }
   if (!typed.on_bad_value.empty())
     settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
   settings.retry_interval = from_seconds(typed.retry_seconds);

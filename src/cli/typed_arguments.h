@@ -28,6 +28,11 @@ struct Typed {
   std::string types;
   std::uint32_t text_bound = 0;
   std::vector<std::uint32_t> decimal_bound;
+  std::string on_ddl;
+  std::string start_time;
+  std::vector<std::string> sources;  // Of `tail`.
+  std::string format;
+  std::string tail_state_dir;
   std::string mode;
   std::string delivery;
   double flush_seconds = 1;

@@ -6,6 +6,7 @@
 #include "connectors/cassandra/schema.h"
 #include "connectors/cassandra/source.h"
 #include "connectors/cassandra/target.h"
+#include "connectors/mysql/log/files.h"
 #include "connectors/mysql/source.h"
 #include "connectors/postgres/target.h"
 #include "connectors/sqlite/target.h"
@@ -72,6 +73,11 @@ Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop) {
   return TRY(find(url, &Connector::target, "target"))(url, owner, stop);
+}
+
+Result<std::unique_ptr<EventStream>> read_log_files(std::vector<std::string> paths,
+                                                    const Selection& selection, SpoolSpace& spool) {
+  return mysql::read_log_files(std::move(paths), selection, spool);
 }
 
 bool is_schema_file(std::string_view path) {

@@ -21,6 +21,10 @@ Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop);
 
+// Files of a MySQL or MariaDB binary log.
+Result<std::unique_ptr<EventStream>> read_log_files(std::vector<std::string> paths,
+                                                    const Selection& selection, SpoolSpace& spool);
+
 // By its ending, .sql or .cql.
 bool is_schema_file(std::string_view path);
 Result<Catalog> read_schema_file(const std::string& path);

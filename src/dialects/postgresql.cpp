@@ -40,6 +40,8 @@ bool wants_hash(const Table& table, const Index& index) {
          most_bytes(type) == 0 && (type.kind == Kind::text || type.kind == Kind::bytes);
 }
 
+}  // namespace
+
 std::string create_index(const Table& table, const Index& index) {
   const std::string parts = joined(index.parts, ", ", [&](const IndexPart& part) {
     return index_part(table, index, part) + (part.descending ? " DESC" : "");
@@ -48,8 +50,6 @@ std::string create_index(const Table& table, const Index& index) {
                      sql::name(index.name), sql::name(table.name),
                      wants_hash(table, index) ? "USING hash " : "", parts);
 }
-
-}  // namespace
 
 const Dialect& dialect() { return systems::postgres; }
 

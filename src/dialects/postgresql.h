@@ -17,6 +17,7 @@ bool is_reserved(NameOf what, std::string_view name);
 std::optional<Type> stored_type(std::string_view type_name, int modifier);
 
 // The table's schema must exist.
+std::string create_index(const Table& table, const Index& index);
 std::vector<std::string> statements(const Table& table, SchemaStep step);
 std::vector<std::string> definition(const Table& table);
 

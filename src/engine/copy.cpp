@@ -45,6 +45,7 @@ class CopyWorker {
   Result<void> copy_chunk(const ActiveTable& table, ChunkQueue::Task task) {
     const TablePlan& plan = table.state.plan;
     reader_->attach_stamps(plan.target.has_stamps || plan.source.expires);
+    filled_ = plan.being_filled();
     SizeWatch sizes(plan.source, job_.settings.report_larger_than, job_.progress);
     const BatchSink sink = [&](const Batch& rows) -> Result<void> {
       sizes.add(rows);
@@ -71,9 +72,10 @@ class CopyWorker {
     progress.mended = table.mended();
     if (job_.log == nullptr) progress.replay_from.reset();
     if (progress.replay_from) progress.consistent_at = TRY(job_.log->head());
+    StateUpdate update;
+    if (!table.plan.shadow.empty()) TRY(swap_in(table.plan, update));
     if (table.plan.origin == Origin::created)
       TRY(writer_->evolve(table.plan.target, SchemaStep::add_key_and_plain_indexes));
-    StateUpdate update;
     erase_chunks(table.id(), update);
     store(table.id(), progress, update);
     TRY(job_.commit(*writer_, "table", std::move(update)));
@@ -84,6 +86,16 @@ class CopyWorker {
   }
 
  private:
+  Result<void> swap_in(TablePlan& plan, StateUpdate& update) {
+    Alteration renaming{plan.being_filled(), plan.target};
+    renaming.before.indexes = renaming.after.indexes = {};
+    TRY(writer_->evolve(plan.target, SchemaStep::drop));
+    TRY(writer_->alter(renaming));
+    plan.shadow.clear();
+    store(plan, update);
+    return {};
+  }
+
   Result<void> commit_chunk(TableState& table, const Chunk& chunk, StateUpdate update) {
     store(table.id(), chunk, update);
     TRY(shared_.expiries.flush());
@@ -97,6 +109,8 @@ class CopyWorker {
   Result<void> copy_keyless(TableState& table, const Chunk& chunk, const BatchSink& sink) {
     TableProgress progress = table.progress;
     progress.replay_from = TRY(scan_keyless(table.plan.source, sink));
+    // Its replay starts at its snapshot, and so would miss DDL from before that.
+    TRY(reader_->check_unaltered(table.plan.source));
     StateUpdate update;
     store(table.id(), progress, update);
     TRY(commit_chunk(table, chunk, std::move(update)));
@@ -121,8 +135,8 @@ class CopyWorker {
     std::size_t copied = fitted->rows();
     if (plan.origin == Origin::merged)
       for (const Row row : *fitted) copied -= row.op() == Op::remove ? 1 : 0;
-    TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
-                                      : writer_->load(plan.target, *fitted));
+    TRY(plan.origin == Origin::merged ? writer_->apply(filled_, *fitted)
+                                      : writer_->load(filled_, *fitted));
     if (plan.source.expires && !plan.target.has_stamps)
       TRY(shared_.expiries.append(expiries_in(plan, *fitted)));
     chunk.rows += copied;
@@ -137,6 +151,7 @@ class CopyWorker {
   std::unique_ptr<Writer> writer_;
   std::stop_token stop_;
   PendingRejects rejected_;
+  Table filled_;
   Batch spare_;
 };
 
@@ -148,8 +163,11 @@ void start_progress(Job& job) {
     expected += std::max(table.state.rows(), is_unfinished(table) ? table.estimated_rows : 0);
   }
   Progress& progress = job.progress;
-  progress.rows = progress.rows_at_start = rows;
-  progress.rows_expected = expected;
+  // What earlier rounds of this run have copied stays counted.
+  const std::uint64_t of_this_run = progress.rows - progress.rows_at_start;
+  progress.rows = std::max(rows, of_this_run);
+  progress.rows_at_start = progress.rows - of_this_run;
+  progress.rows_expected = expected + (progress.rows - rows);
   progress.tables = job.tables.size();
   progress.tables_done =
       job.tables.size() - std::size_t(std::ranges::count_if(job.tables, is_unfinished));

@@ -17,7 +17,7 @@ namespace rowferry {
 
 enum class Mode : std::uint8_t { copy, sync };
 
-// A table that this run works on. Its state changes only after the target has committed the change.
+// A table that this run works on.
 struct ActiveTable {
   TableState& state;
   TableFit fit;
@@ -25,7 +25,8 @@ struct ActiveTable {
   std::uint64_t estimated_bytes = 0;
 };
 
-// One attempt at a job: from taking its lock until the end, or until a connection is lost.
+// One round of a job: from reading its state until the end, until a connection is lost, or until
+// another set of tables must be copied.
 struct Job {
   Mode mode;
   const Settings& settings;
@@ -33,16 +34,26 @@ struct Job {
   Target& target;
   Progress& progress;
 
+  bool is_first_round = true;
+  // Otherwise a sync leaves the tables that are new since its last run to the log.
+  bool copies_newcomers = false;
+
   // Filled by prepare().
   Log* log = nullptr;  // Null in a copy from a source whose log cannot be followed.
   JobState state;
   JobRecord record;
   std::vector<ActiveTable> tables;
-  Newcomers newcomers;  // Its position is also the end of the log when this attempt began.
+  std::vector<ActiveTable> flowing;  // Not among those: they follow the log during the copy.
+  Position began_at;                 // The end of the log, before the tables were listed.
+  Position listed_at;                // And after.
+  Selection selection;
+  std::vector<TableName> listed;
+  bool skips_copy = false;
   std::optional<HeldLog> held;
   RejectFile rejects;
 
   std::atomic<std::uint64_t> commits = 0;
+  bool wants_copy = false;  // The follower has met a table that only a copy can bring into step.
 
   // Commits a unit, between the crash points before-`unit` and after-`unit`.
   Result<void> commit(Writer& writer, std::string_view unit, StateUpdate update,

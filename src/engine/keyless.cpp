@@ -50,28 +50,31 @@ class Scanner {
     if (!stream_) read_to_ = window.low;
     bool in_window = false;
     while (!scan_.log.covers(read_to_, window.high)) {
-      if (!stream_)
-        stream_ = TRY(scan_.log.follow({{scan_.table, read_to_}}, std::nullopt, scan_.stop));
+      if (!stream_) stream_ = TRY(scan_.log.follow({{{scan_.table, read_to_}}}, scan_.stop));
       const Event event = TRY(stream_->next());
       if (const auto* begin = std::get_if<Begin>(&event))
         in_window = !scan_.log.covers(window.low, begin->end);
       if (const auto* commit = std::get_if<Commit>(&event)) read_to_ = commit->position;
-      if (const auto* batch = std::get_if<Batch>(&event))
+      const auto* const batch = std::get_if<Batch>(&event);
+      is_obscure_ |= std::holds_alternative<SchemaChange>(event) ||
+                     (batch != nullptr && batch->label().cascade != 0);
+      if (batch != nullptr && batch->label().cascade == 0)
         for (const Row row : *batch) visit(row, in_window);
     }
     return {};
   }
 
-  // Sets the doubts. False if there are too many to hold.
+  // Sets the doubts. False if there are too many to hold, or they are not all known.
   Result<bool> find_doubts(const Window& window) {
     doubts_.clear();
+    is_obscure_ = false;
     std::size_t memory = 0;
     TRY(read_log(window, [&](Row row, bool in_window) {
       if (in_window && memory <= scan_.memory &&
           doubts_.try_emplace(std::string(row.cells())).second)
         memory += row.cells().size() + 128;
     }));
-    return memory <= scan_.memory;
+    return memory <= scan_.memory && !is_obscure_;
   }
 
   Result<std::optional<Position>> open_first_snapshot() {
@@ -107,6 +110,7 @@ class Scanner {
       found->second.drift += takes_away(row.op()) ? -1 : 1;
       found->second.in_window |= in_window;
     }));
+    if (is_obscure_) return never_quiet();
     const auto is_sure = [](const auto& entry) { return !entry.second.in_window; };
     if (std::ranges::none_of(doubts_, is_sure)) return false;
     TRY(scan_.reader.scan(scan_.table, {}, [&](const Batch& rows) {
@@ -141,7 +145,7 @@ class Scanner {
     bool written = false;
     const Result<void> read =
         read_log(window, [&](Row /*row*/, bool /*in_window*/) { written = true; });
-    if (read && !written) return window.high;
+    if (read && !written && !is_obscure_) return window.high;
     if (!scan_.needs_position) return std::nullopt;
     TRY(read);
     return fail(Fault::unsafe,
@@ -154,6 +158,7 @@ class Scanner {
   const BatchSink& sink_;
   std::unique_ptr<EventStream> stream_;
   Position read_to_;
+  bool is_obscure_ = false;  // Rows may have changed that the log does not show.
   std::map<std::string, Doubt, std::less<>> doubts_;
 };
 

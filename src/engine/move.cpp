@@ -1,8 +1,9 @@
 #include "engine/move.h"
 
 #include "engine/copy.h"
-#include "engine/follow.h"
-#include "engine/holding.h"
+#include "engine/follow/follow.h"
+#include "engine/follow/holding.h"
+#include "engine/placement.h"
 #include "engine/prepare.h"
 #include "engine/workers.h"
 
@@ -23,14 +24,42 @@ Result<void> copy_once(Job& job, const std::stop_token& stop) {
   return {};
 }
 
-Result<void> copy_and_follow(Job& job, const std::stop_token& stop) {
-  if (has_tables_to_copy(job)) {
-    const std::vector<Subscription> tables = subscriptions(job);
-    TRY(run_with_helper(
-        stop, [&](const std::stop_token& own) { return copy_tables(job, own); },
-        [&](const std::stop_token& own) { return hold_log(job, tables, own); }));
-  }
-  return follow_log(job, stop);
+// Whether the source has changed a table that is being copied.
+bool was_altered(const Job& job) {
+  const Result<Catalog> now = job.source.catalog(job.selection);
+  return now && std::ranges::any_of(job.tables, [&](const ActiveTable& table) {
+           const Table& planned = table.state.plan.source;
+           return table.state.progress.phase == Phase::copying &&
+                  std::ranges::none_of(now->entries, [&](const CatalogEntry& entry) {
+                    return entry.table.name == planned.name && is_as_begun(planned, entry.table);
+                  });
+         });
+}
+
+// The log is held for the tables that wait, and applied to those that flow.
+Result<void> copy_beside_log(Job& job, const std::stop_token& stop) {
+  const std::vector<Subscription> waiting = subscriptions(job, job.tables);
+  std::atomic<bool> copy_is_over = false;
+  return run_workers(job.flowing.empty() ? 1 : 2, stop,
+                     [&](std::size_t worker, const std::stop_token& both) {
+                       if (worker == 1) return follow_beside_copy(job, copy_is_over, both);
+                       Result<void> copied = run_with_helper(
+                           both, [&](const std::stop_token& own) { return copy_tables(job, own); },
+                           [&](const std::stop_token& own) { return hold_log(job, waiting, own); });
+                       // The next round starts such a table over.
+                       if (!copied && !both.stop_requested() &&
+                           copied.error().fault != Fault::unreachable && was_altered(job))
+                         copied = {};
+                       copy_is_over = true;
+                       return copied;
+                     });
+}
+
+// False if another round must follow.
+Result<bool> run_round(Job& job, const std::stop_token& stop) {
+  if (job.mode == Mode::copy) return copy_once(job, stop).transform([] { return true; });
+  if (has_tables_to_copy(job)) return copy_beside_log(job, stop).transform([] { return false; });
+  return follow_log(job, stop).transform([&] { return !job.wants_copy; });
 }
 
 }  // namespace
@@ -38,17 +67,21 @@ Result<void> copy_and_follow(Job& job, const std::stop_token& stop) {
 Result<void> move_database(Mode mode, const Connectors& connect, Settings settings,
                            Progress& progress, const std::stop_token& stop, JobReport& report) {
   const auto attempt = [&](Source& source, Target& target, bool& made_progress) -> Result<void> {
-    Job job{mode, settings, source, target, progress};
-    TRY(prepare(job, stop));
-    settings.recopy.clear();  // A retry goes on with the new copy.
+    TRY(target.lock());
     const auto started = std::chrono::steady_clock::now();
-    Result<void> outcome = mode == Mode::copy ? copy_once(job, stop) : copy_and_follow(job, stop);
-    // An idle sync commits nothing, yet each of its outages deserves the whole count of retries.
-    const bool was_idle = progress.stage == Stage::following &&
-                          std::chrono::steady_clock::now() - started > std::chrono::minutes(1);
-    made_progress = job.commits > 0 || was_idle;
-    report = JobReport::of(job.state, target.dialect(), job.log);
-    return outcome;
+    for (bool is_first = true, wants_copy = false;; is_first = false) {
+      Job job{mode, settings, source, target, progress, is_first, wants_copy};
+      TRY(prepare(job, stop));
+      settings.recopy.clear();  // A retry goes on with the new copy.
+      const Result<bool> is_over = run_round(job, stop);
+      // An idle sync commits nothing, yet each of its outages deserves the whole count of retries.
+      const bool was_idle = progress.stage == Stage::following &&
+                            std::chrono::steady_clock::now() - started > std::chrono::minutes(1);
+      made_progress |= job.commits > 0 || was_idle;
+      report = JobReport::of(job.state, target.dialect(), job.log);
+      if (TRY(is_over)) return {};
+      wants_copy = job.wants_copy;
+    }
   };
   return with_retries(connect, settings, progress, stop, attempt);
 }

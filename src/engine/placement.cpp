@@ -27,14 +27,16 @@ Result<void> decide_on_rows(Placement& placement, IfExists choice) {
   return {};
 }
 
-// A table that was renamed to keep an earlier copy still has that copy's index names.
+// A table that was renamed keeps its index names. Those of one that is copied again are free only
+// for its successor, as it stays until that is whole.
 Result<void> reserve_index_names(Target& target, const std::map<TableName, TablePlan>& replaced,
                                  TableNames& names) {
   std::set<TableName> dropped;
   for (const auto& [source, plan] : replaced)
     if (plan.origin == Origin::created) dropped.insert(plan.target.name);
   for (const ExistingIndex& index : TRY(target.indexes()))
-    if (!dropped.contains(index.table)) names.reserve_index(index.table, index.name);
+    if (!dropped.contains(index.table) || !index.name.starts_with(index.table.name + "_"))
+      names.reserve_index(index.table, index.name);
   return {};
 }
 
@@ -55,14 +57,20 @@ Result<void> place(Job& job, Placement& placement, const std::map<TableName, std
   const TableName name = placement.plan.target.name;
   const std::optional<TablePlan>& before = placement.replaces;
   const bool is_ours = before && before->target.name == name && before->origin != Origin::merged;
-  if (is_ours && before->origin == Origin::created) return {};
+  if (is_ours && before->origin == Origin::created) {
+    if (job.target.capabilities().edits_tables)
+      placement.plan.shadow = fmt::format("_rowferry_{}_{}", job.record.instance, source.id);
+    return {};
+  }
   const std::optional<ExistingTable> existing = TRY(job.target.inspect(placement.plan.target));
+  if (!existing && job.skips_copy)
+    job.progress.warn(fmt::format("the target has no table {}, so it begins empty", name.text()));
   if (!existing) return {};
   if (!source.incarnation.empty() && existing->incarnation == source.incarnation)
     return fail(Fault::usage, "the target's table {} is the source's own", name.text());
   TRY(adopt(placement.plan, *existing, job.target.dialect()));
   const auto owner = owners.find(name);
-  if (!existing->has_rows && owner == owners.end()) return {};
+  if ((!existing->has_rows || job.skips_copy) && owner == owners.end()) return {};
   const IfExists choice = is_ours ? IfExists::truncate : job.settings.if_exists;
   if (choice == IfExists::refuse && owner != owners.end()) {
     return fail(Fault::unsafe, "the target's table {} is filled by the job '{}'", name.text(),
@@ -104,10 +112,12 @@ Result<void> make_room(const Placement& placement, const TableProgress& start, W
                        StateUpdate& update) {
   const TablePlan& plan = placement.plan;
   if (const std::optional<TablePlan>& old = placement.replaces) {
-    if (old->origin == Origin::created) TRY(writer.evolve(old->target, SchemaStep::drop));
+    if (plan.shadow.empty()) TRY(drop_table(*old, writer));
+    if (!plan.shadow.empty() && !old->shadow.empty())
+      TRY(writer.evolve(old->being_filled(), SchemaStep::drop));
     erase_table(old->source.id, update);
   }
-  if (plan.origin == Origin::created) TRY(writer.evolve(plan.target, SchemaStep::create));
+  if (plan.origin == Origin::created) TRY(writer.evolve(plan.being_filled(), SchemaStep::create));
   if (placement.truncates) TRY(writer.evolve(plan.target, SchemaStep::truncate));
   store(plan, update);
   store(plan.source.id, start, update);
@@ -136,8 +146,20 @@ Result<bool> take_new_rules(const Job& job, TableState& table) {
   return true;
 }
 
+bool is_as_begun(const Table& planned, Table listed) {
+  listed.id = planned.id;
+  return planned.is_keyless() ? listed == planned
+                              : listed.columns == planned.columns && listed.key == planned.key;
+}
+
+Result<void> drop_table(const TablePlan& plan, Writer& writer) {
+  if (plan.origin != Origin::created) return {};
+  if (!plan.shadow.empty()) TRY(writer.evolve(plan.being_filled(), SchemaStep::drop));
+  return writer.evolve(plan.target, SchemaStep::drop);
+}
+
 Result<void> check_still_in_place(Target& target, TablePlan& plan) {
-  const std::optional<ExistingTable> existing = TRY(target.inspect(plan.target));
+  const std::optional<ExistingTable> existing = TRY(target.inspect(plan.being_filled()));
   if (existing && is_as_planned(plan, *existing)) {
     for (std::size_t i = 0; i < existing->columns.size(); ++i)
       plan.target.columns[i].type.labels = existing->columns[i].type.labels;

@@ -32,6 +32,12 @@ Result<void> make_room(const Placement& placement, const TableProgress& start, W
 // change.
 Result<bool> take_new_rules(const Job& job, TableState& table);
 
+// Whether a copy that has begun can go on, now that the catalog lists the table thus.
+bool is_as_begun(const Table& planned, Table listed);
+
+// Drops a table that the job has created, and its shadow.
+Result<void> drop_table(const TablePlan& plan, Writer& writer);
+
 // Fails if the target no longer has a table of the job as the job left it. Takes note of labels
 // that the user has added to its types.
 Result<void> check_still_in_place(Target& target, TablePlan& plan);

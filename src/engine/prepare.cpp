@@ -3,7 +3,9 @@
 #include <ranges>
 
 #include "engine/choice.h"
-#include "engine/holding.h"
+#include "engine/failover.h"
+#include "engine/flowing.h"
+#include "engine/follow/holding.h"
 #include "engine/placement.h"
 #include "engine/random_name.h"
 
@@ -35,13 +37,16 @@ class Preparation {
     // it.
     TRY(log_is_optional(find_start()));
     TRY(job_.source.filter_rows(settings_.filter));
-    catalog_ = TRY(read_chosen_tables(job_.source, selection_, settings_, job_.progress));
+    catalog_ = TRY(list_tables());
     TRY(log_is_optional(check_log_settings()));
+    TRY(fail_over(job_, selection_));
+    TRY(find_start_of_fresh_tables());
     std::vector<Table> fresh = sort_tables();
     if (!job_.state.tables.empty())
       TRY(check_same_source(job_.state, job_.source, settings_.job_name));
     TRY(check_resumed_tables());
     TRY(check_same_filter());
+    first_fresh_id_ = job_.record.next_table_id;
     placements_ = TRY(place_tables(job_, std::move(fresh), replaced_));
     return {};
   }
@@ -51,27 +56,56 @@ class Preparation {
     TRY(record_job(update));
     if (!replaced_.empty() && job_.target.capabilities().atomicity == Atomicity::row) {
       // DDL takes effect at once there, and a table must not count as copied after it is emptied.
-      for (const auto& [name, old] : replaced_) erase_table(old.source.id, update);
+      for (const auto& [name, old] : replaced_)
+        store(old.source.id, TableProgress{Phase::outdated}, update);
       TRY(job_.commit(writer, "plan", std::exchange(update, {})));
     }
-    TableProgress start{.follows_job = job_.mode == Mode::sync};
-    if (job_.log != nullptr) start.replay_from = job_.newcomers.after;
-    std::size_t count = 0;
-    for (Placement& placement : placements_) {
-      TRY(make_room(placement, start, writer, update));
+    for (const TablePlan& plan : gone_) {
+      TRY(drop_table(plan, writer));
+      erase_table(plan.source.id, update);
+    }
+    const TableProgress start{.replay_from = fresh_start_};
+    for (const Placement& placement : placements_)
       job_.state.tables[placement.plan.source.id] = {placement.plan, start};
+    TRY(activate_tables(update));
+    std::size_t count = 0;
+    for (const Placement& placement : placements_) {
+      TableState& table = job_.state.tables.at(placement.plan.source.id);
+      TRY(make_room(placement, table.progress, writer, update));
+      if (job_.skips_copy) store(table.id(), table.chunks[0], update);  // One that spans it all.
       if (++count % tables_per_commit == 0)
         TRY(job_.commit(writer, "plan", std::exchange(update, {})));
     }
-    TRY(job_.commit(writer, "plan", std::move(update)));
-    return activate_tables();
+    return job_.commit(writer, "plan", std::move(update));
   }
 
  private:
+  // A sync goes on even if the source has dropped all of its tables, as the log will tell it so.
+  Result<Catalog> list_tables() {
+    if (!job_.is_first_round) return job_.source.catalog(selection_);
+    Result<Catalog> chosen = read_chosen_tables(job_.source, selection_, settings_, job_.progress);
+    const bool resumes =
+        job_.mode == Mode::sync && job_.state.job && job_.state.job->selection == selection_;
+    return !chosen && chosen.error().fault == Fault::usage && resumes
+               ? job_.source.catalog(selection_)
+               : chosen;
+  }
+
+  Result<void> find_start_of_fresh_tables() {
+    if (job_.log == nullptr) return {};
+    job_.listed_at = TRY(job_.log->head());
+    job_.skips_copy = settings_.skips_copy && !job_.state.job;
+    fresh_start_ = job_.skips_copy && settings_.start.is_given()
+                       ? TRY(job_.log->locate(settings_.start))
+                       : job_.began_at;
+    return {};
+  }
+
   Result<void> find_start() {
     job_.log = TRY(job_.source.log());
     if (job_.log == nullptr) return job_.mode == Mode::sync ? has_no_log() : Result<void>();
-    job_.newcomers = {selection_, TRY(job_.log->mark())};
+    if (settings_.needs_portable_positions) TRY(job_.log->check_portable());
+    job_.began_at = TRY(job_.log->mark());
     return {};
   }
 
@@ -92,39 +126,61 @@ class Preparation {
   }
 
   bool must_copy_again(const TableState& table) const {
-    if (any_matches(settings_.recopy, table.plan.source.name)) return true;
-    if (job_.mode == Mode::copy || table.progress.replay_from) return false;
-    job_.progress.inform(table.plan.source.name.text() +
-                         " was copied without a log position, so it is copied again");
+    const TableName& name = table.plan.source.name;
+    if (any_matches(settings_.recopy, name) || table.progress.phase == Phase::outdated) return true;
+    if (job_.mode == Mode::copy) return false;
+    const bool was_altered = table.progress.phase == Phase::copying && !check_unchanged(table) &&
+                             job_.record.on_ddl != OnDdl::stop;
+    if (table.progress.replay_from && !was_altered) return false;
+    job_.progress.inform(fmt::format("{} will be copied again: {}", name.text(),
+                                     was_altered ? "it was changed while it was copied"
+                                                 : "it was copied without a log position"));
     return true;
+  }
+
+  // A table that the job would have taken, had it been there, is new or renamed since then.
+  bool will_come_by_log(const TableName& name) const {
+    return job_.mode == Mode::sync && !job_.copies_newcomers &&
+           !any_matches(settings_.recopy, name) && job_.state.job &&
+           job_.state.job->selection.chooses(name);
   }
 
   // Returns those that start from their first row, and takes their old selves out of the state.
   std::vector<Table> sort_tables() {
-    std::map<TableName, TableId> known;
-    for (const auto& [id, table] : job_.state.tables) known[table.plan.source.name] = id;
+    for (const CatalogEntry& entry : catalog_.entries) listed_[entry.table.name] = &entry;
+    std::set<TableName> resumed;
+    bool is_past_copy = false;
+    std::erase_if(job_.state.tables, [&](const auto& entry) {
+      const TableState& table = entry.second;
+      const TableName& name = table.plan.source.name;
+      const bool is_chosen = selection_.chooses(name);
+      if (is_chosen ? must_copy_again(table) : any_matches(settings_.recopy, name)) {
+        listed_.contains(name) ? void(replaced_[name] = table.plan) : leave(table.plan);
+        return true;
+      }
+      resumed.insert(name);
+      is_past_copy |= is_chosen && table.progress.phase != Phase::copying;
+      return false;
+    });
     std::vector<Table> fresh;
     for (const CatalogEntry& entry : catalog_.entries) {
-      listed_[entry.table.name] = &entry;
-      if (const auto found = known.find(entry.table.name); found != known.end()) {
-        if (!must_copy_again(job_.state.tables.at(found->second))) continue;
-        replaced_[entry.table.name] = job_.state.tables.extract(found->second).mapped().plan;
-      }
-      fresh.push_back(entry.table);
+      const TableName& name = entry.table.name;
+      if (replaced_.contains(name) ||
+          (!resumed.contains(name) && !(is_past_copy && will_come_by_log(name))))
+        fresh.push_back(entry.table);
     }
-    forget_unlisted_tables();
     return fresh;
   }
 
-  // Those that should start over, but are gone or not chosen. Their rows stay in the target.
-  void forget_unlisted_tables() {
-    std::erase_if(job_.state.tables, [&](const auto& entry) {
-      const TableName& name = entry.second.plan.source.name;
-      if (!any_matches(settings_.recopy, name)) return false;
-      erase_table(entry.first, first_update_);
-      job_.progress.warn(name.text() + " is not among the chosen tables, and leaves the job");
-      return true;
-    });
+  // One that should start over, but is gone or not chosen. If the user has named it, its rows stay.
+  void leave(const TablePlan& plan) {
+    const TableName& name = plan.source.name;
+    const bool stays = any_matches(settings_.recopy, name);
+    if (stays && !plan.shadow.empty())
+      gone_.push_back({.source = plan.source, .target = plan.being_filled()});
+    stays ? erase_table(plan.source.id, first_update_) : gone_.push_back(plan);
+    stays ? job_.progress.warn(name.text() + " is not among the chosen tables, and leaves the job")
+          : job_.progress.inform(name.text() + " is gone, and leaves the job");
   }
 
   auto resumed_tables() {
@@ -185,7 +241,10 @@ class Preparation {
                   planned.name.text())
           .hint("use the right server, or copy it again with --recopy {}", planned.name.text());
     }
-    if (now->second->table.columns == planned.columns && now->second->table.key == planned.key)
+    // Past its copy, a table's definition may have come from the log, which spells it otherwise.
+    const Table& listed = now->second->table;
+    if (table.progress.phase != Phase::copying ? same_shape(listed, planned)
+                                               : is_as_begun(planned, listed))
       return {};
     return fail(Fault::unsafe, "{} has been altered since its copy began", planned.name.text())
         .hint("copy it again with --recopy {}", planned.name.text());
@@ -196,8 +255,7 @@ class Preparation {
     for (auto& [id, table] : job_.state.tables) {
       const TableName& name = table.plan.source.name;
       table.progress.replay_from = resume_position(table.progress, job_.state.stream, *job_.log);
-      if (std::exchange(table.progress.follows_job, selection_.chooses(name)) &&
-          !selection_.chooses(name))
+      if (std::exchange(table.progress.follows_job, false) && !selection_.chooses(name))
         job_.progress.warn(name.text() +
                            " is no longer chosen, and stays as it is until it is again");
       store(id, table.progress, first_update_);
@@ -236,10 +294,24 @@ class Preparation {
     return {};
   }
 
-  Result<void> activate_tables() {
+  Result<void> activate_tables(StateUpdate& update) {
+    std::vector<const TableState*> chosen;
+    for (const TableState& table : resumed_tables()) chosen.push_back(&table);
+    const bool copies = std::ranges::any_of(
+        chosen, [](const TableState* table) { return table->progress.phase == Phase::copying; });
+    const bool overlaps =
+        job_.mode == Mode::sync && copies && job_.target.capabilities().parallel_writers;
+    const std::set<TableId> flowing = overlaps ? tables_that_can_flow(chosen) : std::set<TableId>();
+    job_.selection = selection_;
+    job_.listed = std::ranges::to<std::vector>(listed_ | std::views::keys);
     for (TableState& table : resumed_tables()) {
+      const bool flows = flowing.contains(table.id());
+      if (job_.mode == Mode::sync) table.progress.follows_job = flows || flowing.empty();
+      if (job_.mode == Mode::sync && table.id() < first_fresh_id_)
+        store(table.id(), table.progress, update);
       ActiveTable& active =
-          job_.tables.emplace_back(table, TRY(TableFit::of(table.plan, job_.target.dialect())));
+          (flows ? job_.flowing : job_.tables)
+              .emplace_back(table, TRY(TableFit::of(table.plan, job_.target.dialect())));
       if (const auto entry = listed_.find(table.plan.source.name); entry != listed_.end()) {
         active.estimated_rows = entry->second->rows;
         active.estimated_bytes = entry->second->bytes;
@@ -254,6 +326,9 @@ class Preparation {
   Catalog catalog_;
   std::map<TableName, const CatalogEntry*> listed_;
   std::map<TableName, TablePlan> replaced_;
+  std::vector<TablePlan> gone_;
+  TableId first_fresh_id_ = 0;
+  std::optional<Position> fresh_start_;
   std::vector<Placement> placements_;
   StateUpdate first_update_;
 };
@@ -261,7 +336,6 @@ class Preparation {
 }  // namespace
 
 Result<void> prepare(Job& job, const std::stop_token& stop) {
-  TRY(job.target.lock());
   for (StoredState stored = TRY(job.target.state());;) {
     Preparation preparation(job);
     TRY(preparation.decide(stored));
@@ -273,16 +347,6 @@ Result<void> prepare(Job& job, const std::stop_token& stop) {
     }
     return preparation.carry_out(*TRY(job.target.writer(stop)));
   }
-}
-
-Result<void> check_same_source(const JobState& state, const Source& source,
-                               std::string_view job_name) {
-  if (!state.job || state.job->source == source.identity()) return {};
-  return fail(Fault::unsafe,
-              "the job '{}' belongs to another source: it was begun from {}, and the "
-              "URL now leads to {}",
-              job_name, state.job->source, source.identity())
-      .hint("use the right server, or start over from this one with --recopy '*.*'");
 }
 
 std::optional<Position> resume_position(const TableProgress& table, const StreamProgress& stream,

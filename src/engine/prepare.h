@@ -4,13 +4,9 @@
 
 namespace rowferry {
 
-// Takes the job, checks all that can be checked, and only then creates the tables that are new.
-// Starting, resuming, adding a table and copying one again all come this way.
+// Claims a job that is locked, checks all that can be checked, and only then creates the tables
+// that are new. Starting, resuming, adding a table and copying one again all come this way.
 Result<void> prepare(Job& job, const std::stop_token& stop);
-
-// Fails if the job was begun from another server.
-Result<void> check_same_source(const JobState& state, const Source& source,
-                               std::string_view job_name);
 
 // From where a table needs changes, counting those that the job as a whole has applied.
 std::optional<Position> resume_position(const TableProgress& table, const StreamProgress& stream,

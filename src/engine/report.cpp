@@ -12,7 +12,9 @@ std::optional<Position> job_position(const JobState& state, const Log& log) {
       state.tables, [](const auto& entry) { return entry.second.progress.follows_job; });
   std::optional<Position> earliest;
   for (const auto& [id, table] : state.tables) {
-    if (is_sync && !table.progress.follows_job) continue;
+    if (table.progress.phase == Phase::outdated ||
+        (is_sync && !table.progress.follows_job && table.progress.phase == Phase::in_step))
+      continue;
     const std::optional<Position> own = resume_position(table.progress, state.stream, log);
     if (!own) return std::nullopt;
     if (!earliest || !log.covers(*own, *earliest)) earliest = own;

@@ -9,6 +9,7 @@ JobRecord Settings::applied_to(JobRecord job) const {
   job.rules = rules.value_or(job.rules);
   job.types = types.value_or(job.types);
   job.on_bad_value = on_bad_value.value_or(job.on_bad_value);
+  job.on_ddl = on_ddl.value_or(job.on_ddl);
   return job;
 }
 

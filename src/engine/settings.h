@@ -30,6 +30,10 @@ struct Settings {
   std::filesystem::path reject_file;       // Empty: as the job last ran.
   std::filesystem::path state_dir = ".rowferry";
   bool until_caught_up = false;
+  std::optional<OnDdl> on_ddl;  // None: as the job last ran.
+  bool skips_copy = false;      // The target was loaded some other way, up to `start`.
+  Start start;
+  bool needs_portable_positions = false;
 
   std::size_t workers = 4;
   std::uint64_t chunk_rows = 0;          // 0: by the size of a table's rows.

@@ -1,6 +1,6 @@
 #include "engine/status.h"
 
-#include "engine/prepare.h"
+#include "engine/failover.h"
 
 namespace rowferry {
 
@@ -26,7 +26,9 @@ Result<JobStatus> read_status(const Connectors& connect, const Settings& setting
       log == nullptr ? std::nullopt : job_position(state, *log);
   if (!position) return status;
   const Position head = TRY(log->head());
-  const auto is_copying = [](const TableReport& table) { return table.phase == Phase::copying; };
+  const auto is_copying = [](const TableReport& table) {
+    return table.phase == Phase::copying || table.phase == Phase::outdated;
+  };
   status.report.position = log->describe(*position);
   status.source_position = log->describe(head);
   status.is_caught_up =

@@ -13,8 +13,9 @@ namespace rowferry {
 struct SqlMode {
   bool ansi_quotes = false;
   bool no_backslash_escapes = false;
-  bool mariadb = false;  // Whether /*M! comments count.
-  bool cql = false;      // Comments and $$strings$$ are as in CQL.
+  bool mariadb = false;    // Whether /*M! comments count.
+  bool is_strict = false;  // A value that does not fit is an error.
+  bool cql = false;        // Comments and $$strings$$ are as in CQL.
 };
 
 struct Token {
@@ -51,6 +52,7 @@ class Lexer {
   // The mysql client's command: the next word, whatever its letters, is the new delimiter.
   void take_delimiter();
 
+  const SqlMode& mode() const { return mode_; }
   std::string_view text() const { return whole_; }
   // Where a string or a comment began that the text ends in.
   std::optional<std::size_t> unclosed() const { return unclosed_; }

@@ -201,7 +201,7 @@ Misfit ColumnFit::check_missing(Cell cell) const {
     return unless(role_.stays_in_family && same_values(from_, to_),
                   "is not valid in its column's character set or type");
   }
-  if (cell.is_absent()) return "was left out by the source";
+  if (cell.is_absent()) return "";  // It stays as the target has it.
   return unless(nullable_,
                 role_.in_key
                     ? "is not allowed in a key, which a partition with only static cells lacks"

@@ -152,6 +152,7 @@ void assess(const TablePlan& plan, std::size_t i, const Dialect& dialect, Column
 
 std::vector<ColumnReport> report_columns(const TablePlan& plan, const Dialect& dialect) {
   std::vector<ColumnReport> reports;
+  reports.reserve(plan.source.columns.size() + plan.rules.added.size());
   for (const Column& column : plan.source.columns)
     reports.push_back({column.name, column.native_type});
   for (const std::string& name : plan.rules.added) reports.push_back({name});

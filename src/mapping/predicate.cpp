@@ -34,8 +34,8 @@ std::partial_ordering compare(const Type& type, std::string_view value, std::str
 // Backs up only to the last %, so no pattern takes exponential time.
 bool is_like(std::string_view text, std::string_view pattern) {
   const auto past_character = [&](std::size_t at) {
-    while (++at < text.size() && (text[at] & 0xC0) == 0x80) {
-    }
+    ++at;
+    while (at < text.size() && (text[at] & 0xC0) == 0x80) ++at;
     return at;
   };
   std::size_t at = 0;

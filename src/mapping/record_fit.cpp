@@ -15,7 +15,8 @@ Type type_to_read(const Type& stored) {
 
 }  // namespace
 
-Result<RecordFit> RecordFit::of(Table table, const Dialect& dialect, bool is_changelog) {
+Result<RecordFit> RecordFit::of(Table table, const Dialect& dialect, bool is_changelog,
+                                std::string from_table) {
   const bool has_few_types =
       natural_type(dialect, {Kind::boolean}, false).type.kind != Kind::boolean;
   RecordFit fit;
@@ -33,17 +34,20 @@ Result<RecordFit> RecordFit::of(Table table, const Dialect& dialect, bool is_cha
     fields.push_back({column.name, type, has_few_types});
   }
   fit.parser_ = records::Parser::make(std::move(fields), is_changelog);
+  fit.events_ =
+      std::make_unique<events::Reader>(table, std::move(from_table), !dialect.is_partitioned);
+  fit.is_changelog_ = is_changelog;
   fit.table_ = std::move(table);
   fit.max_row_bytes_ = dialect.max_row_bytes;
   return fit;
 }
 
-Result<void> RecordFit::add_cells(const records::Record& record, Batch& out) const {
+Result<void> RecordFit::add_cells(const records::Record& record, Op op, Batch& out) const {
   std::size_t bytes = 0;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Cell cell = record.cells[i];
     const Column& column = table_.columns[i];
-    if (record.op == Op::remove && !table_.is_in_key(i)) {
+    if (op == Op::remove && !table_.is_in_key(i)) {
       out.add_absent();
       continue;
     }
@@ -60,16 +64,31 @@ Result<void> RecordFit::add_cells(const records::Record& record, Batch& out) con
   return {};
 }
 
-Result<bool> RecordFit::add(std::string_view json, Batch& out) {
-  const records::Record& record = *TRY(parser_->parse(json));
-  if (record.is_checkpoint) return false;
-  out.begin_row(record.op);
-  if (const Result<void> added = add_cells(record, out); !added) {
-    out.abandon_row();
-    return Failure(added.error());
+Result<void> RecordFit::add_record(const records::Record& record, Op op, Batch& out) const {
+  out.begin_row(op);
+  Result<void> added = add_cells(record, op, out);
+  added ? void(out.end_row()) : out.abandon_row();
+  return added;
+}
+
+Result<void> RecordFit::add_event(const std::vector<events::Reader::Record>& records, Batch& out) {
+  Batch rows;
+  for (const auto& [removes, needs_key, json] : records) {
+    if (needs_key && !is_changelog_)
+      return fail(Fault::bad_value, "the event is not an insert").hint("use --mode upsert");
+    TRY(add_record(*TRY(parser_->parse(json)), removes ? Op::remove : Op::insert, rows));
   }
-  out.end_row();
-  return true;
+  for (const Row row : rows) out.add_row(row.op(), row.cells());
+  return {};
+}
+
+Result<bool> RecordFit::add(std::string_view json, Batch& out) {
+  const Result<const records::Record*> record = parser_->parse(json);
+  if (record && (*record)->is_checkpoint) return false;
+  if (record) return add_record(**record, (*record)->op, out).transform([] { return true; });
+  const std::optional<std::vector<events::Reader::Record>> event = TRY(events_->read(json));
+  if (!event) return Failure(record.error());
+  return add_event(*event, out).transform([] { return true; });
 }
 
 }  // namespace rowferry

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "formats/events/reader.h"
 #include "formats/records/parser.h"
 #include "mapping/column_fit.h"
 
@@ -12,19 +13,25 @@ namespace rowferry {
 class RecordFit {
  public:
   // `dialect` must outlive it.
-  static Result<RecordFit> of(Table table, const Dialect& dialect, bool is_changelog);
+  static Result<RecordFit> of(Table table, const Dialect& dialect, bool is_changelog,
+                              std::string from_table);
 
-  // Adds an insert, or a remove that has only its key. False, adding nothing, for a checkpoint.
+  // Adds an insert, or a remove that has only its key; for a published event, as many as it stands
+  // for. False, adding nothing, for a checkpoint.
   Result<bool> add(std::string_view json, Batch& out);
 
  private:
-  Result<void> add_cells(const records::Record& record, Batch& out) const;
+  Result<void> add_record(const records::Record& record, Op op, Batch& out) const;
+  Result<void> add_event(const std::vector<events::Reader::Record>& records, Batch& out);
+  Result<void> add_cells(const records::Record& record, Op op, Batch& out) const;
 
   Table table_;
   std::size_t max_row_bytes_ = unlimited;
   std::vector<Type> read_as_;
   std::vector<ColumnFit> columns_;
   std::unique_ptr<records::Parser> parser_;
+  std::unique_ptr<events::Reader> events_;
+  bool is_changelog_ = false;
 };
 
 }  // namespace rowferry

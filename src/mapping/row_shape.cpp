@@ -21,7 +21,7 @@ Result<std::optional<RowShape>> RowShape::of(const TablePlan& plan) {
       Result<std::string> value = parse_literal(column.type, *constant);
       if (!value) return within(column.name, value.error());
       origin.constant = *std::move(value);
-    } else {
+    } else if (column.id != 0) {
       origin.column = std::size_t(std::ranges::find(given, column.id, &Column::id) - given.begin());
     }
   }
@@ -53,8 +53,13 @@ void RowShape::add_stamps(Row row, Batch& out) const {
 
 void RowShape::add(Op op, Row row, const std::vector<Cell>& cells, Batch& out) const {
   out.begin_row(op);
-  for (const Origin& origin : origins_)
-    origin.column ? out.add_cell(cells[*origin.column]) : out.add_bytes(origin.constant);
+  for (const auto& [column, constant] : origins_) {
+    if (column) {
+      out.add_cell(cells[*column]);
+    } else {
+      constant ? out.add_bytes(*constant) : out.add_null();
+    }
+  }
   if (cells.size() > plan_->source.columns.size()) add_stamps(row, out);
   out.end_row();
 }

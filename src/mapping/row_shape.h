@@ -22,7 +22,7 @@ class RowShape {
  private:
   struct Origin {
     std::optional<std::size_t> column;
-    std::string constant;
+    std::optional<std::string> constant;
   };
 
   explicit RowShape(const TablePlan& plan) : plan_(&plan) {}

@@ -124,19 +124,33 @@ class Row {
   const char* start_;
 };
 
+// What a batch's rows are.
+struct Label {
+  TableId table = 0;
+  // Not 0: they are not the table's own, but the parent's keys that were removed or updated under
+  // its Table::references[cascade - 1].
+  std::uint16_t cascade = 0;
+  std::uint16_t is_partial = 0;  // Cells may be absent: unchanged, or not needed.
+
+  bool operator==(const Label&) const = default;
+};
+
 // Rows of one table. Adding to a batch invalidates its Rows and Cells.
 class Batch {
  public:
   // Readers hand a batch on at about this size, which stays in a core's cache.
   static constexpr std::size_t usual_size = std::size_t{256} << 10;
 
-  explicit Batch(TableId table = 0) : table_(table) {}
+  explicit Batch(TableId table = 0) : label_{table} {}
+  explicit Batch(Label label) : label_(label) {}
   // Takes over the bytes of another batch.
-  Batch(TableId table, Buffer encoded) : table_(table), buffer_(std::move(encoded)) {
+  Batch(Label label, Buffer encoded) : label_(label), buffer_(std::move(encoded)) {
     for (auto row = begin(); row != end(); ++row) ++rows_;
   }
 
-  TableId table() const { return table_; }
+  TableId table() const { return label_.table; }
+  const Label& label() const { return label_; }
+  void mark_partial() { label_.is_partial = 1; }
   std::size_t rows() const { return rows_; }
   bool empty() const { return rows_ == 0; }
   bool is_full() const { return buffer_.size() >= usual_size; }
@@ -199,7 +213,7 @@ class Batch {
     std::ranges::copy(bytes, at + 4);
   }
 
-  TableId table_;
+  Label label_;
   Buffer buffer_;
   std::size_t rows_ = 0;
   std::size_t row_start_ = 0;

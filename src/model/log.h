@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -21,9 +22,55 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-// A transaction is a Begin, its Batches in order, and a Commit. Only committed ones are delivered.
+// Where a transaction stands in the log, for those who publish it.
+struct Provenance {
+  std::string file;
+  std::uint64_t offset = 0;
+  std::uint64_t end_offset = 0;
+  std::string gtid;  // May be empty.
+  std::uint32_t server = 0;
+  std::uint32_t thread = 0;  // 0 if the log does not say.
+  std::uint64_t number = 0;  // The server's own for it. The same.
+  std::int64_t began = 0;    // In seconds since 1970.
+  std::int64_t ended = 0;
+  std::string database;  // Its connection's default.
+};
+
+// The same for a row, as one more cell at its end.
+struct RowProvenance {
+  std::uint64_t offset;  // Of the event that holds it.
+  std::uint32_t time;
+  std::uint32_t number;  // Within that event, from 0.
+};
+
+// A transaction is a Begin, perhaps a SchemaChange, its Batches in order, and a Commit. Only
+// committed ones are delivered.
 struct Begin {
   Position end;
+  std::shared_ptr<const Provenance> provenance;  // Only for Purpose::publish.
+};
+
+// What has happened to a table, other than by its rows.
+struct TableChange {
+  enum class Rows : std::uint8_t {
+    kept,
+    none,     // It is new, or has been emptied.
+    unknown,  // They have changed in a way that the log does not show.
+  };
+
+  TableId id = 0;              // 0 for one that has arrived with unknown rows.
+  std::optional<Table> table;  // None if it is gone, or no longer chosen, or not known.
+  Rows rows = Rows::kept;
+  // For each added column, by its id: the encoded cell that the kept rows have got.
+  std::map<std::uint32_t, std::string> fills;
+  std::string reason;  // Why the rows are unknown.
+};
+
+// All of its changes take effect at once.
+struct SchemaChange {
+  std::string statement;         // Empty if no statement caused it.
+  std::vector<TableName> names;  // Those that the statement names.
+  std::vector<TableChange> tables;
 };
 
 // Everything up to `position` has been delivered. It also comes alone, as a heartbeat, when the log
@@ -32,9 +79,15 @@ struct Commit {
   Position position;
   // When the source committed. Empty once the stream has reached the end of the log.
   std::optional<std::chrono::sys_seconds> time;
+  bool is_last = false;  // The log is in files, and ends here.
 };
 
-using Event = std::variant<Begin, Batch, Commit>;
+// The source shut down in good order. Only for Purpose::publish.
+struct Shutdown {
+  std::shared_ptr<const Provenance> provenance;
+};
+
+using Event = std::variant<Begin, Batch, Commit, SchemaChange, Shutdown>;
 
 class EventStream {
  public:
@@ -46,12 +99,47 @@ class EventStream {
 struct Subscription {
   Table table;
   Position from;  // The table had this definition there, and earlier changes are not wanted.
+  // Its definition or its rows may be from as late as this, so DDL up to here loses its rows.
+  std::optional<Position> doubtful_until;
 };
 
-// Which new tables the stream must stop for, because the job would miss their rows.
+// Which tables join a stream when they are created, and stay in it when they are renamed.
 struct Newcomers {
   Selection selection;
-  Position after;  // The job's tables were listed after this.
+  Position after;  // Those that came before this are not wanted.
+  TableId next_id = 1;
+  // Leaves out the tables that gh-ost and pt-online-schema-change fill and then swap in.
+  bool shuns_scratch = false;
+
+  bool admits(const TableName& table) const {
+    return selection.chooses(table) && !(shuns_scratch && is_scratch(table.name));
+  }
+  static bool is_scratch(std::string_view name) {
+    return name.starts_with('_') &&
+           std::ranges::any_of(std::array{"_gho", "_ghc", "_del", "_new", "_old"},
+                               [&](std::string_view ending) { return name.ends_with(ending); });
+  }
+};
+
+enum class Purpose : std::uint8_t {
+  // Keep a copy equal: cascades are passed on, and so is the loss of a table's rows.
+  replicate,
+  // Pass on what is logged, with its provenance. Chosen tables join when they are first written.
+  publish,
+};
+
+struct Following {
+  std::vector<Subscription> tables;
+  std::optional<Newcomers> newcomers;  // With none, there must be a table.
+  Purpose purpose = Purpose::replicate;
+};
+
+// Where the user wants to begin. At most one is given.
+struct Start {
+  std::string position;
+  std::optional<std::chrono::sys_seconds> time;
+
+  bool is_given() const { return !position.empty() || time; }
 };
 
 // A source's record of changes. Safe to use from several threads.
@@ -63,19 +151,28 @@ class Log {
   virtual Result<void> check_settings(const std::vector<TableName>& tables) = 0;
   // Fails unless the log can be read from `position`: it may be purged, or another server's.
   virtual Result<void> check_position(const Position& position) = 0;
+  // Fails, with the cure, unless its positions can be carried to a replica.
+  virtual Result<void> check_portable() = 0;
 
   // A position such that every later snapshot sees all that came before it.
   virtual Result<Position> mark() = 0;
   // The end of the log: no snapshot that is already open sees anything after it.
   virtual Result<Position> head() = 0;
+  virtual Result<Position> locate(const Start& start) = 0;
+  // The place in this log that has the same transactions before it as a position in another
+  // server's. Fails if there is none.
+  virtual Result<Position> relocate(const Position& position) = 0;
 
   // Whether `later` is at or past `earlier`.
   virtual bool covers(const Position& later, const Position& earlier) const = 0;
   virtual std::string describe(const Position& position) const = 0;
 
-  // The changes to each table after its own position, of which there must be at least one.
-  virtual Result<std::unique_ptr<EventStream>> follow(std::vector<Subscription> tables,
-                                                      std::optional<Newcomers> newcomers,
+  // Whether the source's collation for the column takes the two for equal.
+  virtual Result<bool> is_same_text(const Column& column, std::string_view left,
+                                    std::string_view right) = 0;
+
+  // The changes to each table after its own position.
+  virtual Result<std::unique_ptr<EventStream>> follow(Following following,
                                                       std::stop_token stop) = 0;
 };
 

@@ -45,6 +45,10 @@ class SourceReader : public Reader {
   // Until it is closed, or another is opened, scans see the database as it is now. Needs a log.
   virtual Result<Window> open_snapshot() = 0;
   virtual Result<void> close_snapshot() = 0;
+
+  // Fails unless the table is just as the catalog listed it. No snapshot may be open: DDL would
+  // wait for that, and this for the DDL.
+  virtual Result<void> check_unaltered(const Table& /*table*/) { return {}; }
 };
 
 // Which rows of partitioned, stamped tables to take.

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
+#include "model/text.h"
 #include "model/type.h"
 
 namespace rowferry {
@@ -61,6 +64,28 @@ struct ComputedColumn {
   bool operator==(const ComputedColumn&) const = default;
 };
 
+// A foreign key, through which a change to the parent can change the table's rows unlogged.
+struct Reference {
+  enum class Action : std::uint8_t { none, cascade, set_null };
+
+  std::string name;
+  std::vector<std::string> columns;
+  TableName parent;
+  std::vector<std::string> parent_columns;
+  Action on_delete = Action::none;
+  Action on_update = Action::none;
+
+  bool acts() const { return on_delete != Action::none || on_update != Action::none; }
+  Action action(bool on_removal) const { return on_removal ? on_delete : on_update; }
+  // Whether it acts when rows of its parent are removed, or else have these columns changed.
+  bool is_set_off(bool by_removal, const std::vector<std::string>& changed) const {
+    return action(by_removal) != Action::none &&
+           (by_removal || std::ranges::find_first_of(parent_columns, changed,
+                                                     equal_ignoring_case) != parent_columns.end());
+  }
+  bool operator==(const Reference&) const = default;
+};
+
 // A table of a source or of a target.
 struct Table {
   TableId id = 0;
@@ -83,6 +108,7 @@ struct Table {
   bool has_stamps = false;               // See model/stamps.h.
   bool expires = false;                  // Cells that expire have been seen in it.
   std::vector<ComputedColumn> computed;  // In the order of their positions.
+  std::vector<Reference> references;
 
   // With the computed ones, each in its place.
   std::vector<const Column*> all_columns() const {
@@ -93,12 +119,41 @@ struct Table {
       all.insert(all.begin() + std::ptrdiff_t(std::min(each.position, all.size())), &each.column);
     return all;
   }
+  // Letter case counts only where it must, as in MySQL.
+  std::optional<std::size_t> find_column(std::string_view wanted) const {
+    auto found = std::ranges::find(columns, wanted, &Column::name);
+    if (found == columns.end()) {
+      found = std::ranges::find_if(
+          columns, [&](const Column& each) { return equal_ignoring_case(each.name, wanted); });
+    }
+    return found == columns.end() ? std::nullopt
+                                  : std::optional(std::size_t(found - columns.begin()));
+  }
+  // The same column of an earlier or later self. One that a rule has added has no id.
+  const Column* counterpart(const Column& other) const {
+    const auto found = std::ranges::find_if(columns, [&](const Column& each) {
+      return each.id == other.id && (each.id != 0 || each.name == other.name);
+    });
+    return found == columns.end() ? nullptr : &*found;
+  }
   bool is_keyless() const { return key.parts.empty(); }
   bool is_in_key(std::size_t column) const {
     return std::ranges::contains(key.parts, column, &IndexPart::column);
   }
   bool operator==(const Table&) const = default;
 };
+
+// Whether rows of the two are read alike, wherever each definition came from.
+inline bool same_shape(const Table& left, const Table& right) {
+  const auto shape = [](const Column& column) {
+    const Type& type = column.type;
+    return std::tuple(column.name, type.kind, type.size, type.scale, type.is_unsigned,
+                      type.elements);
+  };
+  return std::ranges::equal(left.columns, right.columns, {}, shape, shape) &&
+         std::ranges::equal(left.key.parts, right.key.parts, {}, &IndexPart::column,
+                            &IndexPart::column);
+}
 
 // For a schema of the source, its name in the target.
 using SchemaNames = std::map<std::string, std::string>;

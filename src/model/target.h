@@ -24,6 +24,8 @@ struct Capabilities {
   // Writing NULL leaves a marker that slows reads down. So in a change to a row, a cell that is
   // NULL and has been NULL all along is absent.
   bool nulls_are_costly = false;
+  // Its writers have `alter` and `look_up`. Otherwise a table that needs them is copied again.
+  bool edits_tables = false;
 };
 
 // A job's progress, which the target keeps beside the rows. Keys and values are UTF-8.
@@ -47,6 +49,14 @@ enum class SchemaStep : std::uint8_t {
 constexpr std::array steps_to_create{SchemaStep::create, SchemaStep::add_key_and_plain_indexes,
                                      SchemaStep::add_unique_indexes};
 
+// A table's change from one definition to another, with the same key. A type only widens.
+struct Alteration {
+  Table before;
+  Table after;
+  // For added columns, by their positions in `after`: the encoded cell for the rows that are there.
+  std::map<std::size_t, std::string> fills;
+};
+
 // Writes units over a connection of its own, for one thread at a time. A unit is everything since
 // the last commit. None of it stays unless `commit` is reached; or, where a target commits only a
 // row at once, writing it again does no harm. After an error the writer is spent, and the stored
@@ -65,8 +75,22 @@ class Writer {
   // remove must take away exactly one equal row.
   virtual Result<void> apply(const Table& table, const Batch& changes) = 0;
 
+  virtual Result<void> alter(const Alteration& alteration) { return cannot_edit(alteration.after); }
+
+  // Hands over the rows, as this unit has left them, that have in these columns the cells of one of
+  // the `wanted` rows; it may add others. With no columns, all of them. `sink` may not write.
+  virtual Result<void> look_up(const Table& table, const std::vector<std::size_t>& /*columns*/,
+                               const Batch& /*wanted*/, const BatchSink& /*sink*/) {
+    return cannot_edit(table);
+  }
+
   // Commits the unit with its progress, unless another process has taken the job.
   virtual Result<void> commit(const StateUpdate& progress) = 0;
+
+ private:
+  static Failure cannot_edit(const Table& table) {
+    return fail(Fault::unsafe, "this target cannot edit {} in place", table.name.text());
+  }
 };
 
 struct ExistingTable {

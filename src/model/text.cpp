@@ -76,7 +76,20 @@ std::optional<std::string> from_hex(std::string_view digits) {
   return bytes;
 }
 
-std::string quoted(std::string_view text, char mark) {
+std::string to_base64(std::string_view bytes) {
+  std::string letters(simdutf::base64_length_from_binary(bytes.size()), '\0');
+  simdutf::binary_to_base64(bytes.data(), bytes.size(), letters.data());
+  return letters;
+}
+
+std::optional<std::string> from_base64(std::string_view letters) {
+  std::string bytes(letters.size(), '\0');
+  const simdutf::result read =
+      simdutf::base64_to_binary(letters.data(), letters.size(), bytes.data());
+  return read.error == simdutf::SUCCESS ? std::optional(bytes.substr(0, read.count)) : std::nullopt;
+}
+
+std::string Quoted::operator()(std::string_view text, char mark) const {
   std::string result(1, mark);
   for (const char letter : text) result.append(letter == mark ? 2 : 1, letter);
   return result + mark;

@@ -26,9 +26,14 @@ std::string_view first_bytes(std::string_view utf8, std::size_t bytes);
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
+std::string to_base64(std::string_view bytes);
+std::optional<std::string> from_base64(std::string_view letters);
 
-// Between two `mark`s, with those inside doubled: how SQL quotes names and strings.
-std::string quoted(std::string_view text, char mark);
+// Between two `mark`s, with those inside doubled: how SQL quotes names and strings. It is an object
+// so that a std::string argument cannot bring in std::quoted.
+inline constexpr struct Quoted {
+  std::string operator()(std::string_view text, char mark) const;
+} quoted;
 
 // With control characters written as \x1b, so that users' text cannot drive a terminal.
 std::string printable(std::string_view text);

@@ -7,8 +7,6 @@
 namespace rowferry {
 namespace {
 
-void write_string(std::string_view text, Buffer& out) { out.append(nlohmann::json(text).dump()); }
-
 // JSON has no number for these, so they are strings.
 std::string_view special_name(const Type& type, std::string_view value) {
   if (type.kind != Kind::float32 && type.kind != Kind::float64) return "";
@@ -51,7 +49,7 @@ void write_map(const Type& type, std::string_view value, Buffer& out) {
   out.push_back('{');
   for (const auto& [name, cell] : members) {
     if (&name != &members.front().first) out.push_back(',');
-    write_string(name, out);
+    write_json_string(name, out);
     out.push_back(':');
     write_element(type.elements[1], cell, out);
   }
@@ -68,7 +66,7 @@ void write_sequence(const Type& type, std::string_view value, Buffer& out) {
   for (std::size_t i = 0; i < fields || cells != elements.end(); ++i) {
     if (i > 0) out.push_back(',');
     if (named) {
-      write_string(type.labels[i], out);
+      write_json_string(type.labels[i], out);
       out.push_back(':');
     }
     cells == elements.end() ? out.append("null")
@@ -79,10 +77,22 @@ void write_sequence(const Type& type, std::string_view value, Buffer& out) {
 
 }  // namespace
 
+void write_json_string(std::string_view text, Buffer& out) {
+  const auto is_special = [](char letter) {
+    return std::uint8_t(letter) < 0x20 || letter == '"' || letter == '\\';
+  };
+  if (std::ranges::any_of(text, is_special))
+    return out.append(
+        nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  out.push_back('"');
+  out.append(text);
+  out.push_back('"');
+}
+
 void write_json(const Type& type, std::string_view value, Buffer& out) {
   if (type.kind == Kind::map) return write_map(type, value, out);
   if (is_nested(type.kind)) return write_sequence(type, value, out);
-  if (is_textual(type.kind)) return write_string(value, out);
+  if (is_textual(type.kind)) return write_json_string(value, out);
   const std::string_view quote = is_bare(type, value) ? "" : "\"";
   out.append(quote);
   write_content(type, value, out);

@@ -20,6 +20,7 @@ void write_clock(std::int64_t nanos, std::uint32_t scale, Buffer& out);
 
 // Appends the value's canonical JSON, which docs/cassandra.md describes.
 void write_json(const Type& type, std::string_view value, Buffer& out);
+void write_json_string(std::string_view utf8, Buffer& out);
 
 // For a message: NULL, 42, 'text' or 0x00ff, cut short if it is long.
 std::string show_value(const Type& type, Cell cell);

@@ -88,6 +88,15 @@ Result<void> File::check(bool succeeded) const {
   return {};
 }
 
+Result<void> replace_file(const fs::path& path, std::string_view contents) {
+  const fs::path draft = path.string() + ".new";
+  File file = TRY(File::open(draft));
+  TRY(file.truncate(0));
+  TRY(file.write(contents));
+  TRY(file.sync());
+  return std::rename(draft.c_str(), path.c_str()) == 0 ? Result<void>() : file_failure(path);
+}
+
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t max_mebibytes) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"),
                                                              std::fclose);

@@ -42,6 +42,9 @@ class File {
   std::filesystem::path path_;
 };
 
+// Whenever the machine stops, the file is whole: the old one, or the new.
+Result<void> replace_file(const std::filesystem::path& path, std::string_view contents);
+
 // A file that the user wrote, without its byte-order mark. Any failure is one of usage.
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t max_mebibytes);
 

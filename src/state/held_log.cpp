@@ -11,7 +11,7 @@ constexpr std::int64_t no_time = -1;
 // The file is a run of records, each of which is this and a payload.
 struct RecordHeader {
   std::uint64_t tag;
-  std::int64_t number;  // The format's version, a table's id or a commit's time.
+  std::int64_t number;  // The format's version, a table's id, a Label or a commit's time.
   std::uint64_t size;
   std::uint64_t checksum;  // Of the payload and the fields above.
 };
@@ -73,7 +73,7 @@ Result<void> HeldLog::append(const Event& event) {
     return write(Tag::begin, 0, begin->end.token);
   }
   if (const auto* batch = std::get_if<Batch>(&event))
-    return write(Tag::batch, batch->table(), batch->encoded());
+    return write(Tag::batch, std::bit_cast<std::int64_t>(batch->label()), batch->encoded());
   const auto& commit = std::get<Commit>(event);
   const bool log_is_quiet = !commit.time;
   if (std::exchange(in_transaction_, false) || commit.position != end_) {
@@ -101,7 +101,7 @@ Result<std::optional<Event>> HeldLog::next() {
     }
     if (record->tag == Tag::begin) return Begin{record->position()};
     if (record->tag == Tag::batch)
-      return Batch(TableId(record->number), std::move(record->payload));
+      return Batch(std::bit_cast<Label>(record->number), std::move(record->payload));
     if (record->tag == Tag::commit) {
       // Even if the log was quiet then, it is not now.
       const std::chrono::sys_seconds time{std::chrono::seconds{record->number}};

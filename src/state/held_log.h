@@ -30,6 +30,7 @@ class HeldLog {
   const std::optional<Position>& end() const { return end_; }
   std::uint64_t size() const { return size_; }
 
+  // It takes a Begin, a Batch or a Commit.
   Result<void> append(const Event& event);
 
   // Cuts off an unfinished transaction, and starts reading from the beginning.

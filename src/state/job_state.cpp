@@ -17,9 +17,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, nullable, native_type
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexPart, column, prefix, descending)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts, native)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComputedColumn, column, expression, position)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, name, columns, parent, parent_columns, on_delete,
+                                   on_update)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits,
                                    partition_parts, family, incarnation, has_stamps, expires,
-                                   computed)
+                                   computed, references)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowFilter, after_token, through_token, written_from,
                                    written_before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
@@ -49,8 +51,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableEntry, pattern, place, rule, columns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RulesOfTable, table, columns, added)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeChoice, classic, text_bound, decimal_digits, decimal_scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
-                                   next_table_id, left_behind, filter, schema_names, rules, types)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, shaped, target, origin, rules, types)
+                                   next_table_id, left_behind, filter, schema_names, rules, types,
+                                   on_ddl)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, shaped, target, origin, rules, types, shadow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
 
 namespace {
@@ -184,6 +187,28 @@ Result<JobState> JobState::from(const StoredState& stored) {
     }
   }
   return state;
+}
+
+std::string TailState::text() const {
+  return json{{"format", format_version},
+              {"source", source},
+              {"position", position.token},
+              {"tables", tables}}
+      .dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+Result<TailState> TailState::from(std::string_view text) {
+  try {
+    const json stored = json::parse(text);
+    if (stored.at("format") != format_version)
+      return fail(Fault::unsafe, "it has a format that this rowferry does not read");
+    TailState state{stored.at("source"), {stored.at("position")}, stored.at("tables")};
+    if (std::ranges::all_of(state.tables, [](const Table& table) { return is_sound(table); }))
+      return state;
+  } catch (const json::exception& problem) {
+    return fail(Fault::corrupt, "it is damaged: {}", problem.what());
+  }
+  return fail(Fault::corrupt, "it is damaged");
 }
 
 void store(const JobRecord& job, StateUpdate& update) {

@@ -14,6 +14,7 @@
 namespace rowferry {
 
 enum class OnBadValue : std::uint8_t { stop, reject };
+enum class OnDdl : std::uint8_t { apply, ignore, stop };
 
 struct JobRecord {
   std::string instance;  // Random: tells this job's local files from those of a namesake.
@@ -26,6 +27,7 @@ struct JobRecord {
   SchemaNames schema_names;
   Rules rules;  // For tables that join the job later.
   TypeChoice types;
+  OnDdl on_ddl = OnDdl::apply;
 };
 
 // Where a target table came from, which limits what we may do to it.
@@ -45,7 +47,14 @@ struct TablePlan {
   Origin origin = Origin::created;
   RulesOfTable rules;
   TypeChoice types;
+  // If it is being copied again: the table that takes the rows, and then the old one's place.
+  std::string shadow;
 
+  Table being_filled() const {
+    Table table = target;
+    if (!shadow.empty()) table.name.name = shadow;
+    return table;
+  }
   const ColumnRule& rule_of(std::size_t column) const {
     return rules.of(shaped.columns[column].name);
   }
@@ -54,8 +63,9 @@ struct TablePlan {
 
 enum class Phase : std::uint8_t {
   copying,
-  copied,   // Every chunk is in, but chunks may be of different ages.
-  in_step,  // The log has been replayed past the newest chunk.
+  copied,    // Every chunk is in, but chunks may be of different ages.
+  in_step,   // The log has been replayed past the newest chunk.
+  outdated,  // The log cannot bring it into step, so it waits to be copied again.
 };
 
 // For each column by its name in the source, how many of its values a rule has changed.
@@ -116,6 +126,16 @@ struct JobState {
   RejectsRecord rejects;
 
   static Result<JobState> from(const StoredState& stored);
+};
+
+// What `tail` keeps: how far it has printed, and the tables as they were there.
+struct TailState {
+  std::string source;  // Source::identity().
+  Position position;
+  std::vector<Table> tables;
+
+  std::string text() const;
+  static Result<TailState> from(std::string_view text);
 };
 
 void store(const JobRecord& job, StateUpdate& update);

@@ -4,7 +4,7 @@ namespace rowferry {
 namespace {
 
 struct RecordHeader {
-  std::uint64_t table;
+  Label label;
   std::uint64_t size;
 };
 
@@ -16,7 +16,7 @@ Result<void> Spool::append(Batch batch) {
     batches_.push_back(std::move(batch));
     return {};
   }
-  const RecordHeader header{batch.table(), batch.encoded().size()};
+  const RecordHeader header{batch.label(), batch.encoded().size()};
   const std::uint64_t size = sizeof header + header.size;
   on_disk_ += size;
   if (space_.used.fetch_add(size) + size > space_.limit) {
@@ -47,7 +47,7 @@ Result<std::optional<Batch>> Spool::take() {
   if (TRY(file_->read(sizeof(RecordHeader), bytes))) {
     const auto header = load<RecordHeader>(bytes.data());
     taken_.bytes_on_disk += sizeof header + header.size;
-    if (TRY(file_->read(header.size, bytes))) return Batch(TableId(header.table), std::move(bytes));
+    if (TRY(file_->read(header.size, bytes))) return Batch(header.label, std::move(bytes));
   }
   return fail(Fault::storage, "a spool file in {} is cut short", space_.folder.string());
 }

@@ -114,7 +114,6 @@ def test_a_log_that_cannot_be_followed(own_server, new_source, postgres):
     source.query("INSERT INTO t VALUES (2)")
     for option, message in [
         ("--binlog-format=MIXED", "SET GLOBAL binlog_format = 'ROW'"),
-        ("--binlog-row-image=NOBLOB", "SET GLOBAL binlog_row_image = 'FULL'"),
         (f"--binlog-ignore-db={source.name}", "out of its log"),
         ("--binlog-do-db=another", "out of its log"),
         ("--binlog-format=ROW", None),

@@ -41,7 +41,8 @@ def test_a_job_with_every_kind_of_rule(mysql, new_target, kind):
             key: [region, Code]
             columns:
               Card: {{omit: true}}
-              Note: {{rename: remark, type: {"varchar(3)" if strict else "text"}, on_bad_value: truncate}}
+              Note: {{rename: remark, type: {"varchar(3)" if strict else "text"},
+                on_bad_value: truncate}}
               Price: {{type: "{"numeric(5,2)" if strict else "text"}", on_bad_value: round}}
               Total: {{expression: code * 2 + length(remark) -- twice}}
               Due: {{on_bad_value: {{value: 1970-01-01}}}}
@@ -158,7 +159,8 @@ def test_classic_types_never_round_unasked(mysql, new_target):
     mysql.run("""
         CREATE TABLE t (id INT PRIMARY KEY, big BIGINT UNSIGNED, d DOUBLE, at TIME, bits BIT(5),
           one BIT, c CHAR(3), doc JSON, e ENUM('a'), seen TIMESTAMP(3));
-        INSERT INTO t VALUES (1, 1 << 53, 0.5, '23:59:59', 5, 1, 'a', '[1]', 'a', '2024-02-29 1:02:03.4');
+        INSERT INTO t VALUES (1, 1 << 53, 0.5, '23:59:59', 5, 1, 'a', '[1]', 'a',
+          '2024-02-29 1:02:03.4');
     """)
     catch_up(mysql, target, "--types", "classic")
     assert target.query(f"SELECT t::text FROM {mysql.name}.t") == [

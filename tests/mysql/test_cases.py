@@ -10,15 +10,8 @@ from support.values import assert_equal
 
 CASES = sorted((Path(__file__).parents[1] / "cases" / "mysql").glob("*.sql"))
 
-# What the job says as it stops, for the cases that it must not pass over.
-STOPS = {
-    "does not follow schema changes": """
-        add-column-first-after binlog-rotation ddl-burst ddl-comments-and-ansi-quotes drop-partition
-        drop-modify-change-column long-unique-hidden-column odd-identifiers partitioned-table
-        rename-swap tagged-gtid truncate-table""",
-    "may cascade": "foreign-key-cascade",
-    "only part of a row": "json-partial-update minimal-row-image",
-}
+# The log does not show what these do to a table's rows.
+COPIED_AGAIN = {"drop-partition", "drop-modify-change-column"}
 # PostgreSQL cannot hold their values or their names, so these go to SQLite.
 FOR_SQLITE = {"nul-in-text", "zero-dates", "identifiers-64-characters"}
 
@@ -40,13 +33,10 @@ def test_case(case, kind, new_source, new_target):
     seeded = source.tables()
 
     source.run(live)
-    reason = next((words for words, cases in STOPS.items() if case.stem in cases.split()), None)
-    if reason:
-        assert reason in catch_up(source, target, expect=3).err
-        target = new_target()
-        run("copy", source, target)
-    else:
-        result = catch_up(source, target, "--json").json
-        assert result["this_run"]["changes"] > 0 or source.tables() != seeded
+    ended = catch_up(source, target, "--json")
+    assert (
+        ended.json["this_run"]["changes"] > 0 or source.tables() != seeded or "again" in ended.err
+    )
+    assert ("copied again" in ended.err) == (case.stem in COPIED_AGAIN)
     assert_equal(source, target)
     run("verify", source, target)

@@ -1,9 +1,12 @@
 """Whatever the log holds is applied, or is not ours, or stops the job."""
 
+import json
+import random
+
+import pymysql
 import pytest
 
-from devkit import clients
-from support.program import Running, catch_up
+from support.program import catch_up, job
 from support.values import assert_equal
 
 
@@ -20,10 +23,12 @@ def synced(source, postgres):
 @pytest.mark.parametrize(
     ("statements", "reason"),
     [
-        ("ALTER TABLE t ADD w INT", "schema changes"),
-        ("TRUNCATE t", "schema changes"),
+        (
+            "SET sql_log_bin = 0; ALTER TABLE t ADD w INT; SET sql_log_bin = 1;"
+            "ALTER TABLE t DROP w",
+            "cannot be understood",
+        ),
         ("SET binlog_format = STATEMENT; UPDATE t SET v = 9", "logged as a statement"),
-        ("SET binlog_row_image = MINIMAL; UPDATE t SET v = 9", "only part of a row"),
         (
             "SET sql_log_bin = 0; ALTER TABLE t MODIFY v BIGINT; SET sql_log_bin = 1;"
             "UPDATE t SET v = 9",
@@ -60,64 +65,13 @@ def test_what_is_not_ours_passes(synced, postgres, new_source):
 def test_ddl_is_read_in_its_clients_character_set(source, postgres):
     source.query("CREATE TABLE größe (n INT)")
     catch_up(source, postgres)
-    source.run("SET NAMES latin1; TRUNCATE größe".encode("latin1"))
-    assert "größe" in catch_up(source, postgres, expect=3).err
-
-
-def test_a_new_table_stops_the_job_and_the_next_run_takes_it(synced, postgres):
-    sync = Running("sync", synced, postgres)
-    sync.wait_for_line("caught up")
-    synced.run("CREATE TABLE late (n INT); INSERT INTO late VALUES (1); UPDATE t SET v = 5")
-    assert f"new table {synced.name}.late" in sync.end(expect=3).err
-    catch_up(synced, postgres)
-    assert_equal(synced, postgres, ["t", "late"])
-
-
-FAMILY = """
-    CREATE TABLE grand (id INT PRIMARY KEY, name TEXT);
-    CREATE TABLE parent (id INT PRIMARY KEY, grand INT,
-      FOREIGN KEY (grand) REFERENCES grand (id) ON DELETE CASCADE ON UPDATE CASCADE);
-    CREATE TABLE child (id INT PRIMARY KEY, parent INT,
-      FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE SET NULL);
-    INSERT INTO grand VALUES (1, 'a'), (2, 'b'); INSERT INTO parent VALUES (1, 1);
-    INSERT INTO child VALUES (1, 1);
-"""
-
-
-@pytest.mark.parametrize(
-    ("tables", "change", "stops"),
-    [
-        ("*", "UPDATE grand SET name = 'c'; DELETE FROM child", False),
-        ("*", "SET foreign_key_checks = 0; DELETE FROM grand", False),
-        ("grand", "DELETE FROM grand", False),
-        ("*", "UPDATE grand SET id = 5 WHERE id = 1", True),
-        ("child", "UPDATE grand SET name = 'c'", False),
-        ("child", "DELETE FROM grand", True),
-    ],
-)
-def test_a_cascade_into_the_job_stops_it(source, postgres, tables, change, stops):
-    source.run(FAMILY)
-    catch_up(source, postgres, "--tables", tables)
-    source.run(change)
-    assert ("may cascade" in catch_up(source, postgres, expect=3 if stops else 0).err) == stops
-    if not stops:
-        assert_equal(source, postgres, None if tables == "*" else [tables])
-
-
-def test_a_cascade_is_not_hidden_by_renaming_its_table(mysql, postgres):
-    mysql.run(FAMILY)
-    catch_up(mysql, postgres, "--tables", "child")
-    mysql.run("DELETE FROM parent; RENAME TABLE parent TO renamed")
-    assert f"--recopy {mysql.name}.child" in catch_up(mysql, postgres, expect=3).err
-
-
-def test_a_parent_that_cannot_be_read_is_not_taken_to_be_harmless(mysql, postgres):
-    mysql.run(f"""{FAMILY}
-        CREATE USER {mysql.name}; GRANT SELECT ON child TO {mysql.name};
-        GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {mysql.name};
-    """)
-    limited = clients.as_user(mysql.url, mysql.name, "")
-    assert "parent cascade into the job" in catch_up(limited, postgres, expect=4).err
+    source.run(
+        "SET NAMES latin1; INSERT INTO größe VALUES (1); ALTER TABLE größe ADD ä TEXT".encode(
+            "latin1"
+        )
+    )
+    assert "again" not in catch_up(source, postgres).err
+    assert_equal(source, postgres)
 
 
 def test_an_engine_that_the_log_does_not_show_is_refused(mysql, postgres):
@@ -134,7 +88,9 @@ def test_a_server_that_ignores_letter_case_in_names(own_server, new_source, post
     catch_up(source, postgres)
     assert_equal(source, postgres)
     source.query(f"TRUNCATE {source.name.upper()}.Übersicht")
-    assert "schema changes" in catch_up(source, postgres, expect=3).err
+    source.query("CREATE TABLE Äpfel LIKE übersicht")
+    catch_up(source, postgres)
+    assert_equal(source, postgres)
 
 
 def test_an_xa_transaction_waits_across_a_restart(synced, postgres):
@@ -185,7 +141,82 @@ def test_compressed_events_without_checksums(own_server, new_source, postgres):
     catch_up(source, postgres)
     assert_equal(source, postgres)
     source.query("ALTER TABLE t ADD a_name_that_is_long_enough_to_be_compressed INT")
-    assert "schema changes" in catch_up(source, postgres, expect=3).err
+    catch_up(source, postgres)
+    assert_equal(source, postgres)
+
+
+def test_an_alter_that_mariadb_logs_twice(mariadb, postgres):
+    mariadb.run("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 1)")
+    catch_up(mariadb, postgres)
+    mariadb.query("SET binlog_alter_two_phase = 1")
+    with pytest.raises(pymysql.IntegrityError):
+        mariadb.query("ALTER TABLE t ADD never INT, ADD UNIQUE (v)")
+    mariadb.query("ALTER TABLE t ADD w INT DEFAULT 3")
+    assert "again" not in catch_up(mariadb, postgres).err
+    assert_equal(mariadb, postgres)
+
+
+@pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
+@pytest.mark.parametrize("kind", ["postgres", "sqlite"])
+def test_parts_of_rows(source, new_target, kind, image):
+    target = new_target(kind)
+    source.run("""
+        CREATE TABLE t (id INT PRIMARY KEY, u INT UNIQUE, s TEXT, d DECIMAL(5, 2) DEFAULT 1.5,
+          e ENUM('a', 'b') NOT NULL, day DATE DEFAULT '2024-02-29', w VARCHAR(9) DEFAULT 'it''s');
+        CREATE TABLE loose (n INT DEFAULT 4, s TEXT);
+    """)
+    source.fill("t (id, u, s)", 100, "n, n, CONCAT('text ', n)")
+    catch_up(source, target)
+    source.run(f"""
+        SET binlog_row_image = {image}; UPDATE t SET u = -u; UPDATE t SET id = id - 1 ORDER BY id;
+        DELETE FROM t WHERE id < 5; INSERT INTO t (id) VALUES (1);
+        UPDATE t SET s = 'x' WHERE id < 7;
+        ALTER TABLE t ALTER d SET DEFAULT -2; INSERT INTO t (id) VALUES (2);
+        INSERT INTO loose (s) VALUES ('a'), ('a'); UPDATE loose SET n = 5 LIMIT 1;
+        INSERT INTO loose VALUES ();
+    """)
+    assert "again" not in catch_up(source, target).err
+    assert_equal(source, target)
+
+
+@pytest.mark.parametrize("image", ["MINIMAL", "NOBLOB"])
+def test_a_replace_resets_what_it_does_not_name(source, postgres, image):
+    source.run(
+        "CREATE TABLE t (id INT PRIMARY KEY, a INT, s TEXT); INSERT INTO t VALUES (1, 1, 'x')"
+    )
+    catch_up(source, postgres)
+    source.run(f"SET binlog_row_image = {image}; REPLACE INTO t (id, a) VALUES (1, 2)")
+    catch_up(source, postgres)
+    assert postgres.select(source, "t", "id, a, s") == [(1, 2, None)]
+
+
+def test_parts_of_rows_are_refused_where_the_target_lacks_the_rest(synced, new_target):
+    target = new_target()
+    catch_up(synced, target, *job("rules: {t: {where: v > 1}}"))
+    synced.run("SET binlog_row_image = MINIMAL; UPDATE t SET v = 9")
+    assert "binlog_row_image=FULL" in catch_up(synced, target, expect=3).err
+
+
+def test_edits_of_documents(mysql, postgres):
+    dice = random.Random(5)
+    keys = ["a", "bb", "a b", 'q"\\', "é", "]"]
+    start = {key: [1.5, {"a": "x" * 40, "bb": None}, "}, ["] for key in keys}
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, j JSON)")
+    for n in range(10):
+        mysql.query("INSERT INTO t VALUES (%s, %s)", n, json.dumps(start))
+    catch_up(mysql, postgres)
+    mysql.query("SET binlog_row_value_options = PARTIAL_JSON")
+    for _ in range(200):
+        legs = [dice.choice(["[0]", "[1]", "[last]", "[7]"]), "." + json.dumps(dice.choice(keys))]
+        path = "$." + json.dumps(dice.choice(keys)) + "".join(legs[: dice.randrange(3)])
+        edit = dice.choice(["JSON_SET(j, %s, 7)", "JSON_SET(j, %s, 'y')", "JSON_REMOVE(j, %s)"])
+        mysql.query(f"UPDATE t SET j = {edit} WHERE id = {dice.randrange(10)}", path)
+    file = mysql.query("SHOW BINARY LOG STATUS")[0][0]
+    assert any(
+        row[2] == "Update_rows_partial" for row in mysql.query(f"SHOW BINLOG EVENTS IN '{file}'")
+    )
+    catch_up(mysql, postgres)
+    assert_equal(mysql, postgres)
 
 
 def test_an_unknown_event_stops_the_job(own_server, new_source, postgres):

@@ -28,8 +28,8 @@ def test_each_fix_works(own_server, new_source, postgres):
     urls = clients.as_user(source.url, "u", ""), clients.as_user(postgres.url, postgres.name, "x")
     found = findings(*urls, level="failure", expect=1) + findings(*urls, level="warning", expect=1)
     assert [finding["topic"] for finding in found] == [
-        *("target grants", "binlog_format", "binlog_row_image", "source grants"),
-        *("gtid_mode", "retention"),
+        *("target grants", "binlog_format", "source grants"),
+        *("binlog_row_image", "gtid_mode", "retention"),
     ]
     postgres.query(found[0]["fix"])
     source.run("\n".join(finding["fix"] for finding in found[1:]))

@@ -20,12 +20,35 @@ def test_the_key_decides_by_default():
     file = saved(
         "s.sql", "CREATE TABLE a (x INT, y INT, PRIMARY KEY (y, x)); CREATE TABLE b (x INT)"
     )
-    assert (
-        run("schema", file, "--to", "firebolt").out.split()
-        == """
-        CREATE FACT TABLE "a" ( "x" INTEGER NOT NULL, "y" INTEGER NOT NULL ) PRIMARY INDEX "y", "x";
-        CREATE DIMENSION TABLE "b" ( "x" INTEGER NULL );""".split()
-    )  # noqa: SIM905
+    assert run("schema", file, "--to", "firebolt").out.split() == [
+        "CREATE",
+        "FACT",
+        "TABLE",
+        '"a"',
+        "(",
+        '"x"',
+        "INTEGER",
+        "NOT",
+        "NULL,",
+        '"y"',
+        "INTEGER",
+        "NOT",
+        "NULL",
+        ")",
+        "PRIMARY",
+        "INDEX",
+        '"y",',
+        '"x";',
+        "CREATE",
+        "DIMENSION",
+        "TABLE",
+        '"b"',
+        "(",
+        '"x"',
+        "INTEGER",
+        "NULL",
+        ");",
+    ]  # noqa: SIM905
 
 
 def test_every_rule():

@@ -64,6 +64,7 @@ def test_a_flag_beats_a_variable_which_beats_the_file(shop, postgres):
         ("rules: {orders: {columns: {day: {on_bad_value: {value: 2023-02-29}}}}}", "is not a date"),
         ("rules: {orders: {columns: {day: {on_bad_value: }}}}", "on_bad_value needs one value"),
         ("rules: {orders: {columns: {c: {constant: abc, type: varchar(2)}}}}", "is longer than"),
+        ("# nothing", "is empty"),
         ("rules: {orders: {key: [id, id]}}", "has id twice"),
     ],
     ids=lambda value: value[:60],

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import textwrap
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,10 @@ class Ended:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.split("\n")[:-1]]
 
 
 class Running:
@@ -66,7 +71,10 @@ class Running:
             self.process.send_signal(by)
         else:
             self.process.stdin.close()
-        ended = Ended(self.process.wait(PATIENCE_SECONDS), self.written(0), self.written(1))
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(PATIENCE_SECONDS)
+        assert self.process.returncode is not None, f"it hangs after {self.written(1)[-2000:]}"
+        ended = Ended(self.process.returncode, self.written(0), self.written(1))
         assert expect is None or ended.status == expect, ended
         assert READER_PASSWORD[:6] not in ended.out + ended.err, ended
         return ended

@@ -72,13 +72,14 @@ class Decoding : public testing::Test {
   Result<Batch> decode(std::string_view columns, std::string_view image) {
     Batch batch;
     TRY(TRY(RowDecoder::of(facts, columns))
-            .decode({RowChange::write, 1, true, 8, true, false, image}, batch));
+            .decode({RowChange::write, 1, true, 8, "\xFF", "\xFF", true, false, false, image},
+                    batch));
     return batch;
   }
 
   const mysql::Charset utf8 = must(mysql::Charset::unicode("utf8mb4"));
   TableFacts facts;
-  const std::string layout = bytes("08 030ff6f5fe12fe13 0b 2800 0502 04 f701 03 fe04 06");
+  const std::string layout = bytes("08 030ff6f5fe12fe13 0b 2800 0502 04 f701 03 fe04 06 ff");
   const std::string row = bytes(
       "00 07000000 026869 800132 08000000 02010007000509 00 02 99b2420000 0000 01ff 800000000001");
 };

@@ -41,10 +41,17 @@ class BusySource final : public SourceReader, public Log {
     return {};
   }
 
-  Result<std::unique_ptr<EventStream>> follow(std::vector<Subscription> tables,
-                                              std::optional<Newcomers> /*newcomers*/,
+  Result<std::unique_ptr<EventStream>> follow(Following following,
                                               std::stop_token /*stop*/) override {
-    return std::make_unique<Stream>(history_, std::stoul(tables[0].from.token));
+    return std::make_unique<Stream>(history_, std::stoul(following.tables[0].from.token));
+  }
+
+  Result<void> check_portable() override { return {}; }
+  Result<Position> locate(const Start& /*start*/) override { return now(); }
+  Result<Position> relocate(const Position& position) override { return position; }
+  Result<bool> is_same_text(const Column& /*column*/, std::string_view left,
+                            std::string_view right) override {
+    return left == right;
   }
 
   bool covers(const Position& later, const Position& earlier) const override {

@@ -19,8 +19,9 @@ GROUPS = [
 DIALECTS = [dialect for group in GROUPS for dialect in group]
 
 MYSQL = """tinyint; smallint unsigned; int; int unsigned; bigint; bigint unsigned; decimal(12,2);
-    decimal(65,30); float; double; bit(1); bit(12); varchar(100); text; longtext; enum('a','b'); json;
-    varbinary(16); longblob; geometry; date; datetime(6); timestamp; time(6)"""
+    decimal(65,30); float; double; bit(1); bit(12); varchar(100); text; longtext;
+    enum('a','b'); json; varbinary(16); longblob; geometry; date; datetime(6); timestamp;
+    time(6)"""
 CQL = """boolean; varint; decimal; float; double; text; blob; uuid; inet; date; timestamp; time;
     duration; list<int>; map<text, double>"""
 SOURCES = {"MySQL": (".sql", MYSQL), "CQL": (".cql", CQL)}

@@ -19,8 +19,7 @@ std::optional<std::string> variable(const char* name) {
 
 Result<std::string> output_of(const std::string& command) {
   constexpr std::size_t longest = std::size_t{64} << 10;
-  // NOLINTNEXTLINE(bugprone-command-processor): the user's own command, as their shell would run
-  // it.
+  // NOLINTNEXTLINE(bugprone-command-processor): it is the user's own command.
   std::FILE* const pipe = popen(command.c_str(), "re");
   if (pipe == nullptr) return fail(Fault::usage, "its command could not be started");
   std::string output(longest, '\0');

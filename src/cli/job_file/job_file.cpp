@@ -87,7 +87,7 @@ class Reader {
   template <typename Value>
   Result<Value> value(const Entry& entry) const {
     if constexpr (std::same_as<Value, std::string>) {
-      const std::string text = TRY(file_.text(entry));
+      std::string text = TRY(file_.text(entry));
       if (text.empty() && entry.key != "constant")
         return file_.error(entry, entry.key + " is empty");
       return text;
@@ -147,6 +147,8 @@ class Reader {
 
 Result<JobFile> JobFile::read(const std::string& path) {
   const YamlFile file = TRY(YamlFile::read(path));
+  // It may be what a failed copy has left of one with rules.
+  if (file.root().value.IsNull()) return fail(Fault::usage, "the job file {} is empty", path);
   return Reader(file).job();
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "formats/mysql/ddl/defaults.h"
 #include "formats/mysql/definitions.h"
 
 namespace rowferry::mysql {
@@ -18,6 +19,31 @@ std::uint64_t number(std::string_view text) {
 void add_hidden_columns(Table& table, std::size_t count) {
   std::string& hidden = table.traits[trait::hidden_columns];
   hidden = std::to_string(number(hidden) + count);
+}
+
+// False if it has just been dropped. With a grant on some columns only, the catalog would hide the
+// others without a word.
+Result<bool> is_there(Server& server, const TableName& table) {
+  const Result<TextRows> read = server.query(fmt::format("SELECT * FROM {} LIMIT 0", quote(table)));
+  if (read || is_missing_table(read.error())) return read.has_value();
+  if (read.error().fault != Fault::refused) return within(table.text(), read.error());
+  return Failure(read.error()).hint("GRANT SELECT ON {} TO {};", quote(table), server.account());
+}
+
+// The catalog mangles binary defaults, and prints a FLOAT's with too few digits.
+ddl::Default listed_default(const Column& column, const TextRow& row, bool is_mariadb) {
+  const std::string extra = lower_case(row[6]);
+  if (extra.contains("auto_increment")) return {ddl::Default::counted};
+  if (!row[7].empty()) return {ddl::Default::generated};
+  if (row[10] == "1") return {};
+  const Kind kind = column.type.kind;
+  if (extra.contains("default_generated") || is_binary(kind) ||
+      (kind == Kind::float32 && row[11] != "0"))
+    return {ddl::Default::unknown};
+  if (!is_mariadb && kind != Kind::bits) return {ddl::Default::string, row[11]};
+  TokenReader in(row[11]);
+  const ddl::Default given = ddl::Default::read(in).value_or(ddl::Default{ddl::Default::unknown});
+  return in.at_end() ? given : ddl::Default{ddl::Default::unknown};
 }
 
 // An index as the catalog lists it.
@@ -54,7 +80,14 @@ class DatabaseCatalog {
     TRY(read_constraints());
     for (const std::string& name : listed_) {
       CatalogEntry& entry = tables_.at(name).entry;
-      TRY(check_readable(entry.table));
+      if (!TRY(is_there(server_, entry.table.name)) || entry.table.columns.empty()) continue;
+      if (tables_.at(name).has_foreign_keys) {
+        const Result<TextRows> created =
+            server_.query("SHOW CREATE TABLE " + quote(entry.table.name));
+        if (!created && is_missing_table(created.error())) continue;
+        if (!created) return Failure(created.error());
+        entry.table.references = parse_foreign_keys(created->at(0).at(1), database_);
+      }
       catalog_.entries.push_back(std::move(entry));
     }
     return {};
@@ -65,6 +98,7 @@ class DatabaseCatalog {
     CatalogEntry entry;
     std::string engine;
     bool is_versioned = false;
+    bool has_foreign_keys = false;
   };
 
   // Rows of a view of information_schema, each led by its table's name. The view's own comparison
@@ -90,7 +124,8 @@ class DatabaseCatalog {
 
   Result<void> read_tables(const Selection& selection) {
     constexpr std::string_view columns =
-        "table_type, engine, table_rows, data_length, create_options, table_comment";
+        "table_type, engine, table_rows, data_length, create_options, table_comment, "
+        "table_collation";
     for (const TextRow& row : TRY(select("tables", columns, ""))) {
       const TableName name{database_, row[0]};
       const bool is_versioned = row[1] == "SYSTEM VERSIONED";
@@ -103,7 +138,9 @@ class DatabaseCatalog {
         leave_behind(row[1] == "SEQUENCE" ? "sequences" : "views", row);
         continue;
       }
-      const Table table{.name = name, .has_snapshots = row[2] == "InnoDB" || row[2] == "ROCKSDB"};
+      const Table table{.name = name,
+                        .has_snapshots = row[2] == "InnoDB" || row[2] == "ROCKSDB",
+                        .traits = {{trait::collation, row[7]}}};
       tables_[row[0]] = {{table, number(row[3]), number(row[4])}, row[2], is_versioned};
       listed_.push_back(row[0]);
       if (is_versioned) leave_behind("row history", row);
@@ -117,7 +154,7 @@ class DatabaseCatalog {
     constexpr std::string_view columns =
         "column_name, column_type, is_nullable, character_set_name, collation_name, extra, "
         "generation_expression, column_default IS NOT NULL AND column_default <> 'NULL', "
-        "column_comment <> ''";
+        "column_comment <> '', column_default IS NULL, column_default";
     for (const TextRow& row : TRY(select("columns", columns, "ORDER BY ordinal_position")))
       if (Found* const found = find(row)) TRY(add_column(found->entry.table, row));
     for (auto& [name, found] : tables_) {
@@ -145,6 +182,8 @@ class DatabaseCatalog {
                              .native_type = native_type,
                              .charset = row[4],
                              .collation = row[5]});
+    listed_default(table.columns.back(), row, server_.is_mariadb())
+        .store(table.columns.back(), table);
     const std::string extra = lower_case(row[6]);
     if (extra.contains("auto_increment")) leave_behind("AUTO_INCREMENT", row, row[1]);
     if (extra.contains("on update")) leave_behind("ON UPDATE timestamps", row, row[1]);
@@ -188,6 +227,7 @@ class DatabaseCatalog {
         add_hidden_columns(table, 1);
       if (listed.has_expression || (listed.method != "BTREE" && listed.method != "HASH")) {
         leave_behind("full-text, spatial and expression indexes", {table.name.name}, name);
+        table.traits[trait::other_index + name] = "";
       } else if (name == "PRIMARY" || (table.is_keyless() && !indexes.contains("PRIMARY") &&
                                        can_be_key(table, listed))) {
         table.key = listed.index;
@@ -202,7 +242,7 @@ class DatabaseCatalog {
          TRY(select("key_column_usage", "constraint_name",
                     "AND referenced_table_name IS NOT NULL AND ordinal_position = 1"))) {
       if (Found* const found = find(row)) {
-        found->entry.table.traits[trait::has_foreign_keys] = "yes";
+        found->has_foreign_keys = true;
         leave_behind("foreign keys", row, row[1]);
       }
     }
@@ -213,16 +253,6 @@ class DatabaseCatalog {
     for (const TextRow& row : checks)
       if (find(row) != nullptr) leave_behind("checks", row, row[1]);
     return {};
-  }
-
-  // With a grant on some columns only, the catalog would hide the others without a word.
-  Result<void> check_readable(const Table& table) {
-    const Result<TextRows> read =
-        server_.query(fmt::format("SELECT * FROM {} LIMIT 0", quote(table.name)));
-    if (read) return {};
-    if (read.error().fault != Fault::refused) return within(table.name.text(), read.error());
-    return Failure(read.error())
-        .hint("GRANT SELECT ON {} TO {};", quote(table.name), server_.account());
   }
 
   Server& server_;
@@ -250,15 +280,15 @@ Result<Catalog> read_catalog(Server& server, const Selection& selection) {
   return catalog;
 }
 
-Result<Catalog> read_table(Server& server, const TableName& table) {
+Result<std::optional<Table>> read_table(Server& server, const TableName& table) {
   Catalog catalog;
   DatabaseCatalog database(server, table.schema, catalog);
   database.narrow_to(table.name);
   TRY(database.read({{whole_schema(table.schema)}}));
-  std::erase_if(catalog.entries, [&](const CatalogEntry& entry) {
-    return entry.table.name != table && !server.folds_names();
-  });
-  return catalog;
+  for (CatalogEntry& entry : catalog.entries)
+    if (entry.table.name == table || server.folds_names()) return std::move(entry.table);
+  TRY(is_there(server, table));
+  return std::nullopt;
 }
 
 }  // namespace rowferry::mysql

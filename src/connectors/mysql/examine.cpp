@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "connectors/mysql/cascades.h"
-#include "connectors/mysql/log_settings.h"
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/log/settings.h"
 
 namespace rowferry::mysql {
 namespace {
@@ -32,10 +32,11 @@ Result<Finding> examine_gtids(Server& server, const Platform& platform) {
   for (const auto* step = std::ranges::find(modes, mode); step < modes.end() - 1; ++step)
     if (!is_amazon || step[1] == "ON")
       steps += "\n" + platform.set("gtid_mode", step[1], is_amazon);
-  return Finding{warning, "gtid_mode",
-                 "the source has gtid_mode=" + mode +
-                     ", so a start position is hard to find under heavy writes",
-                 steps};
+  return Finding{
+      warning, "gtid_mode",
+      "the source has gtid_mode=" + mode +
+          ", so a start position is hard to find under heavy writes, and a sync cannot fail over",
+      steps};
 }
 
 Result<Finding> examine_retention(Server& server, const Platform& platform) {
@@ -87,24 +88,23 @@ Result<void> examine_log(Server& server, BinaryLog& log, const Catalog& chosen,
   return {};
 }
 
-void examine_table(const Table& table, CascadeFinder& cascades, Findings& findings) {
+void examine_table(Server& server, const Table& table, Findings& findings) {
   const std::string name = table.name.text();
   if (!table.has_snapshots) {
     findings.push_back({warning, "engine",
                         name + " is not InnoDB, so it has no snapshots and no transactions",
                         fmt::format("ALTER TABLE {} ENGINE = InnoDB;", quote(table.name))});
   }
-  const Result<std::vector<ForeignKey>> keys = cascades.leading_to(table);
-  if (!keys)
-    findings.push_back({failure, "source grants", keys.error().message, keys.error().remedy});
-  if (!keys || keys->empty()) return;
-  findings.push_back(
-      {warning, "cascade",
-       fmt::format(
-           "changes cascade into {} through {}; the log does not show them, so a sync stops at one",
-           name, joined(*keys, ", ", [](const ForeignKey& key) {
-             return key.name + " from " + key.parent.text();
-           }))});
+  for (const Reference& key : table.references) {
+    if (!key.acts()) continue;
+    findings.push_back(
+        {note, "cascade",
+         fmt::format("changes cascade into {} through {} from {}; the log does not show them, "
+                     "so a sync carries them out itself",
+                     name, key.name, key.parent.text())});
+    if (const Result<std::optional<Table>> parent = read_table(server, key.parent); !parent)
+      findings.push_back({failure, "source grants", parent.error().message, parent.error().remedy});
+  }
 }
 
 Result<void> examine_programs(Server& server, const Catalog& chosen, Findings& findings) {
@@ -141,8 +141,7 @@ Result<Findings> examine(Server& server, BinaryLog& log, const Catalog& chosen,
                          const Platform& platform) {
   Findings findings;
   TRY(examine_log(server, log, chosen, platform, findings));
-  CascadeFinder cascades(server);
-  for (const CatalogEntry& entry : chosen.entries) examine_table(entry.table, cascades, findings);
+  for (const CatalogEntry& entry : chosen.entries) examine_table(server, entry.table, findings);
   TRY(examine_programs(server, chosen, findings));
   return findings;
 }

@@ -43,7 +43,6 @@ class MySqlReader final : public SourceReader {
       return {};
     };
     TRY(connection_->stream(sql, on_columns, on_row));
-    if (table.is_keyless()) TRY(check_unaltered(table));
     return batch.empty() ? Result<void>() : sink(batch);
   }
 
@@ -51,15 +50,15 @@ class MySqlReader final : public SourceReader {
 
   Result<void> close_snapshot() override { return connection_->execute("COMMIT"); }
 
- private:
-  // Such a table's replay starts at its snapshot, and so would miss DDL from before that.
-  Result<void> check_unaltered(const Table& table) {
-    const Catalog now = TRY(read_table(server_, table.name));
-    if (!now.entries.empty() && now.entries.front().table.columns == table.columns) return {};
+  Result<void> check_unaltered(const Table& table) override {
+    std::optional<Table> now = TRY(read_table(server_, table.name));
+    if (now) now->id = table.id;
+    if (now == table) return {};
     return fail(Fault::unsafe, "{} was altered while the job was under way", table.name.text())
         .hint("copy it again with --recopy {}", table.name.text());
   }
 
+ private:
   Server& server_;
   BinaryLog& log_;
   std::unique_ptr<Connection> connection_;

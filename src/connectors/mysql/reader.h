@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/mysql/binary_log.h"
+#include "connectors/mysql/log/binary_log.h"
 #include "model/source.h"
 
 namespace rowferry::mysql {

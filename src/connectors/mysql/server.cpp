@@ -32,7 +32,10 @@ Result<std::unique_ptr<Server>> Server::open(Endpoint endpoint, std::stop_token 
   server->account_ = quote(user.substr(0, at)) + "@" + quote(user.substr(at + 1));
   server->is_mariadb_ = shared.is_mariadb();
   server->version_ = shared.version();
-  server->folds_names_ = TRY(shared.query_value("SELECT @@lower_case_table_names")) != "0";
+  const TextRow settings = TRY(shared.query("SELECT @@lower_case_table_names, @@read_only")).at(0);
+  server->folds_names_ = settings[0] != "0";
+  server->lowers_names_ = settings[0] == "1";
+  server->is_read_only_ = settings[1] != "0" && settings[1] != "OFF";
   return server;
 }
 
@@ -68,13 +71,6 @@ Result<const Charset*> Server::charset(const std::string& name) {
             .first;
   }
   return &known->second;
-}
-
-Result<const Charset*> Server::charset_of_collation(unsigned id) {
-  const TextRows found = TRY(query(fmt::format(
-      "SELECT character_set_name FROM information_schema.collations WHERE id = {}", id)));
-  // The only collations that MariaDB leaves out of that list are Unicode ones.
-  return charset(found.empty() ? "utf8mb4" : found[0][0]);
 }
 
 Result<std::vector<const Charset*>> Server::charsets(const Table& table) {

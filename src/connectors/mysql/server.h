@@ -30,6 +30,9 @@ class Server {
   unsigned long version() const { return version_; }
   // Whether the server ignores letter case in the names of databases and tables.
   bool folds_names() const { return folds_names_; }
+  // And whether it then stores them in lower case.
+  bool lowers_names() const { return lowers_names_; }
+  bool is_read_only() const { return is_read_only_; }  // When it was opened.
   const std::stop_token& stop() const { return stop_; }
 
   // A new connection that returns text as it is stored, and times in UTC.
@@ -44,7 +47,6 @@ class Server {
 
   // These live as long as the server. A character set is learnt from the server's own CONVERT.
   Result<const Charset*> charset(const std::string& name);
-  Result<const Charset*> charset_of_collation(unsigned id);
   Result<std::vector<const Charset*>> charsets(const Table& table);
 
  private:
@@ -58,6 +60,8 @@ class Server {
   bool is_mariadb_ = false;
   unsigned long version_ = 0;
   bool folds_names_ = false;
+  bool lowers_names_ = false;
+  bool is_read_only_ = false;
 
   std::mutex mutex_;  // Guards what follows.
   std::unique_ptr<Connection> shared_;

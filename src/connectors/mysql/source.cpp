@@ -1,8 +1,8 @@
 #include "connectors/mysql/source.h"
 
-#include "connectors/mysql/binary_log.h"
 #include "connectors/mysql/catalog.h"
 #include "connectors/mysql/examine.h"
+#include "connectors/mysql/log/binary_log.h"
 #include "connectors/mysql/reader.h"
 #include "connectors/mysql/server.h"
 
@@ -51,11 +51,25 @@ Result<void> check_database(Server& server, const std::string& database) {
       .hint("check the database's name in the URL");
 }
 
+// Of several hosts, the first that takes writes, or else the first that answers.
+Result<std::unique_ptr<Server>> open_server(const Url& url, const std::stop_token& stop) {
+  Result<std::unique_ptr<Server>> best = fail(Fault::unreachable, "no host answers");
+  for (std::size_t i = 0; i == 0 || i < url.addresses.size(); ++i) {
+    Url one = url;
+    if (!url.addresses.empty()) one.addresses = {url.addresses[i]};
+    Result<std::unique_ptr<Server>> server = Server::open(TRY(Endpoint::from(one)), stop);
+    if (server ? !(*server)->is_read_only() : server.error().fault != Fault::unreachable)
+      return server;
+    if (!best) best = std::move(server);
+  }
+  return best;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
                                             const std::stop_token& stop) {
-  std::unique_ptr<Server> server = TRY(Server::open(TRY(Endpoint::from(url)), stop));
+  std::unique_ptr<Server> server = TRY(open_server(url, stop));
   if (!url.database.empty()) TRY(check_database(*server, url.database));
   return std::make_unique<MySqlSource>(std::move(server), spool);
 }

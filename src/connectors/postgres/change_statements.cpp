@@ -59,6 +59,16 @@ std::string rough_match(const Table& table) {
 
 }  // namespace
 
+std::string select_matching(const Table& table, const std::vector<std::size_t>& columns) {
+  std::string all =
+      fmt::format("SELECT {} FROM {}", sql::column_names(table), sql::name(table.name));
+  if (columns.empty()) return all;
+  const std::string names =
+      joined(columns, ", ", [&](std::size_t i) { return sql::name(table.columns[i].name); });
+  return fmt::format("{} WHERE ({}) IN (SELECT * FROM {})", all, names,
+                     given_rows(columns.size(), names));
+}
+
 std::string delete_by_key(const Table& table) {
   return fmt::format("DELETE FROM {} AS stored USING {} WHERE {}", sql::name(table.name),
                      given_rows(table.key.parts.size(), sql::key_names(table)), same_key(table));

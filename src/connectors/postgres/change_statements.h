@@ -8,6 +8,9 @@
 // so no staging table is needed.
 namespace rowferry::postgres {
 
+// Parameters: these columns. Selects the rows that have one of the given values in them.
+std::string select_matching(const Table& table, const std::vector<std::size_t>& columns);
+
 // Parameters: the key's columns.
 std::string delete_by_key(const Table& table);
 

@@ -16,7 +16,7 @@ constexpr const char* find_relation = R"(
 constexpr const char* list_columns = R"(
   SELECT a.attname, CASE WHEN t.typtype = 'e' THEN 'text' ELSE t.typname END, m.modifier,
          format_type(t.oid, m.modifier), NOT (a.attnotnull OR d.typnotnull), t.oid, t.typarray,
-         a.attgenerated <> '', t.typtype = 'e'
+         a.attgenerated <> '', t.typtype = 'e', a.attnum
   FROM pg_attribute a JOIN pg_type d ON d.oid = a.atttypid
     JOIN pg_type t ON t.oid = CASE WHEN d.typtype = 'd' THEN d.typbasetype ELSE d.oid END,
     LATERAL (SELECT CASE WHEN d.typtype = 'd' THEN d.typtypmod ELSE a.atttypmod END) m (modifier)
@@ -42,7 +42,8 @@ Result<std::optional<Relation>> describe(Connection& connection, const TableName
         .native_type = (is_generated ? "a generated " : "") + row[3],
         .nullable = row[4] == "t",
         .type_id = parse_number<std::uint32_t>(row[5]).value_or(0),
-        .array_type_id = parse_number<std::uint32_t>(row[6]).value_or(0)};
+        .array_type_id = parse_number<std::uint32_t>(row[6]).value_or(0),
+        .number = parse_number<std::uint32_t>(row[9]).value_or(0)};
     std::optional<Type>& type = relation.columns[row[0]].type;
     if (!type || row[8] != "t") continue;
     for (const auto& label :
@@ -61,8 +62,9 @@ Result<std::optional<Table>> describe_table(Connection& connection, TableName na
   for (const auto& [column, attribute] : relation->columns) {
     if (attribute.type)
       table.columns.push_back(
-          {0, column, *attribute.type, attribute.nullable, attribute.native_type});
+          {attribute.number, column, *attribute.type, attribute.nullable, attribute.native_type});
   }
+  std::ranges::sort(table.columns, {}, &Column::id);
   for (const auto& row : TRY(connection.query(list_key, {sql::name(name)}))) {
     const auto found = std::ranges::find(table.columns, row[0], &Column::name);
     if (found == table.columns.end()) {

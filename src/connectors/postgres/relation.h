@@ -19,6 +19,7 @@ struct Relation {
     bool nullable;
     std::uint32_t type_id;
     std::uint32_t array_type_id;
+    std::uint32_t number = 0;  // Its place in the table.
   };
 
   bool is_table = false;

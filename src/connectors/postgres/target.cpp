@@ -28,7 +28,7 @@ class PostgresTarget final : public Target {
   const Dialect& dialect() const override { return postgresql::dialect(); }
 
   Capabilities capabilities() const override {
-    return {.atomicity = Atomicity::job, .parallel_writers = true};
+    return {.atomicity = Atomicity::job, .parallel_writers = true, .edits_tables = true};
   }
 
   Result<void> lock() override {

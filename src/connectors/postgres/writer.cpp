@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "connectors/postgres/alteration.h"
 #include "connectors/postgres/change_statements.h"
 #include "connectors/postgres/relation.h"
 #include "dialects/postgresql.h"
@@ -19,6 +20,28 @@ struct OpenTable {
   CopyCodec codec;
   std::vector<Relation::Attribute> attributes;  // In the order of the table's columns.
   bool has_other_columns;                       // The user's own, which we must leave alone.
+};
+
+// For each of these columns, an array of its values in the rows, which may have no other cells.
+struct Arrays {
+  Arrays(const OpenTable& target, const std::vector<std::size_t>& columns,
+         const std::vector<Row>& rows, bool have_no_others)
+      : bytes(columns.size()) {
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      write_array_header(target.attributes[columns[i]].type_id, rows.size(), bytes[i]);
+    std::vector<Cell> cells;
+    for (const Row row : rows) {
+      row.split(cells);
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        target.codec.column(columns[i]).encode(cells[have_no_others ? i : columns[i]], bytes[i]);
+    }
+    parameters.reserve(columns.size());
+    for (std::size_t i = 0; i < columns.size(); ++i)
+      parameters.push_back({target.attributes[columns[i]].array_type_id, bytes[i].view()});
+  }
+
+  std::vector<Buffer> bytes;
+  std::vector<BinaryParameter> parameters;
 };
 
 class PostgresWriter final : public Writer {
@@ -63,6 +86,35 @@ class PostgresWriter final : public Writer {
       TRY(delete_keys(table, *target, removed));
     }
     return insert(table, *target, written);
+  }
+
+  Result<void> alter(const Alteration& alteration) override {
+    TRY(be_ready());
+    tables_.erase(alteration.after.id);
+    locked_.erase(alteration.after.id);
+    return alter_table(*connection_, alteration);
+  }
+
+  Result<void> look_up(const Table& table, const std::vector<std::size_t>& columns,
+                       const Batch& wanted, const BatchSink& sink) override {
+    const OpenTable* const target = TRY(open(table));
+    TRY(be_ready());
+    std::vector<Row> rows;
+    for (const Row row : wanted) rows.push_back(row);
+    const Arrays arrays(*target, columns, rows, true);
+    Batch found(table.id);
+    TRY(connection_->fetch(
+        select_matching(table, columns), arrays.parameters,
+        [&](const BinaryRow& row) -> Result<void> {
+          found.begin_row(Op::insert);
+          for (std::size_t i = 0; const std::optional<std::string_view>& value : row) {
+            const ValueCodec& codec = target->codec.column(i++);
+            value ? codec.decode(*value, found) : found.add_null();
+          }
+          found.end_row();
+          return found.is_full() ? sink(std::exchange(found, Batch(table.id))) : Result<void>();
+        }));
+    return sink(found);
   }
 
   Result<void> commit(const StateUpdate& progress) override {
@@ -168,21 +220,9 @@ class PostgresWriter final : public Writer {
                                const std::vector<std::size_t>& columns,
                                const std::vector<Row>& rows) {
     if (rows.empty()) return 0;
-    std::vector<Buffer> arrays(columns.size());
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      write_array_header(target.attributes[columns[i]].type_id, rows.size(), arrays[i]);
-    std::vector<Cell> cells;
-    for (const Row row : rows) {
-      row.split(cells);
-      for (std::size_t i = 0; i < columns.size(); ++i)
-        target.codec.column(columns[i]).encode(cells[columns[i]], arrays[i]);
-    }
-    std::vector<BinaryParameter> parameters;
-    parameters.reserve(columns.size());
-    for (std::size_t i = 0; i < columns.size(); ++i)
-      parameters.push_back({target.attributes[columns[i]].array_type_id, arrays[i].view()});
+    const Arrays arrays(target, columns, rows, false);
     TRY(be_ready());
-    return connection_->change(statement, parameters);
+    return connection_->change(statement, arrays.parameters);
   }
 
   std::unique_ptr<Connection> connection_;

@@ -22,7 +22,7 @@ class SqliteTarget final : public Target {
   const Dialect& dialect() const override { return sqlite::dialect(); }
 
   Capabilities capabilities() const override {
-    return {.atomicity = Atomicity::job, .parallel_writers = false};
+    return {.atomicity = Atomicity::job, .parallel_writers = false, .edits_tables = true};
   }
 
   Result<void> lock() override {

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <ranges>
+#include <set>
 #include <unordered_set>
 
+#include "connectors/sqlite/alteration.h"
 #include "connectors/sqlite/values.h"
 #include "dialects/sql.h"
 #include "dialects/sqlite.h"
@@ -79,6 +81,38 @@ class SqliteWriter final : public Writer {
       if (!update || database_->changes() == 0) TRY(run(insert, table, row));
     }
     return {};
+  }
+
+  Result<void> alter(const Alteration& alteration) override {
+    TRY(begin());
+    has_other_columns_.clear();
+    return alter_table(*database_, alteration);
+  }
+
+  Result<void> look_up(const Table& table, const std::vector<std::size_t>& columns,
+                       const Batch& wanted, const BatchSink& sink) override {
+    TRY(begin());
+    const std::string test = joined(columns, "", [&](std::size_t i) {
+      return " AND " + sql::name(table.columns[i].name) + " = ?";
+    });
+    Statement select = TRY(database_->prepare(fmt::format(
+        "SELECT {} FROM {} WHERE true{}", sql::column_names(table), sql::name(table.name), test)));
+    std::set<std::string_view> values;
+    for (const Row row : wanted) values.insert(row.cells());
+    if (columns.empty()) values = {""};
+    scratch_.resize(table.columns.size());
+    Batch found(table.id);
+    for (const std::string_view cells : values) {
+      for (int i = 0; const Cell cell : Elements(cells)) {
+        TRY(select.bind(i, to_value(table.columns[columns[i]].type.kind, cell, scratch_[i])));
+        ++i;
+      }
+      while (TRY(select.step())) {
+        add_row(select, table, found);
+        if (found.is_full()) TRY(sink(std::exchange(found, Batch(table.id))));
+      }
+    }
+    return sink(found);
   }
 
   Result<void> commit(const StateUpdate& progress) override {

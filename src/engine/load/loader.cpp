@@ -23,7 +23,8 @@ Result<std::unique_ptr<Loader>> Loader::open(Destination::Connect connect, const
     return fail(Fault::usage, "{} has no primary key, which a changelog needs",
                 destination.table().name.text());
   }
-  RecordFit fit = TRY(RecordFit::of(destination.table(), destination.dialect(), load.is_changelog));
+  RecordFit fit = TRY(RecordFit::of(destination.table(), destination.dialect(), load.is_changelog,
+                                    load.from_table));
   return std::make_unique<Loader>(std::move(destination), std::move(fit), load, progress);
 }
 
@@ -51,9 +52,10 @@ Result<Loader::Taken> Loader::write(std::string_view json) {
             fail(Fault::bad_value, "it is longer than {} bytes", load_.max_record_bytes).error()};
   std::unique_lock lock(mutex_);
   TRY(wait_for_room(lock));
+  const bool was_empty = open_.rows.empty();
   const Result<bool> is_row = fit_.add(json, open_.rows);
   if (!is_row) return Taken{.refusal = is_row.error()};
-  const bool is_first = *is_row && open_.rows.rows() == 1;
+  const bool is_first = was_empty && !open_.rows.empty();
   if (is_first) open_.began = std::chrono::steady_clock::now();
   if (is_first || is_full()) changed_.notify_all();
   return Taken{.is_checkpoint = !*is_row};

@@ -36,9 +36,9 @@ Result<void> add_catalog(const Catalog& catalog, TableNames& names, const Mappin
     TableToCompare& table = tables.at(entry.table.name);
     table.estimated_rows = entry.rows;
     table.estimated_bytes = entry.bytes;
-    const bool same = entry.table.columns == table.plan.source.columns &&
-                      entry.table.key == table.plan.source.key;
-    table.obstacle = same ? "" : "it has been altered in the source since it was copied";
+    table.obstacle = same_shape(entry.table, table.plan.source)
+                         ? ""
+                         : "it has been altered in the source since it was copied";
   }
   return {};
 }

@@ -14,6 +14,7 @@ constexpr std::size_t checksum_size = 4;
 void read_status_variables(ByteReader in, Query& query) {
   constexpr std::uint64_t ansi_quotes = 1U << 2;
   constexpr std::uint64_t no_backslash_escapes = 1U << 20;
+  constexpr std::uint64_t strict_all_or_transactional = 3U << 21;
   while (!in.at_end()) {
     switch (in.byte()) {
       case 0:                     // Option flags.
@@ -22,10 +23,15 @@ void read_status_variables(ByteReader in, Query& query) {
         const auto sql_mode = in.read<std::uint64_t>();
         query.mode.ansi_quotes = (sql_mode & ansi_quotes) != 0;
         query.mode.no_backslash_escapes = (sql_mode & no_backslash_escapes) != 0;
+        query.mode.is_strict = (sql_mode & strict_all_or_transactional) != 0;
         break;
       }
       case 6: in.take(in.byte()); break;  // The catalog's name.
-      case 4: query.client_collation = in.read<std::uint16_t>(); return;
+      case 4:
+        query.client_collation = in.read<std::uint16_t>();
+        in.take(2);  // The connection's.
+        query.server_collation = in.read<std::uint16_t>();
+        return;
       default: return;
     }
   }
@@ -40,9 +46,10 @@ Result<RawEvent> parse_event(std::string_view bytes, bool has_checksum) {
   RawEvent event{};
   event.time = in.read<std::uint32_t>();
   event.type = EventType(in.byte());
-  in.take(4);  // The server's id.
-  if (const auto size = in.read<std::uint32_t>(); size != bytes.size())
-    return fail(Fault::corrupt, "an event of {} bytes claims to have {}", bytes.size(), size);
+  event.server = in.read<std::uint32_t>();
+  event.size = in.read<std::uint32_t>();
+  if (event.size != bytes.size())
+    return fail(Fault::corrupt, "an event of {} bytes claims to have {}", bytes.size(), event.size);
   event.end_offset = in.read<std::uint32_t>();
   const auto flags = in.read<std::uint16_t>();
   event.artificial = (flags & 0x20) != 0;
@@ -55,12 +62,27 @@ Result<RawEvent> parse_event(std::string_view bytes, bool has_checksum) {
 }
 
 Result<RawEvent> EventFramer::parse(std::string_view bytes) {
+  if (bytes.size() <= header_size + checksum_size ||
+      EventType(bytes[4]) != EventType::format_description)
+    return parse_event(bytes, has_checksums_);
   // A description ends with the algorithm of its file's checksums, and room for its own.
-  if (bytes.size() > header_size + checksum_size &&
-      EventType(bytes[4]) == EventType::format_description) {
-    has_checksums_ = bytes[bytes.size() - checksum_size - 1] == 1;
-  }
-  return parse_event(bytes, has_checksums_);
+  RawEvent event = TRY(parse_event(bytes, false));
+  const std::string_view version = server_version(event);
+  const bool is_before_checksums =
+      version.starts_with("5.") && version < "5.6" && !version.contains("Maria");
+  has_checksums_ = !is_before_checksums && bytes[bytes.size() - checksum_size - 1] == 1;
+  // Its checksum leaves out the flag that is set while the file is open.
+  std::string closed(bytes);
+  closed[header_size - 2] &= ~1;
+  TRY(parse_event(closed, has_checksums_));
+  return event;
+}
+
+std::string_view server_version(const RawEvent& description) {
+  ByteReader in(description.body);
+  in.take(2);
+  const std::string_view padded = in.take(50);
+  return padded.substr(0, padded.find('\0'));
 }
 
 Result<Rotate> parse_rotate(const RawEvent& event) {
@@ -72,12 +94,12 @@ Result<Rotate> parse_rotate(const RawEvent& event) {
 
 Result<Query> parse_query(const RawEvent& event) {
   ByteReader in(event.body);
-  in.take(8);  // The thread, and how long the statement ran.
+  Query query{.thread = in.read<std::uint32_t>()};
+  in.take(4);  // How long the statement ran.
   const std::uint8_t database_size = in.byte();
   in.take(2);  // The error that it ended with.
   const auto status_size = in.read<std::uint16_t>();
   if (event.type == EventType::execute_load_query) in.take(13);  // Where the file's name stands.
-  Query query;
   read_status_variables(ByteReader(in.take(status_size)), query);
   query.database = in.take(database_size);
   in.byte();
@@ -90,14 +112,6 @@ Result<Query> parse_query(const RawEvent& event) {
   if (!inflate_mariadb(in.rest(), plain)) return cut_short("a compressed query event");
   query.sql = plain.view();
   return query;
-}
-
-Result<MariadbGtid> parse_mariadb_gtid(const RawEvent& event) {
-  ByteReader in(event.body);
-  in.take(12);  // The sequence number and the domain.
-  const std::uint8_t flags = in.byte();
-  if (in.failed()) return cut_short("a GTID event");
-  return MariadbGtid{.standalone = (flags & 0x01) != 0, .prepares_xa = (flags & 0x40) != 0};
 }
 
 Result<XaPrepare> parse_xa_prepare(const RawEvent& event) {

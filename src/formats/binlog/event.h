@@ -12,6 +12,7 @@
 namespace rowferry::binlog {
 
 enum class EventType : std::uint8_t {
+  end = 0,  // Ours: a file has no more. Artificial if another follows.
   query = 2,
   stop = 3,
   rotate = 4,
@@ -64,6 +65,8 @@ constexpr std::size_t max_event_size = std::size_t{1} << 30;
 struct RawEvent {
   EventType type;
   std::uint32_t time;
+  std::uint32_t server;
+  std::uint32_t size;
   std::uint32_t end_offset;  // Its low 32 bits. 0 if the event has no place of its own in the file.
   bool artificial;           // Made up by the server for this connection.
   bool ignorable;            // The server says that a reader may skip it without knowing its type.
@@ -82,6 +85,9 @@ class EventFramer {
   bool has_checksums_ = false;
 };
 
+// The version of the server that wrote a file, such as 10.11.19-MariaDB-log.
+std::string_view server_version(const RawEvent& description);
+
 struct Rotate {
   std::uint64_t offset;
   std::string_view file;
@@ -91,16 +97,12 @@ Result<Rotate> parse_rotate(const RawEvent& event);
 struct Query {
   std::string_view database;
   std::string sql;  // In the client's character set.
+  std::uint32_t thread = 0;
   std::uint16_t client_collation = 0;
+  std::uint16_t server_collation = 0;
   SqlMode mode;
 };
 Result<Query> parse_query(const RawEvent& event);
-
-struct MariadbGtid {
-  bool standalone;  // One statement follows, and no commit.
-  bool prepares_xa;
-};
-Result<MariadbGtid> parse_mariadb_gtid(const RawEvent& event);
 
 struct XaPrepare {
   bool one_phase;  // It commits here and now.

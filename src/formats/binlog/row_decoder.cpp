@@ -2,7 +2,9 @@
 
 #include "formats/binlog/binary_json.h"
 #include "formats/binlog/compression.h"
+#include "formats/binlog/json_edits.h"
 #include "formats/binlog/scalars.h"
+#include "formats/mysql/packed_integer.h"
 
 namespace rowferry::binlog {
 namespace {
@@ -44,7 +46,10 @@ bool fits(LoggedColumn logged, const Type& type) {
     case Kind::vector:
     case Kind::boolean: return false;
     case Kind::integer: return is(FieldType::year) || integer_size(logged.type) * 8 == type.size;
-    case Kind::unsigned64: return is(FieldType::big);
+    // Without their labels, an ENUM and a SET are numbers.
+    case Kind::unsigned64:
+      return is(FieldType::big) ||
+             ((is(FieldType::enumeration) || is(FieldType::set)) && logged.width <= 8);
     case Kind::decimal:
       return is(FieldType::decimal) && logged.width == type.size && logged.scale == type.scale;
     case Kind::float32: return is(FieldType::float32);
@@ -92,11 +97,12 @@ bool is_current(std::string_view row_end) {
 }  // namespace
 
 Result<RowDecoder> RowDecoder::of(const TableFacts& facts, std::string_view layout) {
-  const std::vector<LoggedColumn> logged = TRY(parse_layout(layout));
+  ByteReader in(layout);
+  const std::vector<LoggedColumn> logged = TRY(parse_layout(in));
   const std::vector<Column>& columns = facts.table.columns;
-  if (logged.size() != columns.size() + facts.hidden_columns) {
+  if (logged.size() < columns.size() || logged.size() > columns.size() + facts.hidden_columns) {
     return fail(Fault::unsafe, "the log has {} columns where the table had {}", logged.size(),
-                columns.size() + facts.hidden_columns);
+                columns.size());
   }
   RowDecoder decoder(facts);
   for (std::size_t i = 0; i < logged.size(); ++i) {
@@ -118,45 +124,99 @@ Result<RowDecoder> RowDecoder::of(const TableFacts& facts, std::string_view layo
 }
 
 Result<void> RowDecoder::decode(const RowsEvent& event, Batch& batch) {
-  label_failure_.reset();
+  failure_.reset();
   Buffer inflated;
   if (event.columns != fields_.size() ||
       (event.compressed && !inflate_mariadb(event.rows, inflated)))
     return cut_short("a rows event");
   // Either image of a versioned row may be history, so they cannot travel as a pair.
   const bool paired = event.change == RowChange::update && !facts_->row_end;
-  for (ByteReader in(event.compressed ? inflated.view() : event.rows); !in.at_end();) {
+  const bool needs_before =
+      event.change == RowChange::update && (!event.has_whole_rows || event.has_json_edits);
+  for (ByteReader in(event.compressed ? inflated.view() : event.rows);;) {
+    // An insert of nothing but defaults is logged as no bytes at all.
+    const std::size_t left = in.rest().size();
+    if (left == 0 && (event.has_whole_rows || !batch.empty() || event.change != RowChange::write))
+      return {};
+    before_cells_.clear();
+    if (needs_before) {
+      ByteReader again = in;
+      before_.clear();
+      TRY(decode_image(Op::remove, event.in_before, again, before_));
+      if (!before_.empty()) (*before_.begin()).split(before_cells_);
+    }
     if (event.change != RowChange::write)
-      TRY(decode_image(paired ? Op::update_before : Op::remove, in, batch));
+      TRY(decode_image(paired ? Op::update_before : Op::remove, event.in_before, in, batch));
+    if (event.has_json_edits) read_edited_columns(in);
     if (event.change != RowChange::remove)
-      TRY(decode_image(paired ? Op::update_after : Op::insert, in, batch));
+      TRY(decode_image(paired ? Op::update_after : Op::insert, event.in_after, in, batch));
+    if (in.rest().size() == left) return left == 0 ? Result<void>() : cut_short("a row");
   }
-  return {};
 }
 
-Result<void> RowDecoder::decode_image(Op op, ByteReader& in, Batch& batch) {
-  const std::string_view nulls = in.take((fields_.size() + 7) / 8);
+void RowDecoder::read_edited_columns(ByteReader& in) {
+  const auto is_json = [](const Field& field) { return field.logged.type == FieldType::json; };
+  if ((mysql::read_packed(in) & 1) == 0) return;
+  const std::string_view edited = in.take((std::ranges::count_if(fields_, is_json) + 7) / 8);
+  for (std::size_t seen = 0; Field& field : fields_)
+    field.is_edited = is_json(field) && bit_at(edited, seen++);
+}
+
+Result<void> RowDecoder::decode_image(Op op, std::string_view present, ByteReader& in,
+                                      Batch& batch) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < fields_.size(); ++i) count += bit_at(present, i) ? 1 : 0;
+  const std::string_view nulls = in.take((count + 7) / 8);
   bool current = true;
   batch.begin_row(op);
-  for (std::size_t i = 0; i < fields_.size(); ++i) {
+  for (std::size_t i = 0, seen = 0; i < fields_.size(); ++i) {
     Field& field = fields_[i];
+    const bool is_edited = std::exchange(field.is_edited, false);
+    if (!bit_at(present, i)) [[unlikely]] {
+      if (i == facts_->row_end) return fail(Fault::unsafe, "the log leaves out when a row ends");
+      if (field.column == nullptr) continue;
+      const bool is_known = i < before_cells_.size() && !before_cells_[i].is_absent();
+      is_known ? batch.add_cell(before_cells_[i]) : batch.add_absent();
+      if (!is_known) batch.mark_partial();
+      continue;
+    }
     if (i == facts_->row_end) current = is_current(in.rest());
-    if (field.column == nullptr) {
-      if (!bit_at(nulls, i)) in.take(hidden_size(field.logged));
-    } else if (bit_at(nulls, i)) {
-      batch.add_null();
+    if (bit_at(nulls, seen++)) {
+      if (field.column != nullptr) batch.add_null();
+    } else if (field.column == nullptr) {
+      in.take(hidden_size(field.logged));
     } else {
-      decode_value(field, in, batch);
+      is_edited ? decode_edits(i, in, batch) : decode_value(field, in, batch);
     }
   }
-  if (label_failure_) return Failure(*label_failure_);
+  if (failure_) return Failure(*failure_);
   if (in.failed()) return cut_short("a row");
   current ? void(batch.end_row()) : batch.abandon_row();
   return {};
 }
 
+void RowDecoder::decode_edits(std::size_t column, ByteReader& in, Batch& batch) {
+  const std::string_view edits = in.take(in.read<std::uint32_t>());
+  if (column >= before_cells_.size() || !before_cells_[column].has_value()) {
+    if (facts_->lists_json_edits) {
+      const std::optional<std::string> listed = list_json_edits(edits, facts_->json_doubles);
+      return listed ? batch.add_garbled(*listed) : in.fail();
+    }
+    failure_ =
+        fail(Fault::unsafe, "the log has edits of the document in {}, but not the document",
+             fields_[column].column->name)
+            .hint(
+                "do not use binlog_row_value_options=PARTIAL_JSON together with a binlog_row_image "
+                "other than FULL, and copy the table again with --recopy")
+            .error();
+    return;
+  }
+  std::string document(before_cells_[column].bytes());
+  apply_json_edits(edits, facts_->json_doubles, document) ? batch.add_bytes(document) : in.fail();
+}
+
 void RowDecoder::decode_value(Field& field, ByteReader& in, Batch& batch) {
-  const auto [logged, width, scale] = field.logged;
+  const auto [logged, width, scale, size] = field.logged;
   const Type& type = field.column->type;
   const auto add_or_fail = [&](const auto& write) {
     if (!batch.add_written(write)) in.fail();
@@ -210,10 +270,13 @@ void RowDecoder::add_string(const Field& field, ByteReader& in, Batch& batch) {
     while (scratch_.size() < type.size) scratch_.push_back('\0');
     raw = scratch_.view();
   }
-  type.kind == Kind::text ? field.charset->add_cell(raw, batch) : batch.add_bytes(raw);
+  if (type.kind == Kind::text && field.charset != nullptr)
+    return field.charset->add_cell(raw, batch);
+  type.kind != Kind::text || is_ascii(raw) ? batch.add_bytes(raw) : batch.add_garbled(raw);
 }
 
 void RowDecoder::add_labels(Field& field, std::uint64_t stored, ByteReader& in, Batch& batch) {
+  if (field.column->type.kind == Kind::unsigned64) return batch.add(stored);
   // 0 in an ENUM is the mark of a value that the server refused, and reads as no text.
   if (field.logged.type == FieldType::enumeration)
     return batch.add_bytes(stored == 0 ? "" : label(field, stored - 1, in));
@@ -234,7 +297,7 @@ std::string_view RowDecoder::label(Field& field, std::size_t place, ByteReader& 
   if (known) return *known;
   Result<std::string> found = facts_->true_label(*field.column, place);
   if (found) return known.emplace(*std::move(found));
-  label_failure_ = std::move(found).error();
+  failure_ = std::move(found).error();
   return {};
 }
 

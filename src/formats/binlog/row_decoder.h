@@ -16,11 +16,14 @@ namespace rowferry::binlog {
 // What the log does not say about a table, and so must come from its definition.
 struct TableFacts {
   Table table;
-  std::vector<const mysql::Charset*> charsets;  // One for each column.
-  // Columns that MariaDB logs after those that its catalog shows.
+  // One for each column. Text whose character set is null is garbled, unless it is ASCII.
+  std::vector<const mysql::Charset*> charsets;
+  // The most columns that MariaDB logs after those that its catalog shows.
   std::size_t hidden_columns = 0;
   // In a system-versioned table, the logged column that says when a row stopped being current.
   std::optional<std::size_t> row_end;
+  // Edits of a document that the log lacks become a garbled cell that lists them, and no error.
+  bool lists_json_edits = false;
   WholeDoubles json_doubles = WholeDoubles::with_point;
   // The real label at a place in an ENUM or SET, for one that the catalog may have mangled.
   std::function<Result<std::string>(const Column& column, std::size_t place)> true_label;
@@ -32,7 +35,9 @@ class RowDecoder {
   // Fails unless the log's layout fits the definition. `facts` must outlive the decoder.
   static Result<RowDecoder> of(const TableFacts& facts, std::string_view layout);
 
-  // The event must have whole rows. After a failure the batch holds nothing of use.
+  // A column that an image leaves out is absent, unless the image before it has its value.
+  // Then the batch is marked partial. After a
+  // failure it holds nothing of use.
   Result<void> decode(const RowsEvent& event, Batch& batch);
 
  private:
@@ -41,11 +46,14 @@ class RowDecoder {
     const Column* column = nullptr;  // None if it is hidden.
     const mysql::Charset* charset = nullptr;
     std::vector<std::optional<std::string>> labels;  // Filled where they are certain.
+    bool is_edited = false;                          // In the image that is being read.
   };
 
   explicit RowDecoder(const TableFacts& facts) : facts_(&facts) {}
 
-  Result<void> decode_image(Op op, ByteReader& in, Batch& batch);
+  Result<void> decode_image(Op op, std::string_view present, ByteReader& in, Batch& batch);
+  void decode_edits(std::size_t column, ByteReader& in, Batch& batch);
+  void read_edited_columns(ByteReader& in);
   void decode_value(Field& field, ByteReader& in, Batch& batch);
   void add_string(const Field& field, ByteReader& in, Batch& batch);
   void add_labels(Field& field, std::uint64_t stored, ByteReader& in, Batch& batch);
@@ -53,8 +61,11 @@ class RowDecoder {
 
   const TableFacts* facts_;
   std::vector<Field> fields_;
-  std::optional<Error> label_failure_;
+  std::optional<Error> failure_;
   Buffer scratch_;
+  // The image before the one that is being read, where that may need it.
+  Batch before_;
+  std::vector<Cell> before_cells_;
 };
 
 }  // namespace rowferry::binlog

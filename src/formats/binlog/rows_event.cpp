@@ -18,7 +18,8 @@ LoggedColumn fixed_string(ByteReader& metadata) {
   const std::uint8_t second = metadata.byte();
   const auto real_type = FieldType(first | 0x30);
   if (real_type != FieldType::string) return {real_type, second};
-  return {real_type, prefix_width(second | (((first & 0x30U) ^ 0x30U) << 4))};
+  const auto size = std::uint16_t(second | (((first & 0x30U) ^ 0x30U) << 4));
+  return {real_type, prefix_width(size), 0, size};
 }
 
 std::optional<LoggedColumn> read_column(FieldType type, ByteReader& metadata) {
@@ -45,11 +46,14 @@ std::optional<LoggedColumn> read_column(FieldType type, ByteReader& metadata) {
     case FieldType::timestamp2: return LoggedColumn{type, 0, metadata.byte()};
     case FieldType::decimal: return LoggedColumn{type, metadata.byte(), metadata.byte()};
     case FieldType::varchar:
-    case FieldType::compressed_varchar:
-      return LoggedColumn{type, prefix_width(metadata.read<std::uint16_t>())};
+    case FieldType::compressed_varchar: {
+      const auto size = metadata.read<std::uint16_t>();
+      return LoggedColumn{type, prefix_width(size), 0, size};
+    }
     case FieldType::bit: {
-      const bool spare_bits = metadata.byte() != 0;
-      return LoggedColumn{type, std::uint8_t(metadata.byte() + (spare_bits ? 1 : 0))};
+      const std::uint8_t spare_bits = metadata.byte();
+      const auto size = std::uint16_t(metadata.byte() * 8 + spare_bits);
+      return LoggedColumn{type, std::uint8_t((size + 7) / 8), 0, size};
     }
     case FieldType::string: return fixed_string(metadata);
     default: return std::nullopt;
@@ -72,8 +76,7 @@ std::optional<RowChange> change_of(EventType type) {
   }
 }
 
-bool takes_full_bitmap(ByteReader& in, std::uint64_t columns) {
-  const std::string_view bitmap = in.take(columns / 8 + (columns % 8 != 0 ? 1 : 0));
+bool is_full(std::string_view bitmap, std::uint64_t columns) {
   for (std::uint64_t i = 0; i < columns; ++i)
     if (!bit_at(bitmap, i)) return false;
   return true;
@@ -95,17 +98,17 @@ Result<TableMap> parse_table_map(const RawEvent& event) {
   return map;
 }
 
-Result<std::vector<LoggedColumn>> parse_layout(std::string_view layout) {
-  ByteReader in(layout);
-  const std::string_view types = in.take(mysql::read_packed(in));
-  ByteReader metadata(in.take(mysql::read_packed(in)));
+Result<std::vector<LoggedColumn>> parse_layout(ByteReader& layout) {
+  const std::string_view types = layout.take(mysql::read_packed(layout));
+  ByteReader metadata(layout.take(mysql::read_packed(layout)));
+  layout.take((types.size() + 7) / 8);  // Which may be NULL.
   std::vector<LoggedColumn> columns;
   for (const char type : types) {
     const std::optional<LoggedColumn> column = read_column(FieldType(type), metadata);
     if (!column) return fail(Fault::unsafe, "a column has the unknown type {}", std::uint8_t(type));
     columns.push_back(*column);
   }
-  if (in.failed() || metadata.failed()) return cut_short("a table map");
+  if (layout.failed() || metadata.failed() || columns.empty()) return cut_short("a table map");
   return columns;
 }
 
@@ -123,9 +126,12 @@ Result<RowsEvent> parse_rows_event(const RawEvent& event) {
   if (event.type >= EventType::write_rows && !rows.compressed)
     in.take(std::uint16_t(in.read<std::uint16_t>() - 2));
   rows.columns = mysql::read_packed(in);
-  rows.has_whole_rows = takes_full_bitmap(in, rows.columns);
-  if (rows.change == RowChange::update) rows.has_whole_rows &= takes_full_bitmap(in, rows.columns);
-  if (event.type == EventType::partial_update_rows) rows.has_whole_rows = false;
+  const std::uint64_t bitmap_size = rows.columns / 8 + (rows.columns % 8 != 0 ? 1 : 0);
+  rows.in_before = in.take(bitmap_size);
+  rows.in_after = rows.change == RowChange::update ? in.take(bitmap_size) : rows.in_before;
+  rows.has_whole_rows =
+      is_full(rows.in_before, rows.columns) && is_full(rows.in_after, rows.columns);
+  rows.has_json_edits = event.type == EventType::partial_update_rows;
   rows.rows = in.rest();
   if (in.failed()) return cut_short("a rows event");
   return rows;

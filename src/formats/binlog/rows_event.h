@@ -26,8 +26,10 @@ struct LoggedColumn {
   // Bytes of a string's length prefix, bytes of an ENUM, SET or BIT, or digits of a decimal.
   std::uint8_t width = 0;
   std::uint8_t scale = 0;
+  std::uint16_t size = 0;  // Bytes of a CHAR or VARCHAR, or bits of a BIT.
 };
-Result<std::vector<LoggedColumn>> parse_layout(std::string_view layout);
+// It leaves `layout` at the optional fields.
+Result<std::vector<LoggedColumn>> parse_layout(ByteReader& layout);
 
 enum class RowChange : std::uint8_t { write, update, remove };
 
@@ -36,7 +38,11 @@ struct RowsEvent {
   std::uint64_t table_number;
   bool checks_foreign_keys;
   std::uint64_t columns;
-  bool has_whole_rows;  // No column is left out, and no JSON is logged as edits.
+  // Bitmaps of the columns that the images have.
+  std::string_view in_before;
+  std::string_view in_after;
+  bool has_whole_rows;  // No column is left out.
+  bool has_json_edits;
   bool compressed;
   std::string_view rows;
 };

@@ -87,13 +87,13 @@ class Script {
     std::string text;
     for (int depth = 0;;) {
       if (in_.peek().sort == Token::Sort::string) {
-        text += rowferry::quoted(in_.take().text, '\'');
+        text += quoted(in_.take().text, '\'');
       } else {
         std::string part = TRY(name("a type"));
         if (in_.accept(".")) part = TRY(name("a type"));
         const bool is_plain =
             part.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
-        text += is_plain ? (part == "varchar" ? "text" : part) : rowferry::quoted(part, '"');
+        text += is_plain ? (part == "varchar" ? "text" : part) : quoted(part, '"');
       }
       if (in_.accept("<")) {
         text += '<';
@@ -112,7 +112,7 @@ class Script {
     if (in_.accept_all({"ALTER", "TABLE"})) return alter_table();
     if (in_.accept_all({"ALTER", "TYPE"})) return alter_type();
     if (in_.accept_all({"DROP", "TABLE"}))
-      return full_name().transform([&](auto given) { tables_.erase(given); });
+      return full_name().transform([&](const TableName& given) { tables_.erase(given); });
     if (in_.accept("USE"))
       return name().transform([&](const std::string& given) { keyspace_ = given; });
     if (in_.accept_all({"DROP", "KEYSPACE"})) {
@@ -267,10 +267,10 @@ class Script {
     TableDefinition& definition = *TRY(existing_table());
     TRY(in_.expect("("));
     index.column = TRY(name("a column's name"));
-    std::string target = rowferry::quoted(index.column, '"');
+    std::string target = quoted(index.column, '"');
     if (in_.accept("(")) {
       const std::string function = std::exchange(index.column, TRY(name("a column's name")));
-      target = function + "(" + rowferry::quoted(index.column, '"') + ")";
+      target = function + "(" + quoted(index.column, '"') + ")";
       TRY(in_.expect(")"));
     }
     TRY(in_.expect(")"));

@@ -51,6 +51,19 @@ bool is_utf8(std::string_view raw) { return simdutf::validate_utf8(raw.data(), r
 
 }  // namespace
 
+// It is Windows-1252, with the five gaps of that kept as control characters.
+Charset Charset::latin1() {
+  constexpr std::u32string_view from_0x80 =
+      U"€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008DŽ\u008F\u0090‘’“”•–—˜™š›œ\u009DžŸ";
+  std::map<std::string, std::string> table;
+  for (char32_t code = 0; code < 256; ++code) {
+    Buffer letter;
+    from_utf32({code - 0x80 < from_0x80.size() ? from_0x80[code - 0x80] : code}, letter);
+    table[{char(code)}] = letter.view();
+  }
+  return from_table("latin1", table);
+}
+
 std::optional<Charset> Charset::unicode(std::string_view name) {
   if (name.starts_with("utf8") || name == "binary" || name.empty()) return Charset(Encoding::utf8);
   if (name == "utf16" || name == "ucs2") return Charset(Encoding::utf16be);

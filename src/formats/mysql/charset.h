@@ -17,6 +17,8 @@ class Charset {
  public:
   // The Unicode encodings, which need no table.
   static std::optional<Charset> unicode(std::string_view name);
+  // MySQL's latin1, for when there is no server to ask.
+  static Charset latin1();
   // From each byte sequence to its character, in UTF-8.
   static Charset from_table(std::string_view name, const std::map<std::string, std::string>& table);
 

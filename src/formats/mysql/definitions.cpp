@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "formats/lexer.h"
 #include "model/text.h"
 
 namespace rowferry::mysql {
@@ -97,11 +96,13 @@ std::uint64_t bytes_as_utf8(const Type& text, std::string_view charset) {
   return text.max_bytes * (charset.starts_with("utf8") ? 1 : 3);
 }
 
-// Whether the action after ON DELETE or ON UPDATE writes to the child.
-bool take_action(Lexer& lexer) {
+// InnoDB takes SET DEFAULT for RESTRICT.
+std::optional<Reference::Action> take_action(Lexer& lexer) {
+  using enum Reference::Action;
   const Token first = lexer.take();
-  if (first.is("SET") || first.is("NO")) lexer.take();
-  return first.is("CASCADE") || first.is("SET");
+  if (first.is("CASCADE")) return cascade;
+  if (first.is("SET") || first.is("NO")) return lexer.take().is("NULL") ? set_null : none;
+  return first.is("RESTRICT") ? std::optional(none) : std::nullopt;
 }
 
 }  // namespace
@@ -124,20 +125,32 @@ std::optional<Type> parse_column_type(std::string_view column_type, std::string_
   return type;
 }
 
-std::vector<ForeignKey> parse_foreign_keys(std::string_view create_table,
-                                           std::string_view database) {
-  std::vector<ForeignKey> keys;
+bool read_reference(Lexer& lexer, std::string_view database, Reference& reference) {
+  const std::optional<TableName> parent = lexer.take_table_name(database);
+  if (!parent) return false;
+  reference.parent = *parent;
+  reference.parent_columns = take_list(lexer);
+  if (lexer.accept("MATCH")) lexer.take();
+  while (lexer.accept("ON")) {
+    Reference::Action& action =
+        lexer.take().is("DELETE") ? reference.on_delete : reference.on_update;
+    const std::optional<Reference::Action> given = take_action(lexer);
+    if (!given) return false;
+    action = *given;
+  }
+  return true;
+}
+
+std::vector<Reference> parse_foreign_keys(std::string_view create_table,
+                                          std::string_view database) {
+  std::vector<Reference> keys;
   Lexer lexer(create_table);
   while (lexer.skip_past("CONSTRAINT")) {
-    ForeignKey key{.name = lexer.take().text};
-    if (!lexer.accept("FOREIGN") || !lexer.skip_past("REFERENCES")) continue;
-    key.parent = lexer.take_table_name(database).value_or(TableName{});
-    key.parent_columns = take_list(lexer);
-    while (lexer.accept("ON")) {
-      bool& acts = lexer.take().is("DELETE") ? key.acts_on_delete : key.acts_on_update;
-      acts = take_action(lexer);
-    }
-    keys.push_back(std::move(key));
+    Reference key{.name = lexer.take().text};
+    if (!lexer.accept("FOREIGN") || !lexer.accept("KEY")) continue;
+    key.columns = take_list(lexer);
+    if (lexer.accept("REFERENCES") && read_reference(lexer, database, key))
+      keys.push_back(std::move(key));
   }
   return keys;
 }

@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <initializer_list>
-
 #include "model/text.h"
 
 namespace rowferry::mysql {
@@ -23,13 +20,9 @@ class Classifier {
   }
 
  private:
-  bool accept_any(std::initializer_list<std::string_view> keywords) {
-    return std::ranges::any_of(keywords, [&](auto keyword) { return lexer_.accept(keyword); });
-  }
-
   Effect any_statement() {
     while (lexer_.accept("SET")) {
-      if (accept_any({"PASSWORD", "DEFAULT"})) return Effect::none;
+      if (lexer_.accept_any({"PASSWORD", "DEFAULT"})) return Effect::none;
       if (!lexer_.accept("STATEMENT") || !lexer_.skip_past("FOR")) return Effect::unknown;
     }
     if (lexer_.accept("BEGIN")) return lexer_.at_end() ? Effect::begin : Effect::unknown;
@@ -41,15 +34,16 @@ class Classifier {
     if (lexer_.accept("ALTER")) return alter();
     if (lexer_.accept("DROP")) return drop();
     if (lexer_.accept("RENAME")) return lexer_.accept("USER") ? Effect::none : rename();
-    if (accept_any({"TRUNCATE", "REPAIR"})) {
-      accept_any({"TABLE", "TABLES"});
-      return table_list();
+    if (lexer_.sees_any({"TRUNCATE", "REPAIR"})) {
+      const bool truncates = lexer_.take().is("TRUNCATE");
+      lexer_.accept_any({"TABLE", "TABLES"});
+      return table_list(truncates ? Effect::truncates_table : Effect::repairs_tables);
     }
     // MariaDB's ANALYZE UPDATE runs the update.
     if (lexer_.accept("ANALYZE"))
-      return accept_any({"TABLE", "TABLES"}) ? Effect::none : Effect::unknown;
-    const bool harmless =
-        accept_any({"GRANT", "REVOKE", "FLUSH", "OPTIMIZE", "RELEASE", "INSTALL", "UNINSTALL"});
+      return lexer_.accept_any({"TABLE", "TABLES"}) ? Effect::none : Effect::unknown;
+    const bool harmless = lexer_.accept_any(
+        {"GRANT", "REVOKE", "FLUSH", "OPTIMIZE", "RELEASE", "INSTALL", "UNINSTALL"});
     return harmless || lexer_.at_end() ? Effect::none : Effect::unknown;
   }
 
@@ -65,7 +59,7 @@ class Classifier {
   }
 
   Effect xa() {
-    if (accept_any({"START", "BEGIN"})) return Effect::xa_start;
+    if (lexer_.accept_any({"START", "BEGIN"})) return Effect::xa_start;
     if (lexer_.accept("END")) return Effect::none;
     const bool commits = lexer_.accept("COMMIT");
     if (!commits && !lexer_.accept("ROLLBACK")) return Effect::unknown;
@@ -75,95 +69,105 @@ class Classifier {
 
   // Things that have no rows of a table, and the words that lead up to them.
   bool is_other_object() {
-    return accept_any({"VIEW",       "TRIGGER", "PROCEDURE", "FUNCTION", "AGGREGATE", "EVENT",
-                       "USER",       "ROLE",    "SERVER",    "SEQUENCE", "PACKAGE",   "LIBRARY",
-                       "TABLESPACE", "UNDO",    "LOGFILE",   "RESOURCE", "INSTANCE",  "DEFINER",
-                       "ALGORITHM",  "SQL",     "TEMPORARY", "DATABASE", "SCHEMA"});
+    return lexer_.accept_any(
+        {"VIEW",    "TRIGGER",  "PROCEDURE", "FUNCTION", "AGGREGATE", "EVENT",      "USER",
+         "ROLE",    "SERVER",   "SEQUENCE",  "PACKAGE",  "LIBRARY",   "TABLESPACE", "UNDO",
+         "LOGFILE", "RESOURCE", "INSTANCE",  "DEFINER",  "ALGORITHM", "SQL",        "TEMPORARY"});
   }
 
-  void skip_existence_test() {
-    if (lexer_.accept("IF")) lexer_.skip_past("EXISTS");
+  void read_existence_test() {
+    statement_.may_be_idle = lexer_.accept("IF") && lexer_.skip_past("EXISTS");
   }
 
-  bool add_table(std::vector<TableName>& list) {
+  bool add_table() {
     const std::optional<TableName> table = lexer_.take_table_name(database_);
-    if (table) list.push_back(*table);
+    if (table) statement_.tables.push_back(*table);
     return table.has_value();
   }
 
-  // A table that rows move to, which may or may not be new.
-  bool add_destination() {
-    if (!add_table(statement_.changed)) return false;
-    statement_.created.push_back(statement_.changed.back());
-    return true;
-  }
-
-  Effect table_list() {
-    while (add_table(statement_.changed))
-      if (!lexer_.accept(",")) return Effect::changes_tables;
+  Effect table_list(Effect effect) {
+    while (add_table())
+      if (!lexer_.accept(",")) return effect;
     return Effect::unknown;
   }
 
-  Effect index_owner() { return lexer_.skip_past("ON") ? table_list() : Effect::unknown; }
+  Effect index_owner(Effect effect) {
+    return lexer_.skip_past("ON") ? table_list(effect) : Effect::unknown;
+  }
+
+  Effect database(bool has_name) {
+    read_existence_test();
+    statement_.name = has_name ? lexer_.take().text : database_;
+    statement_.body = lexer_;
+    return Effect::defines_database;
+  }
 
   Effect create() {
-    const bool replaces = lexer_.accept("OR") && lexer_.accept("REPLACE");
-    if (replaces && accept_any({"DATABASE", "SCHEMA"})) return named(Effect::drops_database);
+    statement_.replaces = lexer_.accept_all({"OR", "REPLACE"});
+    if (lexer_.accept_any({"DATABASE", "SCHEMA"})) return database(true);
     if (lexer_.accept("TABLE")) {
-      skip_existence_test();
-      if (!add_table(statement_.created)) return Effect::unknown;
-      if (replaces) statement_.changed = statement_.created;
-      return Effect::changes_tables;
+      read_existence_test();
+      if (!add_table()) return Effect::unknown;
+      statement_.body = lexer_;
+      return Effect::creates_table;
     }
-    accept_any({"UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"});
-    if (lexer_.accept("INDEX")) return index_owner();
+    statement_.body = lexer_;
+    lexer_.accept_any({"UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"});
+    if (lexer_.accept("INDEX")) return index_owner(Effect::creates_index);
     return lexer_.accept("REFERENCE") || is_other_object() ? Effect::none : Effect::unknown;
   }
 
   Effect alter() {
-    while (accept_any({"ONLINE", "IGNORE"})) {
-    }
+    while (lexer_.sees_any({"ONLINE", "IGNORE"}))
+      statement_.ignores_errors |= lexer_.take().is("IGNORE");
+    if (lexer_.accept_any({"DATABASE", "SCHEMA"}))
+      return database(!lexer_.sees_any({"DEFAULT", "CHARACTER", "CHARSET", "COLLATE"}));
     if (!lexer_.accept("TABLE")) return is_other_object() ? Effect::none : Effect::unknown;
-    skip_existence_test();
-    if (!add_table(statement_.changed)) return Effect::unknown;
-    if (accept_any({"DISABLE", "ENABLE"}) && lexer_.accept("KEYS") && lexer_.at_end()) {
-      statement_.changed.clear();
+    read_existence_test();
+    if (!add_table()) return Effect::unknown;
+    statement_.body = lexer_;
+    if (lexer_.accept_any({"DISABLE", "ENABLE"}) && lexer_.accept("KEYS") && lexer_.at_end()) {
+      statement_.tables.clear();
       return Effect::none;
     }
     while (!lexer_.at_end()) {
       if (lexer_.accept("RENAME")) {
-        if (accept_any({"COLUMN", "INDEX", "KEY"})) continue;
-        accept_any({"TO", "AS", "="});
-        add_destination();
+        if (lexer_.accept_any({"COLUMN", "INDEX", "KEY"})) continue;
+        lexer_.accept_any({"TO", "AS", "="});
+        statement_.renames = add_table();
       } else if (lexer_.take().is("TABLE")) {
-        add_destination();  // A partition is exchanged with it, or turned into it or from it.
+        add_table();
       }
     }
-    return Effect::changes_tables;
+    return Effect::alters_table;
   }
 
   Effect drop() {
-    if (accept_any({"DATABASE", "SCHEMA"})) {
-      skip_existence_test();
+    if (lexer_.accept_any({"DATABASE", "SCHEMA"})) {
+      read_existence_test();
       return named(Effect::drops_database);
     }
-    if (accept_any({"TABLE", "TABLES"})) {
-      skip_existence_test();
-      return table_list();
+    if (lexer_.accept_any({"TABLE", "TABLES"})) {
+      read_existence_test();
+      return table_list(Effect::drops_tables);
     }
-    if (lexer_.accept("INDEX")) return index_owner();
+    if (lexer_.accept("INDEX")) {
+      read_existence_test();
+      statement_.body = lexer_;
+      return index_owner(Effect::drops_index);
+    }
     return lexer_.accept("SPATIAL") || is_other_object() ? Effect::none : Effect::unknown;
   }
 
   Effect rename() {
-    accept_any({"TABLE", "TABLES"});
-    skip_existence_test();
-    while (add_table(statement_.changed) && lexer_.skip_past("TO") && add_destination())
-      if (!lexer_.accept(",")) return Effect::changes_tables;
+    lexer_.accept_any({"TABLE", "TABLES"});
+    read_existence_test();
+    while (add_table() && lexer_.skip_past("TO") && add_table())
+      if (!lexer_.accept(",")) return Effect::renames_tables;
     return Effect::unknown;
   }
 
-  Lexer lexer_;
+  TokenReader lexer_;
   std::string_view database_;
   Statement statement_;
 };

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/lexer.h"
+#include "formats/token_reader.h"
 
 namespace rowferry::mysql {
 
@@ -22,15 +22,30 @@ struct Statement {
     xa_start,
     xa_commit,
     xa_rollback,
-    changes_tables,
+    // These name `tables`.
+    creates_table,
+    alters_table,  // Any further tables get or give a partition, or are its new name.
+    creates_index,
+    drops_index,
+    renames_tables,  // The tables are pairs.
+    drops_tables,
+    truncates_table,
+    repairs_tables,
+    // These `name` a database.
+    defines_database,
     drops_database,
     unknown,  // A write logged as a statement, or anything that we do not recognise.
   };
 
   Effect effect = Effect::unknown;
-  std::string name;                  // The savepoint, the XA transaction or the database.
-  std::vector<TableName> changed;    // Altered, emptied, renamed from or to, or dropped.
-  std::vector<TableName> created;    // Names that may be new.
+  std::string name;  // The savepoint, the XA transaction or the database.
+  std::vector<TableName> tables;
+  bool renames = false;         // ALTER TABLE ... RENAME.
+  bool replaces = false;        // OR REPLACE.
+  bool may_be_idle = false;     // IF NOT EXISTS.
+  bool ignores_errors = false;  // ALTER IGNORE.
+  // What is left for the grammar of DDL to read. It borrows the statement's text.
+  TokenReader body{""};
   std::set<std::string> qualifiers;  // For `unknown`: every name that stands before a dot.
 };
 

@@ -97,7 +97,8 @@ Result<void> Connection::request_log(std::string_view file, std::uint32_t offset
                                      bool wait_at_end) {
   Buffer request;
   request.put(offset);
-  request.put(std::uint16_t(wait_at_end ? 0 : 1));
+  constexpr int with_statements = 2;  // To MySQL it means something else.
+  request.put(std::uint16_t((wait_at_end ? 0 : 1) | (is_mariadb() ? with_statements : 0)));
   request.put(random_server_id());
   request.append(file);
 
@@ -121,6 +122,10 @@ Result<std::string_view> Connection::read_packet() {
 
 Failure Connection::failure(unsigned number, std::string_view message) const {
   return fail(fault_of(number), "{}: {} (error {})", shown_, message, number);
+}
+
+bool is_missing_table(const Error& error) {
+  return error.message.ends_with("(error 1146)") || error.message.ends_with("(error 1049)");
 }
 
 Failure Connection::last_failure() const {

@@ -22,6 +22,9 @@ namespace rowferry::mysql {
 using TextRow = std::vector<std::string>;
 using TextRows = std::vector<TextRow>;
 
+// Whether the server said that there is no such table or database.
+bool is_missing_table(const Error& error);
+
 // One connection to MySQL or MariaDB, for one thread at a time.
 class Connection {
  public:

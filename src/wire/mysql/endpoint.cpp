@@ -21,7 +21,6 @@ Result<TlsMode> parse_tls_mode(std::string_view given) {
 
 Result<Endpoint> Endpoint::from(const Url& given) {
   const Url url = TRY(with_option_file(given));
-  if (url.addresses.size() > 1) return fail(Fault::usage, "a MySQL URL takes one host");
   const Address address = url.addresses.empty() ? Address() : url.addresses.front();
   Endpoint endpoint{.host = address.host,
                     .port = address.port.value_or(3306),

@@ -25,6 +25,7 @@ struct Endpoint {
   std::string key_file;
   std::string shown;  // For messages.
 
+  // Of the URL's first host.
   static Result<Endpoint> from(const Url& given);
 };
 

@@ -122,8 +122,7 @@ Result<TextRows> Connection::query(const std::string& sql,
   return rows;
 }
 
-Result<std::uint64_t> Connection::change(const std::string& sql,
-                                         std::span<const BinaryParameter> parameters) {
+Result<void> Connection::send(const std::string& sql, std::span<const BinaryParameter> parameters) {
   std::vector<Oid> types;
   std::vector<const char*> values;
   std::vector<int> sizes;
@@ -133,10 +132,37 @@ Result<std::uint64_t> Connection::change(const std::string& sql,
     sizes.push_back(int(value.size()));
   }
   const std::vector<int> binary(parameters.size(), 1);
-  const Reply reply =
-      TRY(checked(PQexecParams(handle_.get(), sql.c_str(), int(types.size()), types.data(),
-                               values.data(), sizes.data(), binary.data(), 0)));
+  const int sent = PQsendQueryParams(handle_.get(), sql.c_str(), int(types.size()), types.data(),
+                                     values.data(), sizes.data(), binary.data(), 1);
+  return sent == 1 ? Result<void>() : lost();
+}
+
+Result<std::uint64_t> Connection::change(const std::string& sql,
+                                         std::span<const BinaryParameter> parameters) {
+  TRY(send(sql, parameters));
+  const Reply reply = TRY(checked(PQgetResult(handle_.get())));
+  while (PGresult* const rest = PQgetResult(handle_.get())) TRY(checked(rest));
   return parse_number<std::uint64_t>(PQcmdTuples(reply.get())).value_or(0);
+}
+
+Result<void> Connection::fetch(const std::string& sql, std::span<const BinaryParameter> parameters,
+                               const std::function<Result<void>(const BinaryRow&)>& on_row) {
+  TRY(send(sql, parameters));
+  PQsetSingleRowMode(handle_.get());
+  BinaryRow row;
+  while (PGresult* const raw = PQgetResult(handle_.get())) {
+    const Reply reply = TRY(checked(raw));
+    if (PQntuples(raw) == 0) continue;
+    row.assign(PQnfields(raw), std::nullopt);
+    for (int i = 0; i < PQnfields(raw); ++i)
+      if (PQgetisnull(raw, 0, i) == 0)
+        row[i].emplace(PQgetvalue(raw, 0, i), PQgetlength(raw, 0, i));
+    if (Result<void> handled = on_row(row); !handled) {
+      if (socket_) socket_->hang_up();
+      return handled;
+    }
+  }
+  return {};
 }
 
 Result<void> Connection::begin_copy_in(const std::string& sql) { return execute(sql); }

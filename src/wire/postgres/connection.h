@@ -27,6 +27,8 @@ struct BinaryParameter {
   std::string_view value;
 };
 
+using BinaryRow = std::vector<std::optional<std::string_view>>;
+
 // One connection, for one thread at a time.
 class Connection {
  public:
@@ -39,6 +41,10 @@ class Connection {
   Result<TextRows> query(const std::string& sql, const std::vector<std::string>& parameters = {});
   // Returns how many rows the statement changed.
   Result<std::uint64_t> change(const std::string& sql, std::span<const BinaryParameter> parameters);
+
+  // Hands over each row as it comes. A failure of `on_row` ends the connection.
+  Result<void> fetch(const std::string& sql, std::span<const BinaryParameter> parameters,
+                     const std::function<Result<void>(const BinaryRow&)>& on_row);
 
   Result<void> begin_copy_in(const std::string& sql);
   Result<void> send_copy_data(std::string_view data);
@@ -54,6 +60,7 @@ class Connection {
   Connection(pg_conn* handle, std::string shown);
 
   Result<Reply> checked(pg_result* raw) const;
+  Result<void> send(const std::string& sql, std::span<const BinaryParameter> parameters);
   Result<void> finish_copy();
   Failure lost() const;
 

@@ -67,10 +67,13 @@ class Server(ABC):
                 raise self.failure("start")
             time.sleep(0.05)
 
-    def stop(self) -> None:
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
+    def stop(self, by: signal.Signals | None = None) -> None:
         if (pid := self.pid()) is None:
             return
-        os.kill(pid, self.stop_signal)
+        os.kill(pid, by or self.stop_signal)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.pid() is not None:
             if time.monotonic() > deadline:

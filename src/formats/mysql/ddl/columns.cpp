@@ -106,6 +106,10 @@ Result<void> read_type(TokenReader& in, ColumnDefinition& column) {
     type.is_unsigned |= !in.peek().is("SIGNED");
     type.fills_zeros |= in.peek().is("ZEROFILL");
   }
+  if (type.name == "json" && in.mode().mariadb) {
+    type.name = "longtext";
+    column.encoding = {"utf8mb4", "utf8mb4_bin"};
+  }
   column.type = spelled(std::move(type));
   const std::optional<Type> known = parse_column_type(column.type);
   if (!known)
@@ -121,14 +125,12 @@ Result<void> read_type(TokenReader& in, ColumnDefinition& column) {
 // Those that change nothing that we keep.
 Result<bool> skip_attribute(TokenReader& in) {
   if (in.accept_any({"VIRTUAL", "STORED", "PERSISTENT", "VISIBLE", "INVISIBLE"}) ||
-      in.accept_all({"NOT", "SECONDARY"}) || in.accept_all({"WITH", "SYSTEM", "VERSIONING"}) ||
-      in.accept_all({"WITHOUT", "SYSTEM", "VERSIONING"}))
+      in.accept_all({"NOT", "SECONDARY"}) || in.accept_all({"WITHOUT", "SYSTEM", "VERSIONING"}))
     return true;
   if (in.accept("COMPRESSED")) {
     if (in.accept("=")) in.take();
     return true;
   }
-  if (in.accept("REFERENCES")) return read_reference(in).transform([] { return true; });
   if (!in.accept_any({"SRID", "REF_SYSTEM_ID", "COLUMN_FORMAT", "STORAGE", "ENGINE_ATTRIBUTE",
                       "SECONDARY_ENGINE_ATTRIBUTE"}))
     return false;
@@ -140,18 +142,21 @@ Result<bool> skip_attribute(TokenReader& in) {
 // Those that are not carried over.
 Result<bool> read_extra(TokenReader& in, ColumnDefinition& column) {
   if (in.accept("DEFAULT")) {
-    if (TRY(read_default(in))) column.extras.emplace_back("defaults");
+    column.initial = TRY(Default::read(in));
+    if (column.initial.sort != Default::null) column.extras.emplace_back("defaults");
   } else if (in.accept_all({"ON", "UPDATE"})) {
-    TRY(read_default(in));
+    TRY(Default::read(in));
     column.extras.emplace_back("ON UPDATE timestamps");
   } else if (in.accept("AUTO_INCREMENT")) {
     column.extras.emplace_back("AUTO_INCREMENT");
+    column.initial = {Default::counted};
     column.nullable = false;
   } else if (in.accept("COMMENT")) {
     if (!TRY(in.string()).empty()) column.extras.emplace_back("comments");
   } else if (in.accept("AS") || in.accept_all({"GENERATED", "ALWAYS", "AS"})) {
     if (!in.accept_all({"ROW", "START"}) && !in.accept_all({"ROW", "END"})) TRY(in.skip_group());
     column.extras.emplace_back("expressions of generated columns");
+    column.initial = {Default::generated};
   } else {
     return false;
   }
@@ -161,6 +166,7 @@ Result<bool> read_extra(TokenReader& in, ColumnDefinition& column) {
 void make_serial(ColumnDefinition& column, TableDefinition& table) {
   column.nullable = false;
   column.extras.emplace_back("AUTO_INCREMENT");
+  column.initial = {Default::counted};
   table.add_index({Sort::unique, "", {{column.name}}});
 }
 
@@ -169,6 +175,12 @@ Result<bool> read_attribute(TokenReader& in, ColumnDefinition& column, TableDefi
     column.nullable = false;
   } else if (in.accept("NULL")) {
     column.nullable = true;
+    if (column.initial.sort == Default::none) column.initial = {Default::null};
+  } else if (in.accept("REFERENCES")) {
+    TRY(read_parent(in));
+    table.is_opaque = true;  // Some servers ignore it, and others do not.
+  } else if (in.accept_all({"WITH", "SYSTEM", "VERSIONING"})) {
+    table.is_opaque = true;
   } else if (in.accept_all({"PRIMARY", "KEY"}) || in.accept("KEY")) {
     table.add_index({Sort::primary, "", {{column.name}}});
   } else if (in.accept("UNIQUE")) {
@@ -206,29 +218,10 @@ Result<bool> read_encoding(TokenReader& in, Encoding& encoding) {
   return true;
 }
 
-Result<bool> read_default(TokenReader& in) {
-  if (in.accept("NULL")) return false;
-  if (in.sees_number()) return !in.take_number().empty();
-  if (in.accept_all({"NEXT", "VALUE", "FOR"})) return in.take_table_name("").has_value();
-  // A function, a keyword, or what leads a string, as in b'01'.
-  const bool has_word = in.peek().is_name();
-  if (has_word) in.take();
-  if (in.peek().is("(")) return in.skip_group().transform([] { return true; });
-  if (!has_word) TRY(in.string());
-  while (in.peek().sort == Token::Sort::string) in.take();
-  return true;
-}
-
-Result<void> read_reference(TokenReader& in) {
-  if (!in.take_table_name("")) return in.expected("a table's name");
-  if (in.peek().is("(")) TRY(in.skip_group());
-  if (in.accept("MATCH")) in.take();
-  while (in.accept_all({"ON", "DELETE"}) || in.accept_all({"ON", "UPDATE"})) {
-    if (!in.accept_any({"CASCADE", "RESTRICT"}) && !in.accept_all({"SET", "NULL"}) &&
-        !in.accept_all({"SET", "DEFAULT"}) && !in.accept_all({"NO", "ACTION"}))
-      return in.expected("CASCADE, RESTRICT, SET NULL, SET DEFAULT or NO ACTION");
-  }
-  return {};
+Result<Reference> read_parent(TokenReader& in) {
+  Reference reference;
+  if (read_reference(in, "", reference)) return reference;
+  return in.error("the foreign key is malformed");
 }
 
 Result<void> read_check(TokenReader& in, TableDefinition& table) {
@@ -248,6 +241,9 @@ Result<ColumnDefinition> read_column(TokenReader& in, TableDefinition& table) {
   }
   while (TRY(read_attribute(in, column, table))) {
   }
+  // What a bare TIMESTAMP gets depends on explicit_defaults_for_timestamp.
+  if (column.type.starts_with("timestamp") && column.initial.sort == Default::none)
+    column.initial = {Default::unknown};
   return column;
 }
 

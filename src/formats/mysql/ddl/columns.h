@@ -17,10 +17,7 @@ void settle(ColumnDefinition& column, const Encoding& of_table);
 Result<bool> read_encoding(TokenReader& in, Encoding& encoding);
 
 // What follows REFERENCES, and what follows CHECK.
-Result<void> read_reference(TokenReader& in);
+Result<Reference> read_parent(TokenReader& in);
 Result<void> read_check(TokenReader& in, TableDefinition& table);
-
-// What follows DEFAULT. False for NULL.
-Result<bool> read_default(TokenReader& in);
 
 }  // namespace rowferry::mysql::ddl

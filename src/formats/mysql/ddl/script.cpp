@@ -83,11 +83,10 @@ class Script {
     const bool replaces = in_.accept_all({"OR", "REPLACE"});
     if (in_.accept("TABLE")) return create_table(replaces);
     if (in_.accept_any({"DATABASE", "SCHEMA"})) return create_database();
-    if (in_.sees_any({"INDEX", "UNIQUE", "FULLTEXT", "VECTOR"}) ||
-        in_.accept_all({"SPATIAL", "INDEX"}))
-      return create_index();
+    if (in_.accept_all({"SPATIAL", "REFERENCE"})) return skip();
+    if (in_.sees_any({"INDEX", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR"})) return create_index();
     if (in_.sees_any({"TEMPORARY", "USER", "ROLE", "SERVER", "TABLESPACE", "UNDO", "LOGFILE",
-                      "RESOURCE", "SPATIAL", "PACKAGE", "LIBRARY"}))
+                      "RESOURCE", "PACKAGE", "LIBRARY"}))
       return skip();
     if (in_.sees_any({"ALGORITHM", "DEFINER", "SQL", "AGGREGATE"}))
       while (!in_.at_statement_end() && sort_of_object() == nullptr) in_.take();
@@ -132,27 +131,14 @@ class Script {
       tables_.insert_or_assign(name, Defined{TRY(read_table(in_, encoding)), start});
       return {};
     }
-    TableDefinition like = TRY(existing_table())->second.definition;
-    std::erase_if(like.indexes,
-                  [](auto& each) { return each.sort == IndexDefinition::Sort::foreign_key; });
-    tables_[name] = {std::move(like), start};
+    tables_[name] = {like(TRY(existing_table())->second.definition), start};
     return is_enclosed ? in_.expect(")") : Result<void>();
   }
 
-  // A SPATIAL INDEX has had both its words taken.
   Result<void> create_index() {
-    using enum IndexDefinition::Sort;
-    IndexDefinition index{in_.peek().is("INDEX") ? plain : other};
-    if (in_.accept("UNIQUE")) index.sort = unique;
-    in_.accept_any({"FULLTEXT", "VECTOR"});
-    in_.accept("INDEX");
-    const bool may_be_there = in_.accept_all({"IF", "NOT", "EXISTS"});
-    index.name = TRY(in_.name("an index's name"));
-    if (in_.accept("USING")) in_.take();
-    TRY(in_.expect("ON"));
-    TableDefinition& table = TRY(existing_table())->second.definition;
-    if (may_be_there && table.find_index(index.name) != table.indexes.end()) return skip();
-    return read_index_body(in_, std::move(index), table);
+    return read_index(in_, [&]() -> Result<TableDefinition*> {
+      return &TRY(existing_table())->second.definition;
+    });
   }
 
   void move(Tables::iterator table, const TableName& name) {

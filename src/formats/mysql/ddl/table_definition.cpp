@@ -29,6 +29,23 @@ bool serves(const Index& index, const Index& foreign_key) {
   return std::ranges::mismatch(index.parts, foreign_key.parts, same).in2 == foreign_key.parts.end();
 }
 
+void add_reference(Reference reference, const Index& index, Table& table) {
+  if (reference.parent.schema.empty()) reference.parent.schema = table.name.schema;
+  reference.columns.clear();
+  for (const IndexPart& part : index.parts)
+    reference.columns.push_back(table.columns[part.column].name);
+  if (reference.name.empty()) {
+    const std::string stem = table.name.name + "_ibfk_";
+    unsigned last = 0;
+    for (const Reference& other : table.references) {
+      if (other.name.starts_with(stem))
+        last = std::max(last, parse_number<unsigned>(other.name.substr(stem.size())).value_or(0));
+    }
+    reference.name = stem + std::to_string(last + 1);
+  }
+  table.references.push_back(std::move(reference));
+}
+
 void choose_key(Table& table) {
   std::ranges::sort(table.indexes, {}, &Index::name);
   auto key = std::ranges::find(table.indexes, "PRIMARY", &Index::name);
@@ -75,21 +92,73 @@ void TableDefinition::add_index(IndexDefinition index) {
   indexes.push_back(std::move(index));
 }
 
-void TableDefinition::rename_in_indexes(std::string_view column, const std::string& name) {
-  for (IndexDefinition& index : indexes)
-    for (IndexDefinition::Part& part : index.parts)
-      if (equal_ignoring_case(part.column, column)) part.column = name;
+void TableDefinition::begin_alteration() {
+  for (ColumnDefinition& column : columns) column.former_name = column.name;
+  for (IndexDefinition& index : indexes) index.is_older = true;
 }
 
-void TableDefinition::drop_from_indexes(std::string_view column) {
-  const auto is_it = [&](const auto& part) { return equal_ignoring_case(part.column, column); };
-  for (IndexDefinition& index : indexes) std::erase_if(index.parts, is_it);
+void TableDefinition::end_alteration() {
+  for (IndexDefinition& index : indexes) {
+    if (!std::exchange(index.is_older, false)) continue;
+    for (IndexDefinition::Part& part : index.parts) {
+      auto column = std::ranges::find_if(
+          columns, [&](auto& each) { return equal_ignoring_case(each.former_name, part.column); });
+      // A column that is dropped and added again stays in its indexes.
+      if (column == columns.end()) column = find_column(part.column);
+      const bool stays =
+          column != columns.end() &&
+          (column->former_name.empty() || equal_ignoring_case(column->former_name, part.column));
+      part.column = stays ? column->name : "";
+    }
+    std::erase_if(index.parts, [](const auto& part) { return part.column.empty(); });
+  }
   std::erase_if(indexes,
                 [](auto& index) { return index.parts.empty() && index.sort != Sort::other; });
 }
 
+TableDefinition TableDefinition::of(const Table& table) {
+  const auto value_of = [&](const char* key) {
+    return table.traits.contains(key) ? table.traits.at(key) : "";
+  };
+  TableDefinition definition{
+      .encoding = Encoding{value_of(trait::charset), value_of(trait::collation)}.within({}),
+      .engine = table.has_snapshots ? "innodb" : "myisam",
+      .is_opaque =
+          table.traits.contains(trait::row_end) || table.traits.contains(trait::is_sketch)};
+  for (const Column& column : table.columns) {
+    definition.columns.push_back({column.id,
+                                  column.name,
+                                  column.native_type,
+                                  {column.charset, column.collation},
+                                  column.nullable,
+                                  {},
+                                  Default::of(table, column)});
+    definition.next_column_id = std::max(definition.next_column_id, column.id + 1);
+  }
+  const auto add = [&](const Index& index) {
+    const Sort sort = index.unique ? Sort::unique : Sort::plain;
+    IndexDefinition& added =
+        definition.indexes.emplace_back(index.name == "PRIMARY" ? Sort::primary : sort, index.name);
+    for (const auto& [column, prefix, descending] : index.parts)
+      added.parts.push_back({table.columns[column].name, prefix, descending});
+  };
+  if (!table.is_keyless()) add(table.key);
+  std::ranges::for_each(table.indexes, add);
+  for (const Reference& reference : table.references) {
+    IndexDefinition key{.sort = Sort::foreign_key, .name = reference.name, .reference = reference};
+    for (const std::string& column : reference.columns) key.parts.push_back({column});
+    definition.indexes.push_back(std::move(key));
+  }
+  for (const auto& [key, value] : table.traits) {
+    if (key.starts_with(trait::other_index))
+      definition.indexes.push_back({Sort::other, key.substr(key.find('/') + 1)});
+  }
+  return definition;
+}
+
 Result<Table> TableDefinition::to_table(const TableName& name, LeftBehind& left_behind) const {
   Table table{.name = name, .has_snapshots = engine == "innodb" || engine == "rocksdb"};
+  table.traits = {{trait::charset, encoding.charset}, {trait::collation, encoding.collation}};
   const auto leave = [&](const std::string& sort, const std::string& part) {
     left_behind[sort].push_back(name.text() + (part.empty() ? "" : "." + part));
   };
@@ -103,6 +172,7 @@ Result<Table> TableDefinition::to_table(const TableName& name, LeftBehind& left_
     const Encoding own = has_text ? column.encoding : Encoding();
     table.columns.push_back(
         {column.id, column.name, *type, column.nullable, column.type, own.charset, own.collation});
+    column.initial.store(table.columns.back(), table);
     for (const std::string& sort : column.extras) leave(sort, column.name);
     if (!type->labels.empty()) leave("ENUM and SET rules", column.name);
     if (has_text && (own.collation.empty() || own.collation.ends_with("_ci")))
@@ -113,10 +183,14 @@ Result<Table> TableDefinition::to_table(const TableName& name, LeftBehind& left_
   for (const IndexDefinition& definition : ordered) {
     if (definition.sort == Sort::other) {
       leave("full-text, spatial and expression indexes", definition.name);
+      table.traits[trait::other_index + definition.name] = "";
       continue;
     }
     const Index index = TRY(resolved(definition, table));
-    if (definition.sort == Sort::foreign_key) leave("foreign keys", index.name);
+    if (definition.sort == Sort::foreign_key) {
+      add_reference(definition.reference, index, table);
+      leave("foreign keys", table.references.back().name);
+    }
     if (definition.sort != Sort::foreign_key ||
         std::ranges::none_of(table.indexes, [&](const Index& each) { return serves(each, index); }))
       table.indexes.push_back(index);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/mysql/ddl/defaults.h"
 #include "model/error.h"
 #include "model/table.h"
 
@@ -25,6 +26,8 @@ struct ColumnDefinition {
   Encoding encoding;
   bool nullable = true;
   std::vector<std::string> extras;  // What it has that is not carried over, by LeftBehind's sorts.
+  Default initial;
+  std::string former_name;  // Before the ALTER that is being read. Empty if that adds it.
 };
 
 struct IndexDefinition {
@@ -38,6 +41,8 @@ struct IndexDefinition {
   Sort sort = Sort::plain;
   std::string name;
   std::vector<Part> parts;
+  Reference reference;    // Of a foreign key. Its parent may lack a database.
+  bool is_older = false;  // Than the ALTER that is being read, so it has former names.
 };
 
 struct TableDefinition {
@@ -47,6 +52,12 @@ struct TableDefinition {
   std::string engine = "innodb";
   std::vector<std::string> extras;
   std::uint32_t next_column_id = 1;
+  // A statement has changed rows without logging them, or has done what this cannot describe.
+  bool has_lost_rows = false;
+  bool is_opaque = false;
+
+  // The reverse of to_table, but for the extras.
+  static TableDefinition of(const Table& table);
 
   // These ignore letter case, as the server does.
   std::vector<ColumnDefinition>::iterator find_column(std::string_view name);
@@ -54,8 +65,9 @@ struct TableDefinition {
 
   // One without a name is named as the server would name it.
   void add_index(IndexDefinition index);
-  void rename_in_indexes(std::string_view column, const std::string& name);
-  void drop_from_indexes(std::string_view column);
+  // The clauses of one ALTER all name columns as they were before it.
+  void begin_alteration();
+  void end_alteration();
 
   // As the server's catalog would show it.
   Result<Table> to_table(const TableName& name, LeftBehind& left_behind) const;

@@ -1,5 +1,7 @@
 #include "formats/mysql/ddl/tables.h"
 
+#include <set>
+
 #include "formats/mysql/ddl/columns.h"
 
 namespace rowferry::mysql::ddl {
@@ -30,10 +32,52 @@ bool sees_constraint(const TokenReader& in) {
   return ahead.sees_any({"FOR", "INDEX", "KEY"});
 }
 
+Result<void> read_index_body(TokenReader& in, IndexDefinition index, TableDefinition& table) {
+  if (in.accept("USING")) in.take();
+  const Sort declared = index.sort;
+  if (const auto key = table.find_index("PRIMARY");
+      declared == Sort::primary && key != table.indexes.end() && !key->is_older)
+    return in.error("the table already has a primary key");
+  TRY(in.list([&]() -> Result<void> {
+    if (in.peek().is("(")) {
+      index.sort = Sort::other;
+      return skip_item(in);
+    }
+    IndexDefinition::Part& part = index.parts.emplace_back(TRY(in.name("a column's name")));
+    if (in.accept("(")) {
+      part.prefix = TRY(in.count());
+      TRY(in.expect(")"));
+    }
+    part.descending = in.accept("DESC");
+    in.accept("ASC");
+    if (in.accept_all({"WITHOUT", "OVERLAPS"})) index.sort = Sort::other;
+    return {};
+  }));
+  if (declared == Sort::foreign_key) {
+    TRY(in.expect("REFERENCES"));
+    const std::string constraint = std::exchange(index.reference, TRY(read_parent(in))).name;
+    index.reference.name = constraint;
+  }
+  table.add_index(std::move(index));
+  while (!at_item_end(in)) {
+    if (in.accept_any({"VISIBLE", "INVISIBLE", "IGNORED"}) || in.accept_all({"NOT", "IGNORED"}))
+      continue;
+    const bool is_known =
+        in.accept_all({"WITH", "PARSER"}) ||
+        in.accept_any({"USING", "COMMENT", "KEY_BLOCK_SIZE", "ALGORITHM", "LOCK"});
+    TokenReader ahead = in;
+    if (!is_known) ahead.take();
+    if (!ahead.accept("=") && !is_known) break;
+    in = ahead;
+    in.take();
+  }
+  return {};
+}
+
 Result<void> read_constraint(TokenReader& in, TableDefinition& table) {
   IndexDefinition index;
   if (in.accept("CONSTRAINT") && !in.sees_any({"PRIMARY", "UNIQUE", "FOREIGN", "CHECK"}))
-    index.name = TRY(in.name("a constraint's name"));
+    index.name = index.reference.name = TRY(in.name("a constraint's name"));
   if (in.accept("CHECK")) return read_check(in, table);
   if (in.accept("PERIOD")) return skip_item(in);
   for (const auto& [word, sort] : {std::pair{"PRIMARY", Sort::primary},
@@ -47,6 +91,7 @@ Result<void> read_constraint(TokenReader& in, TableDefinition& table) {
   const bool may_be_there = accept_if_missing(in);
   if (!in.sees_any({"(", "USING"})) {
     std::string name = TRY(in.name("an index's name"));
+    if (index.reference.name.empty() && in.mode().mariadb) index.reference.name = name;
     if (index.name.empty() || index.sort != Sort::foreign_key) index.name = std::move(name);
   }
   if (may_be_there && table.find_index(index.name) != table.indexes.end()) return skip_item(in);
@@ -68,8 +113,10 @@ Result<bool> read_option(TokenReader& in, TableDefinition& table) {
   }
   if (in.accept_all({"WITH", "SYSTEM", "VERSIONING"})) {
     table.extras.emplace_back("row history");
+    table.is_opaque = true;
     return true;
   }
+  if (in.accept_all({"START", "TRANSACTION"})) return true;  // As CREATE ... SELECT is logged.
   // An engine may have options of its own, so any name will do that has an = after it.
   TokenReader ahead = in;
   const Token option = ahead.take();
@@ -81,7 +128,12 @@ Result<bool> read_option(TokenReader& in, TableDefinition& table) {
   if (!option.is_name() || (!ahead.accept("=") && !is_known)) return false;
   in = ahead;
   if (at_item_end(in)) return in.expected("the option's value");
-  if (option.is("ENGINE")) table.engine = lower_case(in.peek().text);
+  if (option.is("ENGINE")) {
+    table.engine = lower_case(in.peek().text);
+    table.is_opaque |= !in.sees_any({"InnoDB", "MyISAM", "Aria", "RocksDB", "MEMORY", "HEAP"}) &&
+                       table.engine != "innodb";
+  }
+  if (option.is("SEQUENCE")) table.is_opaque = true;
   if (option.is("COMMENT") && !in.peek().text.empty()) table.extras.emplace_back("comments");
   in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
   return true;
@@ -96,9 +148,11 @@ class Alteration {
     if (sees_constraint(in_)) return read_constraint(in_, table_);
     const bool may_be_there = accept_if_missing(in_);
     const Token start = in_.peek();
-    if (table_.find_column(start.text) != table_.columns.end()) {
+    if (const auto namesake = table_.find_column(start.text); namesake != table_.columns.end()) {
       if (may_be_there) return skip_item(in_);
-      return in_.error(fmt::format("there is already a column '{}'", start.text));
+      // A later clause may drop or rename an older one.
+      if (namesake->former_name.empty())
+        return in_.error(fmt::format("there is already a column '{}'", start.text));
     }
     if (table_.columns.size() == max_columns) return in_.error("MySQL allows 4096 columns");
     ColumnDefinition column = TRY(read_column(in_, table_));
@@ -112,10 +166,14 @@ class Alteration {
     if (in_.sees_any({"MODIFY", "CHANGE"})) return change(in_.take().is("CHANGE"));
     if (in_.accept("RENAME")) return rename(database, new_name);
     if (in_.accept_all({"CONVERT", "TO"})) return convert();
+    if (in_.accept("ALTER")) return alter_default();
     // These change no column, key or index that we keep.
-    if (in_.sees_any({"ALTER", "DISABLE", "ENABLE", "FORCE", "WITHOUT"})) return skip_item(in_);
-    if (in_.sees_any({"ORDER", "DISCARD", "IMPORT", "TRUNCATE", "COALESCE", "REORGANIZE",
-                      "EXCHANGE", "ANALYZE", "CHECK", "OPTIMIZE", "REBUILD", "REPAIR", "REMOVE"})) {
+    if (in_.sees_any({"DISABLE", "ENABLE", "FORCE", "WITHOUT"})) return skip_item(in_);
+    const bool moves_rows =
+        in_.sees_any({"DISCARD", "IMPORT", "TRUNCATE", "EXCHANGE", "REPAIR", "CONVERT"});
+    if (moves_rows || in_.sees_any({"ORDER", "COALESCE", "REORGANIZE", "ANALYZE", "CHECK",
+                                    "OPTIMIZE", "REBUILD", "REMOVE"})) {
+      table_.has_lost_rows |= moves_rows;
       in_.skip_statement();
       return {};
     }
@@ -126,11 +184,25 @@ class Alteration {
   }
 
  private:
-  Result<std::size_t> existing_column() {
+  Result<std::size_t> existing_column(bool by_former_name = true) {
     const Token name = in_.peek();
-    const auto found = table_.find_column(TRY(in_.name("a column's name")));
+    TRY(in_.name("a column's name"));
+    auto found = std::ranges::find_if(table_.columns, [&](const ColumnDefinition& each) {
+      return by_former_name && equal_ignoring_case(each.former_name, name.text);
+    });
+    if (found == table_.columns.end()) found = table_.find_column(name.text);
     if (found != table_.columns.end()) return std::size_t(found - table_.columns.begin());
     return in_.error(name, fmt::format("there is no column '{}'", name.text));
+  }
+
+  Result<void> alter_default() {
+    if (in_.sees_any({"INDEX", "KEY", "CHECK", "CONSTRAINT"})) return skip_item(in_);
+    in_.accept("COLUMN");
+    if (is_missing_and_may_be()) return skip_item(in_);
+    Default& initial = table_.columns[TRY(existing_column())].initial;
+    if (in_.accept_all({"SET", "DEFAULT"})) initial = TRY(Default::read(in_));
+    if (in_.accept_all({"DROP", "DEFAULT"})) initial = {Default::unknown};
+    return skip_item(in_);
   }
 
   bool is_missing_and_may_be() {
@@ -139,21 +211,29 @@ class Alteration {
 
   Result<void> place(ColumnDefinition column, std::size_t position) {
     if (in_.accept("FIRST")) position = 0;
-    if (in_.accept("AFTER")) position = TRY(existing_column()) + 1;
+    if (in_.accept("AFTER")) position = TRY(existing_column(false)) + 1;
     table_.columns.insert(table_.columns.begin() + std::ptrdiff_t(position), std::move(column));
     return {};
   }
 
+  bool accept_versioning() {
+    const bool found = in_.accept_all({"SYSTEM", "VERSIONING"});
+    table_.is_opaque |= found;
+    return found;
+  }
+
   Result<void> add_some() {
-    if (in_.sees_any({"PARTITION"}) || in_.accept_all({"SYSTEM", "VERSIONING"}))
-      return skip_item(in_);
+    if (accept_versioning() || in_.sees_any({"PARTITION"})) return skip_item(in_);
     in_.accept("COLUMN");
     return in_.peek().is("(") ? in_.list([&] { return add(); }) : add();
   }
 
   Result<void> drop() {
-    if (in_.accept("PARTITION")) in_.skip_statement();
-    if (in_.at_statement_end() || in_.accept_all({"SYSTEM", "VERSIONING"})) return {};
+    if (in_.accept("PARTITION")) {
+      table_.has_lost_rows = true;
+      in_.skip_statement();
+    }
+    if (in_.at_statement_end() || accept_versioning()) return {};
     if (in_.accept_all({"PRIMARY", "KEY"}))
       return drop_index(in_, {.text = "PRIMARY"}, true, table_);
     const bool is_foreign = in_.accept_all({"FOREIGN", "KEY"});
@@ -161,17 +241,18 @@ class Alteration {
     if (is_foreign || is_constraint || in_.accept_any({"INDEX", "KEY"})) {
       const bool may_be_missing = accept_if_there(in_) || is_constraint;
       const Token name = in_.take();
-      // The index that a foreign key has made stays, but whether it made one is not known here.
       const auto is_it = [&](const IndexDefinition& index) {
-        return index.sort == Sort::foreign_key && equal_ignoring_case(index.name, name.text);
+        return index.sort == Sort::foreign_key &&
+               equal_ignoring_case(index.reference.name, name.text);
       };
       if ((is_foreign || is_constraint) && std::erase_if(table_.indexes, is_it) > 0) return {};
+      // The server may have named it otherwise than we have.
+      table_.is_opaque |= is_foreign && !may_be_missing;
       return is_foreign ? Result<void>() : drop_index(in_, name, may_be_missing, table_);
     }
     in_.accept("COLUMN");
     if (is_missing_and_may_be()) return skip_item(in_);
     const auto column = table_.columns.begin() + std::ptrdiff_t(TRY(existing_column()));
-    table_.drop_from_indexes(column->name);
     table_.columns.erase(column);
     in_.accept_any({"RESTRICT", "CASCADE"});
     return {};
@@ -187,7 +268,11 @@ class Alteration {
     table_.columns.erase(table_.columns.begin() + std::ptrdiff_t(position));
     ColumnDefinition column = TRY(read_column(in_, table_));
     column.id = old.id;
-    table_.rename_in_indexes(old.name, column.name);
+    column.former_name = old.former_name;
+    // It may be worked out anew, or have its zeros numbered.
+    table_.has_lost_rows |=
+        column.initial.sort == Default::generated ||
+        (column.initial.sort == Default::counted && old.initial.sort != Default::counted);
     return place(std::move(column), position);
   }
 
@@ -195,8 +280,7 @@ class Alteration {
     if (in_.accept("COLUMN")) {
       ColumnDefinition& column = table_.columns[TRY(existing_column())];
       TRY(in_.expect("TO"));
-      const std::string old = std::exchange(column.name, TRY(in_.name("a column's name")));
-      table_.rename_in_indexes(old, column.name);
+      column.name = TRY(in_.name("a column's name"));
       return {};
     }
     if (in_.accept_any({"INDEX", "KEY"})) {
@@ -218,6 +302,7 @@ class Alteration {
     }
     table_.encoding = given.within(table_.encoding);
     for (ColumnDefinition& column : table_.columns) column.encoding = table_.encoding;
+    table_.is_opaque = true;  // A TEXT may become a MEDIUMTEXT.
     return {};
   }
 
@@ -227,42 +312,27 @@ class Alteration {
 
 }  // namespace
 
-Result<void> read_index_body(TokenReader& in, IndexDefinition index, TableDefinition& table) {
+Result<void> read_index(TokenReader& in,
+                        const std::function<Result<TableDefinition*>()>& take_table) {
+  IndexDefinition index{in.peek().is("INDEX") ? Sort::plain : Sort::other};
+  if (in.accept("UNIQUE")) index.sort = Sort::unique;
+  in.accept_any({"FULLTEXT", "SPATIAL", "VECTOR"});
+  TRY(in.expect("INDEX"));
+  const bool may_be_there = accept_if_missing(in);
+  index.name = TRY(in.name("an index's name"));
   if (in.accept("USING")) in.take();
-  const Sort declared = index.sort;
-  if (declared == Sort::primary && table.find_index("PRIMARY") != table.indexes.end())
-    return in.error("the table already has a primary key");
-  TRY(in.list([&]() -> Result<void> {
-    if (in.peek().is("(")) {
-      index.sort = Sort::other;
-      return skip_item(in);
-    }
-    IndexDefinition::Part& part = index.parts.emplace_back(TRY(in.name("a column's name")));
-    if (in.accept("(")) {
-      part.prefix = TRY(in.count());
-      TRY(in.expect(")"));
-    }
-    part.descending = in.accept("DESC");
-    in.accept("ASC");
-    if (in.accept_all({"WITHOUT", "OVERLAPS"})) index.sort = Sort::other;
-    return {};
-  }));
-  table.add_index(std::move(index));
-  if (declared == Sort::foreign_key)
-    return in.expect("REFERENCES").and_then([&] { return read_reference(in); });
-  while (!at_item_end(in)) {
-    if (in.accept_any({"VISIBLE", "INVISIBLE", "IGNORED"}) || in.accept_all({"NOT", "IGNORED"}))
-      continue;
-    const bool is_known =
-        in.accept_all({"WITH", "PARSER"}) ||
-        in.accept_any({"USING", "COMMENT", "KEY_BLOCK_SIZE", "ALGORITHM", "LOCK"});
-    TokenReader ahead = in;
-    if (!is_known) ahead.take();
-    if (!ahead.accept("=") && !is_known) break;
-    in = ahead;
-    in.take();
+  TRY(in.expect("ON"));
+  TableDefinition& table = *TRY(take_table());
+  if (const auto namesake = table.find_index(index.name); namesake != table.indexes.end()) {
+    if (may_be_there) return skip_item(in);
+    table.indexes.erase(namesake);  // OR REPLACE.
   }
-  return {};
+  return read_index_body(in, std::move(index), table);
+}
+
+TableDefinition like(TableDefinition table) {
+  std::erase_if(table.indexes, [](auto& each) { return each.sort == Sort::foreign_key; });
+  return table;
 }
 
 Result<void> drop_index(const TokenReader& in, const Token& name, bool may_be_missing,
@@ -291,12 +361,21 @@ Result<TableDefinition> read_table(TokenReader& in, const Encoding& of_database)
 Result<std::optional<TableName>> read_alterations(TokenReader& in, TableDefinition& table,
                                                   std::string_view database) {
   std::optional<TableName> new_name;
+  if (in.accept("WAIT")) in.take();
+  in.accept("NOWAIT");
+  table.begin_alteration();
   while (!in.at_statement_end()) {
     TRY(Alteration(in, table).any(database, new_name));
     if (!in.accept(",") && !in.sees_any({"PARTITION", "REMOVE"})) break;
   }
   if (table.columns.empty()) return in.error("the table is left with no column");
-  for (ColumnDefinition& column : table.columns) settle(column, table.encoding);
+  table.end_alteration();
+  std::set<std::string> names;
+  for (ColumnDefinition& column : table.columns) {
+    if (!names.insert(lower_case(column.name)).second)
+      return in.error(fmt::format("there is already a column '{}'", column.name));
+    settle(column, table.encoding);
+  }
   return new_name;
 }
 

@@ -1,0 +1,243 @@
+#include "connectors/mysql/log/binary_log.h"
+
+#include <algorithm>
+#include <ranges>
+#include <thread>
+
+#include "connectors/mysql/log/search.h"
+#include "connectors/mysql/log/server_feed.h"
+#include "connectors/mysql/log/server_informant.h"
+#include "connectors/mysql/log/settings.h"
+#include "connectors/mysql/log/stream.h"
+
+namespace rowferry::mysql {
+namespace {
+
+using std::chrono_literals::operator""us;
+
+constexpr std::chrono::seconds patience_with_commits{30};
+
+// @@global.gtid_owned is like "uuid:7#21:9#22,uuid2:tag:1#23", where # names the owning thread.
+std::string without_owners(std::string_view owned) {
+  std::string gtids;
+  bool in_owner = false;
+  for (const char letter : owned) {
+    in_owner = letter == '#' || (in_owner && letter >= '0' && letter <= '9');
+    if (!in_owner && letter != '\'' && letter != '\\') gtids += letter;
+  }
+  return gtids;
+}
+
+Result<void> required(const Findings& findings) {
+  const auto failed = std::ranges::find(findings, Finding::Level::failure, &Finding::level);
+  if (failed == findings.end()) return {};
+  return Failure(Error{Fault::usage, failed->message, failed->fix});
+}
+
+Failure from_another_log(const Place& place) {
+  return fail(Fault::unsafe, "the job's position {} is not in this server's binary log",
+              place.text())
+      .hint(
+          "the URL leads to another server, or its log was reset: use the right server, or "
+          "start over with --recopy '*.*'");
+}
+
+}  // namespace
+
+Result<void> BinaryLog::check_access() {
+  TRY(required({TRY(examine_log_is_on(server_, TRY(Platform::of(server_))))}));
+  const Result<Position> readable = head();
+  if (readable) return {};
+  if (readable.error().fault != Fault::refused) return Failure(readable.error());
+  return within("cannot read the binary log", readable.error())
+      .hint("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {};", server_.account());
+}
+
+Result<void> BinaryLog::check_settings(const std::vector<TableName>& tables) {
+  const Platform platform = TRY(Platform::of(server_));
+  TRY(required(TRY(examine_log_format(server_, platform))));
+  return required(TRY(examine_log_coverage(server_, TRY(status()), tables)));
+}
+
+Result<void> BinaryLog::check_position(const Position& position) {
+  const LogPosition decoded = TRY(LogPosition::decode(position));
+  const TextRows files = TRY(server_.query("SHOW BINARY LOGS"));
+  for (const Place& place : {decoded.at, decoded.read_from()}) {
+    const auto file =
+        std::ranges::find(files, place.file, [](const TextRow& row) { return row[0]; });
+    if (file == files.end() && !files.empty() && place < Place{files.front()[0]}) {
+      return fail(Fault::expired, "the binary log at {} has been purged; the oldest file is {}",
+                  place.text(), files.front()[0])
+          .hint(
+              "changes were missed: copy again with --recopy '*.*', and keep the log for longer "
+              "(binlog_expire_logs_seconds)");
+    }
+    if (file == files.end() || place.offset > parse_number<std::uint64_t>((*file)[1]) ||
+        place.file_time != TRY(file_time(place.file))) {
+      return from_another_log(place);
+    }
+  }
+  return {};
+}
+
+Result<void> BinaryLog::check_portable() {
+  if (TRY(has_gtids(server_))) return {};
+  return fail(Fault::usage, "the source has GTIDs off")
+      .hint("`rowferry check` shows how to turn them on");
+}
+
+Result<Position> BinaryLog::locate(const Start& start) {
+  if (start.time) return position_at(TRY(find_time(server_, *start.time)));
+  const std::string& text = start.position;
+  if (const std::optional<binlog::GtidSet> gtids = binlog::GtidSet::parse(text)) {
+    TRY(check_portable());
+    return position_at(TRY(find_gtids(server_, *gtids, gtids->is_lone())));
+  }
+  const std::size_t colon = text.rfind(':');
+  const std::optional<std::uint64_t> offset = parse_number<std::uint64_t>(text.substr(colon + 1));
+  if (colon != std::string::npos && offset)
+    return position_at(TRY(find_offset(server_, {text.substr(0, colon), *offset})));
+  return fail(Fault::usage, "'{}' is not a position", text)
+      .hint("give FILE:OFFSET, as in binlog.000007:157, or a set of GTIDs");
+}
+
+Result<Position> BinaryLog::relocate(const Position& position) {
+  const LogPosition theirs = TRY(LogPosition::decode(position));
+  const std::optional<binlog::GtidSet> gtids = theirs.gtids.and_then(binlog::GtidSet::parse);
+  if (theirs.undecided_since)
+    return fail(Fault::unsafe, "an XA transaction was undecided at the job's position");
+  if (!gtids || !TRY(has_gtids(server_)))
+    return fail(Fault::unsafe, "the job's position cannot be found there without GTIDs");
+  Result<Place> ours = find_gtids(server_, *gtids, false);
+  if (!ours) {
+    // A replica that is not promoted yet may still be catching up.
+    if (ours.error().fault == Fault::unsafe && server_.is_read_only())
+      ours.error().fault = Fault::unreachable;
+    return Failure(ours.error());
+  }
+  ours->file_time = TRY(file_time(ours->file));
+  return LogPosition{.at = *ours}.encode();
+}
+
+Result<TextRow> BinaryLog::status() {
+  const bool renamed = !server_.is_mariadb() && server_.version() >= 80200;
+  const TextRows rows =
+      TRY(server_.query(renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS"));
+  if (rows.empty()) return fail(Fault::unsafe, "the server has stopped writing its binary log");
+  return rows.front();
+}
+
+Result<Position> BinaryLog::head() {
+  const TextRow now = TRY(status());
+  return position_at(now[0], now[1]);
+}
+
+Result<Position> BinaryLog::mark() {
+  if (server_.is_mariadb()) return TRY(open_snapshot(*TRY(server_.connect(server_.stop())))).low;
+  // MySQL logs a transaction before it shows it, so its position runs ahead of a snapshot.
+  const TextRow now = TRY(status());
+  TRY(wait_for_commits_in_flight());
+  return position_at(now[0], now[1]);
+}
+
+Result<void> BinaryLog::wait_for_commits_in_flight() {
+  const auto owned_now = [&]() -> Result<std::string> {
+    return without_owners(TRY(server_.query("SELECT @@global.gtid_owned"))[0][0]);
+  };
+  const auto deadline = std::chrono::steady_clock::now() + patience_with_commits;
+  const std::string awaited = TRY(owned_now());
+  bool gtids_done = awaited.empty();
+  bool anonymous_done = false;
+  for (auto pause = std::chrono::microseconds(0);; pause = std::min(pause + 20us, 2000us)) {
+    if (!gtids_done) {
+      gtids_done =
+          TRY(server_.query(fmt::format("SELECT GTID_SUBSET('{0}', GTID_SUBTRACT('{0}', '{1}'))",
+                                        awaited, TRY(owned_now()))))[0][0] == "1";
+    }
+    if (!anonymous_done) {
+      const TextRows count =
+          TRY(server_.query("SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'"));
+      anonymous_done = !count.empty() && count[0][1] == "0";
+    }
+    if (gtids_done && anonymous_done) return {};
+    if (std::chrono::steady_clock::now() > deadline) {
+      return fail(Fault::unsafe,
+                  "no safe start position was found in {} seconds, as commits were "
+                  "always in flight",
+                  patience_with_commits.count())
+          .hint("{}", anonymous_done
+                          ? "look for a transaction that is stuck committing"
+                          : "turn GTIDs on (gtid_mode=ON), or start at a quieter moment");
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+Result<Window> BinaryLog::open_snapshot(Connection& connection) {
+  constexpr std::string_view start = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
+  if (!server_.is_mariadb()) {
+    const Position low = TRY(mark());
+    TRY(connection.execute(start));
+    return Window{low, TRY(head())};
+  }
+  TRY(connection.execute(start));
+  const TextRows found = TRY(connection.query("SHOW SESSION STATUS LIKE 'binlog\\_snapshot\\_%'"));
+  if (found.size() != 2)
+    return fail(Fault::unsafe, "the server does not say where its snapshot is");
+  const Position exact = TRY(position_at(found[0][1], found[1][1]));
+  return Window{exact, exact};
+}
+
+Result<Position> BinaryLog::position_at(const std::string& file, std::string_view offset) {
+  const std::optional<std::uint64_t> number = parse_number<std::uint64_t>(offset);
+  if (!number) return fail(Fault::corrupt, "the server gave '{}' as an offset in its log", offset);
+  return position_at({file, *number});
+}
+
+Result<Position> BinaryLog::position_at(Place place) {
+  place.file_time = TRY(file_time(place.file));
+  return LogPosition{std::move(place)}.encode();
+}
+
+Result<std::uint32_t> BinaryLog::file_time(const std::string& file) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = file_times_.find(file); known != file_times_.end()) return known->second;
+  return file_times_[file] = TRY(time_of_file(server_, file));
+}
+
+bool BinaryLog::covers(const Position& later, const Position& earlier) const {
+  const Result<LogPosition> left = LogPosition::decode(later);
+  const Result<LogPosition> right = LogPosition::decode(earlier);
+  return left && right && left->at >= right->at;
+}
+
+std::string BinaryLog::describe(const Position& position) const {
+  const Result<LogPosition> decoded = LogPosition::decode(position);
+  return decoded ? decoded->at.text() : position.token;
+}
+
+Result<bool> BinaryLog::is_same_text(const Column& column, std::string_view left,
+                                     std::string_view right) {
+  const auto typed = [&](std::string_view text) {
+    return fmt::format("CONVERT(_utf8mb4 X'{}' USING {}){}", to_hex(text), quote(column.charset),
+                       column.collation.empty() ? "" : " COLLATE " + quote(column.collation));
+  };
+  return TRY(server_.query(fmt::format("SELECT {} = {}", typed(left), typed(right)))).at(0).at(0) ==
+         "1";
+}
+
+Result<std::unique_ptr<EventStream>> BinaryLog::follow(Following following, std::stop_token stop) {
+  std::unique_ptr<FollowedTables> tables =
+      TRY(FollowedTables::of(make_informant(server_), following));
+  const LogPosition& start = tables->start();
+  std::optional<binlog::GtidSet> gtids = start.gtids.and_then(binlog::GtidSet::parse);
+  // Finding them takes a moment, which only a stream that is here to stay is worth.
+  if (!gtids && following.newcomers && TRY(has_gtids(server_))) {
+    TRY(mark());
+    gtids = TRY(gtids_before(server_, start.at));
+  }
+  std::unique_ptr<EventFeed> feed = TRY(ServerFeed::open(server_, start.read_from(), true, stop));
+  return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_);
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "connectors/mysql/log/position.h"
+#include "connectors/mysql/server.h"
+#include "model/source.h"
+#include "state/spool.h"
+
+namespace rowferry::mysql {
+
+// Positions in the binary log, and how they relate to snapshots. docs/consistency.md has the rules.
+class BinaryLog final : public Log {
+ public:
+  BinaryLog(Server& server, SpoolSpace& spool) : server_(server), spool_(spool) {}
+
+  // Fails unless the log is on and this account may read it.
+  Result<void> check_access();
+
+  // The row of SHOW BINARY LOG STATUS.
+  Result<TextRow> status();
+  Result<Window> open_snapshot(Connection& connection);
+
+  Result<void> check_settings(const std::vector<TableName>& tables) override;
+  Result<void> check_position(const Position& position) override;
+  Result<void> check_portable() override;
+  Result<Position> locate(const Start& start) override;
+  Result<Position> relocate(const Position& position) override;
+  Result<Position> mark() override;
+  Result<Position> head() override;
+  bool covers(const Position& later, const Position& earlier) const override;
+  std::string describe(const Position& position) const override;
+  Result<bool> is_same_text(const Column& column, std::string_view left,
+                            std::string_view right) override;
+  Result<std::unique_ptr<EventStream>> follow(Following following, std::stop_token stop) override;
+
+ private:
+  Result<void> wait_for_commits_in_flight();
+  Result<Position> position_at(const std::string& file, std::string_view offset);
+  Result<Position> position_at(Place place);
+  Result<std::uint32_t> file_time(const std::string& file);
+
+  Server& server_;
+  SpoolSpace& spool_;
+  std::mutex mutex_;
+  std::map<std::string, std::uint32_t> file_times_;  // Guarded by the mutex.
+};
+
+}  // namespace rowferry::mysql

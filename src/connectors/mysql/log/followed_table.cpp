@@ -1,0 +1,60 @@
+#include "connectors/mysql/log/followed_table.h"
+
+#include "formats/mysql/definitions.h"
+
+namespace rowferry::mysql {
+namespace {
+
+std::optional<std::size_t> number_in(const Table& table, const std::string& key) {
+  const auto found = table.traits.find(key);
+  return found == table.traits.end() ? std::nullopt : parse_number<std::size_t>(found->second);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<FollowedTable>> FollowedTable::of(Informant& informant, Table table,
+                                                         std::optional<Place> from,
+                                                         Purpose purpose) {
+  binlog::TableFacts facts = TRY(informant.facts_about(std::move(table)));
+  facts.hidden_columns = number_in(facts.table, trait::hidden_columns).value_or(0);
+  facts.lists_json_edits = purpose == Purpose::publish;
+  facts.row_end = number_in(facts.table, trait::row_end);
+  return std::make_unique<FollowedTable>(std::move(facts), std::move(from));
+}
+
+bool FollowedTable::set_layout(std::string_view layout) {
+  if (layout == layout_) return false;
+  layout_ = layout;
+  decoder_.reset();
+  return true;
+}
+
+Result<void> FollowedTable::check_layout() {
+  if (!decoder_) decoder_.emplace(TRY(binlog::RowDecoder::of(facts_, layout_)));
+  return {};
+}
+
+Result<void> FollowedTable::decode(const binlog::RowsEvent& event, Batch& batch) {
+  const Result<void> checked = check_layout();
+  return decoder_ ? decoder_->decode(event, batch) : checked;
+}
+
+std::optional<Batch> FollowedTable::with_defaults(const Batch& rows) const {
+  std::vector<std::optional<std::string>> defaults;
+  defaults.reserve(table().columns.size());
+  for (const Column& column : table().columns)
+    defaults.push_back(ddl::Default::of(table(), column).cell(column));
+  Batch whole(rows.table());
+  for (const Row row : rows) {
+    whole.begin_row(row.op());
+    for (auto fill = defaults.begin(); const Cell cell : row) {
+      const std::optional<std::string>& usual = *fill++;
+      if (cell.is_absent() && !usual) return std::nullopt;
+      whole.add_cell(cell.is_absent() && usual ? Cell(usual->data()) : cell);
+    }
+    whole.end_row();
+  }
+  return whole;
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <unordered_map>
+
+#include "connectors/mysql/log/followed_table.h"
+
+namespace rowferry::mysql {
+
+// The tables that one stream reads, each as it is at the stream's place.
+class FollowedTables {
+ public:
+  static Result<std::unique_ptr<FollowedTables>> of(std::unique_ptr<Informant> informant,
+                                                    const Following& following);
+  FollowedTables(std::unique_ptr<Informant> informant, const Following& following)
+      : informant_(std::move(informant)),
+        purpose_(following.purpose),
+        newcomers_(following.newcomers) {}
+
+  Informant& informant() { return *informant_; }
+  Purpose purpose() const { return purpose_; }
+  // The earliest position of any table, and where reading must begin for all of them.
+  const LogPosition& start() const { return start_; }
+
+  // The same for names that the server takes for the same.
+  std::string key_of(std::string_view database, std::string_view table) const;
+  FollowedTable* find(std::string_view database, std::string_view table);
+  FollowedTable* find(const TableName& name) { return find(name.schema, name.name); }
+  std::vector<FollowedTable*> in_database(std::string_view database);
+
+  // Whether the job wants this table's rows from a transaction that ends at `end`.
+  bool wants(TableId table, const Place& end) const { return end > from_.at(table); }
+  // See Subscription::doubtful_until.
+  bool is_doubtful(TableId table, const Place& place) const {
+    return doubtful_until_.contains(table) && place <= doubtful_until_.at(table);
+  }
+  bool chooses(const TableName& name) const;
+  // Whether a table that gets this name at `place` joins the job.
+  bool admits(const TableName& name, const Place& place) const {
+    return place > admit_after_ && chooses(name);
+  }
+  // Whether a statement that names only this database could write to a table that is wanted.
+  bool cares_about(std::string_view database, const Place& place);
+
+  // After these, pointers to the table are dead, and the links between tables are out of date.
+  // A table with no id gets one.
+  Result<FollowedTable*> put(Table table);
+  void erase(const TableName& name) { tables_.erase(key_of(name.schema, name.name)); }
+  // Finds each table's children, and adds the parents that are not the job's.
+  Result<void> link();
+
+  // The table of a table map, or null. For publishing it may have to be defined first, which is
+  // added to `changes`.
+  Result<FollowedTable*> map(const binlog::TableMap& map, const Place& place,
+                             std::vector<TableChange>& changes);
+
+ private:
+  Result<FollowedTable*> add(Table table, std::optional<Place> from);
+  Result<Table> define(const binlog::TableMap& map, const Place& place);
+
+  std::unique_ptr<Informant> informant_;
+  Purpose purpose_;
+  std::optional<Newcomers> newcomers_;
+  Place admit_after_;
+  LogPosition start_;
+  std::map<std::string, std::unique_ptr<FollowedTable>> tables_;  // By key_of.
+  std::unordered_map<TableId, Place> from_;
+  std::unordered_map<TableId, Place> doubtful_until_;
+};
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "connectors/mysql/log/followed_tables.h"
+
+namespace rowferry::mysql {
+
+// Applies the log's DDL to the followed tables, so that each event is read with the table as it was
+// then. What comes of it is stored with the job's position.
+class SchemaHistory {
+ public:
+  explicit SchemaHistory(FollowedTables& tables) : tables_(tables) {}
+
+  // What the statement, which ends at `place`, has done to the job's tables. Fails if it is about
+  // one of them and cannot be understood.
+  Result<std::vector<TableChange>> apply(const Statement& statement, const binlog::Query& query,
+                                         const Place& place);
+
+ private:
+  FollowedTables& tables_;
+  std::map<std::string, ddl::Encoding> databases_;  // Those whose DDL we have seen.
+};
+
+}  // namespace rowferry::mysql

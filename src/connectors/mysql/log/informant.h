@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/mysql/log/position.h"
+#include "formats/binlog/row_decoder.h"
+#include "formats/mysql/ddl/table_definition.h"
+#include "formats/mysql/statement.h"
+
+namespace rowferry::mysql {
+
+// Knows what the log leaves unsaid. For one thread at a time.
+class Informant {
+ public:
+  virtual ~Informant() = default;
+
+  virtual bool is_mariadb() const = 0;
+  // Whether letter case counts for nothing in the names of databases and tables.
+  virtual bool folds_names() const = 0;
+  // A name from a statement, as the server stores it.
+  virtual Result<std::string> stored_name(const std::string& typed) = 0;
+
+  virtual Result<ddl::Encoding> encoding_of_collation(unsigned id) = 0;
+  // Null if it is not known.
+  virtual Result<const Charset*> charset(const std::string& name) = 0;
+  virtual Result<binlog::TableFacts> facts_about(Table table) = 0;
+
+  // These are of the present, which the log may not have reached.
+  virtual Result<ddl::Encoding> encoding_of_database(const std::string& name) = 0;
+  virtual Result<std::optional<Table>> table(const TableName& name) = 0;
+  // None as well if a statement after `place` has named it.
+  virtual Result<std::optional<Table>> table_at(const TableName& name, const Place& place) = 0;
+
+  // Turns the query's text into UTF-8, which the statement then borrows.
+  Result<Statement> read(binlog::Query& query);
+};
+
+}  // namespace rowferry::mysql

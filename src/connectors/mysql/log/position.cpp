@@ -1,0 +1,59 @@
+#include "connectors/mysql/log/position.h"
+
+#include <ranges>
+#include <vector>
+
+#include "model/text.h"
+
+// A position is its version, then a file, offset and time for each place, then perhaps
+// the GTIDs, joined by slashes.
+namespace rowferry::mysql {
+namespace {
+
+constexpr std::string_view version = "1";
+
+std::optional<Place> to_place(std::span<const std::string_view> fields) {
+  const auto offset = parse_number<std::uint64_t>(fields[1]);
+  const auto time = parse_number<std::uint32_t>(fields[2]);
+  if (!offset || !time) return std::nullopt;
+  return Place{std::string(fields[0]), *offset, *time};
+}
+
+}  // namespace
+
+std::uint64_t Place::file_number() const {
+  return parse_number<std::uint64_t>(std::string_view(file).substr(file.rfind('.') + 1))
+      .value_or(0);
+}
+
+std::strong_ordering Place::operator<=>(const Place& other) const {
+  if (file == other.file) return offset <=> other.offset;
+  return std::pair(file_number(), std::string_view(file)) <=>
+         std::pair(other.file_number(), std::string_view(other.file));
+}
+
+Position LogPosition::encode() const {
+  std::string token = fmt::format("{}/{}/{}/{}", version, at.file, at.offset, at.file_time);
+  if (const auto& since = undecided_since)
+    token += fmt::format("/{}/{}/{}", since->file, since->offset, since->file_time);
+  if (gtids) token.append(1, '/').append(*gtids);
+  return {std::move(token)};
+}
+
+Result<LogPosition> LogPosition::decode(const Position& position) {
+  std::vector<std::string_view> fields;
+  for (const auto field : std::views::split(position.token, '/')) fields.emplace_back(field);
+  std::optional<std::string> gtids;
+  if (fields.size() % 3 == 2) {
+    gtids = fields.back();
+    fields.pop_back();
+  }
+  if ((fields.size() == 4 || fields.size() == 7) && fields[0] == version) {
+    const std::optional<Place> at = to_place(std::span(fields).subspan(1));
+    const std::optional<Place> since = to_place(std::span(fields).last(3));
+    if (at && since) return LogPosition{*at, fields.size() == 7 ? since : std::nullopt, gtids};
+  }
+  return fail(Fault::corrupt, "'{}' is not a position in a binary log", position.token);
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,179 @@
+#include "connectors/mysql/log/revision.h"
+
+#include "connectors/mysql/log/cascades.h"
+#include "formats/mysql/ddl/effects.h"
+#include "formats/mysql/definitions.h"
+
+namespace rowferry::mysql {
+namespace {
+
+using Rows = TableChange::Rows;
+
+TableChange unknown(TableId id, std::string reason) {
+  return {.id = id, .rows = Rows::unknown, .reason = std::move(reason)};
+}
+
+// The server renames the constraints that it has named after their table.
+void rename(Table& table, const TableName& name) {
+  const std::string stem = table.name.name + "_ibfk_";
+  for (Reference& reference : table.references)
+    if (reference.name.starts_with(stem))
+      reference.name.replace(0, table.name.name.size(), name.name);
+  table.name = name;
+}
+
+}  // namespace
+
+// Their foreign keys may already have the names that this statement gives.
+void Revision::doubt_children(const FollowedTable& parent) {
+  for (const FollowedTable::Child& child : parent.children) {
+    const TableId id = child.table->table().id;
+    if (tables_.is_doubtful(id, place_))
+      lost_.try_emplace(id, "its parent was changed while it was copied");
+  }
+}
+
+Revision::Draft Revision::take(const TableName& name, bool matters_to_children) {
+  if (auto held = drafts_.extract(tables_.key_of(name.schema, name.name)))
+    return std::move(held.mapped());
+  const FollowedTable* const table = tables_.find(name);
+  if (table == nullptr || taken_.contains(table)) return {};
+  if (matters_to_children) doubt_children(*table);
+  if (table->is_active(place_)) return {*taken_.insert(table).first};
+  // Its definition is of a later time, so cascades from it may have been misread.
+  if (matters_to_children) cascades_from(*table, nullptr, place_, lost_);
+  if (matters_to_children && !table->from()) outsiders_.push_back(name);
+  return {};
+}
+
+Revision::Draft& Revision::put(const TableName& name, Draft draft) {
+  draft.name = name;
+  return drafts_[tables_.key_of(name.schema, name.name)] = std::move(draft);
+}
+
+Revision::Draft& Revision::edit(const TableName& name) {
+  Draft draft = take(name, false);
+  return draft.was != nullptr ? put(name, std::move(draft)) : unused_;
+}
+
+Result<Table> Revision::table_of(const Draft& draft) {
+  const Table* const was = draft.was != nullptr ? &draft.was->table() : nullptr;
+  Table table = was != nullptr ? *was : Table{.name = draft.name};
+  if (draft.definition) {
+    LeftBehind ignored;
+    table = TRY(draft.definition->to_table(table.name, ignored));
+    table.id = was != nullptr ? was->id : 0;
+    Informant& informant = tables_.informant();
+    for (auto& reference : table.references)
+      reference.parent = {TRY(informant.stored_name(reference.parent.schema)),
+                          TRY(informant.stored_name(reference.parent.name))};
+    if (draft.is_presumed || (was != nullptr && was->traits.contains(trait::encoding_is_presumed)))
+      table.traits[trait::encoding_is_presumed] = "";
+    // Any unique index may have its hash in a hidden column.
+    if (informant.is_mariadb())
+      table.traits[trait::hidden_columns] =
+          std::to_string(1 + std::ranges::count(table.indexes, true, &Index::unique));
+  }
+  rename(table, draft.name);
+  return table;
+}
+
+Result<TableChange> Revision::outcome_of(const Draft& draft) {
+  const TableId id = draft.was != nullptr ? draft.was->table().id : 0;
+  const std::optional<ddl::TableDefinition>& definition = draft.definition;
+  if (tables_.is_doubtful(id, place_)) return unknown(id, "it was changed while it was copied");
+  if (definition ? definition->is_opaque : id == 0)
+    return unknown(id, "its statement does not say all that it is now");
+  Result<Table> table = table_of(draft);
+  if (!table)
+    return table.error().fault == Fault::usage
+               ? Result<TableChange>(unknown(id, table.error().message))
+               : Failure(table.error());
+  if (id == 0 || draft.is_emptied) return TableChange{id, *std::move(table), Rows::none};
+  TableChange change = ddl::effect_on_rows(draft.was->table(), *table, is_strict_);
+  if (!draft.lost.empty()) change.reason = draft.lost;
+  if (definition && definition->has_lost_rows)
+    change.reason = "a statement has changed its rows without logging them";
+  if (!change.reason.empty()) change.rows = Rows::unknown;
+  return change;
+}
+
+// A foreign key follows its parent's name, and those of the parent's columns.
+bool Revision::mend(Reference& reference) {
+  const FollowedTable* const parent = tables_.find(reference.parent);
+  const auto draft =
+      std::ranges::find_if(drafts_, [&](const auto& each) { return each.second.was == parent; });
+  if (parent == nullptr || draft == drafts_.end()) return false;
+  const Reference before = reference;
+  const std::optional<Table>& now = changed_.at(parent).table;
+  reference.parent = draft->second.name;
+  for (std::string& name : reference.parent_columns) {
+    const std::optional<std::size_t> found = parent->table().find_column(name);
+    const Column* const column =
+        found && now ? now->counterpart(parent->table().columns[*found]) : nullptr;
+    if (column != nullptr) name = column->name;
+  }
+  return reference != before;
+}
+
+void Revision::mend_references() {
+  std::set<const FollowedTable*> children;
+  for (const FollowedTable* const parent : taken_) {
+    for (const FollowedTable::Child& child : parent->children)
+      if (child.table->is_active(place_)) children.insert(child.table);
+  }
+  for (const FollowedTable* const child : children) {
+    TableChange change = changed_.contains(child) ? changed_.at(child)
+                                                  : TableChange{child->table().id, child->table()};
+    if (!change.table) continue;
+    bool is_mended = false;
+    for (Reference& reference : change.table->references) is_mended |= mend(reference);
+    if (is_mended) changed_[child] = std::move(change);
+  }
+}
+
+Result<void> Revision::install() {
+  std::vector<TableName> old_names = outsiders_;
+  for (const auto& [table, change] : changed_) old_names.push_back(table->table().name);
+  for (auto& [table, change] : std::exchange(changed_, {})) arrived_.push_back(std::move(change));
+  for (const TableName& name : old_names) tables_.erase(name);
+  for (TableChange& change : arrived_) {
+    if (!change.table) continue;
+    change.id = change.table->id = TRY(tables_.put(*change.table))->table().id;
+  }
+  return arrived_.empty() && old_names.empty() ? Result<void>() : tables_.link();
+}
+
+Result<std::vector<TableChange>> Revision::finish() {
+  for (const FollowedTable* const table : taken_) changed_[table] = {table->table().id};
+  for (const auto& [key, draft] : drafts_) {
+    const FollowedTable* const holder = tables_.find(draft.name);
+    if (holder != nullptr && holder != draft.was) doubt_children(*holder);
+    // The job has the table that has this name at some later place.
+    const bool is_reserved = holder != nullptr && holder->from() && !taken_.contains(holder);
+    if (draft.was == nullptr) {
+      if (is_reserved || !tables_.admits(draft.name, place_)) continue;
+      arrived_.push_back(TRY(outcome_of(draft)));
+    } else if (is_reserved) {
+      changed_[draft.was] =
+          unknown(draft.was->table().id, "it was renamed while the job's tables were listed");
+    } else if (holder == draft.was || tables_.chooses(draft.name)) {
+      changed_[draft.was] = TRY(outcome_of(draft));
+    }
+  }
+  mend_references();
+  for (const auto& [key, draft] : drafts_) {
+    if (draft.was != nullptr) continue;
+    // Where a stranger takes the place of one that is gone, the target keeps the old rows
+    // meanwhile.
+    const auto holder = changed_.find(tables_.find(draft.name));
+    if (holder != changed_.end() && !holder->second.table && !draft.definition)
+      holder->second = unknown(holder->second.id, "another table has taken its name");
+  }
+  TRY(install());
+  for (auto& [id, reason] : lost_)
+    if (tables_.wants(id, place_)) arrived_.push_back(unknown(id, std::move(reason)));
+  return std::move(arrived_);
+}
+
+}  // namespace rowferry::mysql

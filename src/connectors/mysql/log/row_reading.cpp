@@ -1,0 +1,68 @@
+#include "connectors/mysql/log/row_reading.h"
+
+#include "connectors/mysql/log/cascades.h"
+
+namespace rowferry::mysql {
+namespace {
+
+Batch with_provenance(const Batch& rows, RowProvenance provenance) {
+  Batch out(rows.label());
+  for (const Row row : rows) {
+    out.begin_row(row.op());
+    for (const Cell cell : row) out.add_cell(cell);
+    out.add(provenance);
+    out.end_row();
+    if (row.op() != Op::update_before) ++provenance.number;
+  }
+  return out;
+}
+
+// A REPLACE gives the key.
+bool may_hide_values(const LoggedRows& rows, const Table& table) {
+  const binlog::RowsEvent& event = rows.event;
+  return rows.may_be_replace && event.change == binlog::RowChange::update &&
+         !event.has_whole_rows && std::ranges::all_of(table.key.parts, [&](const IndexPart& part) {
+           return bit_at(event.in_after, part.column);
+         });
+}
+
+}  // namespace
+
+Result<void> read_rows(const LoggedRows& rows, FollowedTable& table, Purpose purpose,
+                       Transaction& transaction) {
+  const bool is_wanted = table.is_active(rows.place) || (table.from() && rows.are_of_xa);
+  const bool cascades = may_cascade(table, rows.event);
+  if (!is_wanted && !cascades) return {};
+  Batch batch(table.table().id);
+  const Result<void> decoded = table.decode(rows.event, batch);
+  if (!decoded && (decoded.error().fault == Fault::unreachable || purpose == Purpose::publish))
+    return within(table.table().name.text(), decoded.error());
+  std::vector<Batch> keys;
+  if (cascades)
+    keys = cascades_from(table, decoded ? &batch : nullptr, rows.place, transaction.lost);
+
+  if (is_wanted && !decoded && rows.is_doubtful) {
+    transaction.lost.try_emplace(batch.table(), "it was changed while it was copied");
+  } else if (is_wanted && !decoded) {
+    Error error = within(table.table().name.text(), decoded.error()).error();
+    if (error.remedy.empty()) error.remedy = "copy the table again with --recopy";
+    transaction.add(Obstacle{table.from().value_or(Place()), std::move(error)});
+  } else if (is_wanted && purpose == Purpose::publish) {
+    TRY(transaction.add(with_provenance(batch, rows.provenance)));
+  } else if (is_wanted && batch.label().is_partial != 0 &&
+             rows.event.change == binlog::RowChange::write) {
+    std::optional<Batch> whole = table.with_defaults(batch);
+    if (!whole)
+      transaction.lost.try_emplace(batch.table(), "the log leaves out a default that is not known");
+    if (whole) TRY(transaction.add(*std::move(whole)));
+  } else if (is_wanted && may_hide_values(rows, table.table())) {
+    transaction.lost.try_emplace(batch.table(),
+                                 "the log has part of a row that may have been replaced");
+  } else if (is_wanted) {
+    TRY(transaction.add(std::move(batch)));
+  }
+  for (Batch& each : keys) TRY(transaction.add(std::move(each)));
+  return {};
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,201 @@
+#include "connectors/mysql/log/search.h"
+
+#include <ranges>
+
+#include "connectors/mysql/log/server_feed.h"
+#include "formats/binlog/rows_event.h"
+#include "formats/mysql/statement.h"
+
+namespace rowferry::mysql {
+namespace {
+
+using binlog::EventType;
+using binlog::Gtid;
+using binlog::GtidSet;
+using binlog::RawEvent;
+
+Result<std::vector<std::string>> list_files(Server& server) {
+  std::vector<std::string> names;
+  for (const TextRow& row : TRY(server.query("SHOW BINARY LOGS"))) names.push_back(row[0]);
+  if (names.empty()) return fail(Fault::unsafe, "the server has no binary log");
+  return names;
+}
+
+// The last file that passes the test, where all before it would.
+Result<std::optional<std::string>> last_file(
+    Server& server, const std::function<Result<bool>(const std::string&)>& test) {
+  const std::vector<std::string> files = TRY(list_files(server));
+  std::size_t passed = 0;
+  for (std::size_t failed = files.size(); passed < failed;) {
+    const std::size_t middle = (passed + failed) / 2;
+    TRY(test(files[middle])) ? passed = middle + 1 : failed = middle;
+  }
+  return passed == 0 ? std::nullopt : std::optional(files[passed - 1]);
+}
+
+Result<GtidSet> gtids_before_file(Server& server, const std::string& file) {
+  GtidSet listed;
+  TRY(scan_log(server, {file, Place::first_offset},
+               [&](const RawEvent& event, const Place& /*at*/) -> Result<bool> {
+                 if (GtidSet::is_listed_in(event.type)) listed = TRY(GtidSet::listed_in(event));
+                 return !GtidSet::is_listed_in(event.type) && !binlog::starts_group(event.type);
+               }));
+  return listed;
+}
+
+Result<GtidSet> query_gtids(Server& server, const std::string& sql) {
+  const std::string text = TRY(server.query(sql)).at(0).at(0);
+  const std::optional<GtidSet> set = GtidSet::parse(text);
+  if (!set) return fail(Fault::corrupt, "the server gave '{}' as a set of GTIDs", text);
+  return *set;
+}
+
+Result<GtidSet> all_gtids(Server& server) {
+  return query_gtids(server, server.is_mariadb() ? "SELECT @@global.gtid_binlog_pos"
+                                                 : "SELECT @@global.gtid_executed");
+}
+
+bool stands_between_groups(EventType type) {
+  constexpr std::array others{EventType::format_description, EventType::rotate, EventType::stop,
+                              EventType::checkpoint};
+  return binlog::starts_group(type) || GtidSet::is_listed_in(type) ||
+         std::ranges::contains(others, type);
+}
+
+Result<bool> changes_a_table(const RawEvent& event) {
+  if (event.type != EventType::query && event.type != EventType::compressed_query)
+    return binlog::is_rows_event(event.type) || event.type == EventType::transaction_payload;
+  const binlog::Query query = TRY(binlog::parse_query(event));
+  return classify(query.sql, query.database, query.mode).effect > Statement::Effect::xa_start;
+}
+
+Failure purged(std::string_view what) {
+  return fail(Fault::expired, "the binary log has been purged past {}", what)
+      .hint("choose a later start, or copy again with --recopy '*.*'");
+}
+
+Failure lacks(const Gtid& gtid) {
+  return fail(Fault::unsafe,
+              "the server lacks the transaction {}: it lies in a gap, or is yet to come",
+              gtid.text());
+}
+
+}  // namespace
+
+Result<Place> scan_log(Server& server, const Place& from,
+                       const std::function<Result<bool>(const RawEvent&, const Place&)>& visit) {
+  const std::unique_ptr<EventFeed> feed = TRY(ServerFeed::open(server, from, false, server.stop()));
+  for (;;) {
+    Place before = feed->place();
+    const RawEvent event = TRY(feed->next());
+    if (event.type == EventType::end) return before;
+    if (!event.artificial && before >= from && !TRY(visit(event, before))) return before;
+  }
+}
+
+Result<std::uint32_t> time_of_file(Server& server, const std::string& file) {
+  std::uint32_t time = 0;
+  TRY(scan_log(server, {file, Place::first_offset},
+               [&](const RawEvent& event, const Place& /*at*/) {
+                 time = event.time;
+                 return event.type != EventType::format_description;
+               }));
+  return time;
+}
+
+Result<Place> find_offset(Server& server, const Place& place) {
+  const std::vector<std::string> files = TRY(list_files(server));
+  if (!std::ranges::contains(files, place.file)) {
+    if (place.file_number() != 0 && place < Place{files.front()}) return purged(place.text());
+    return fail(Fault::usage, "the server has no binary log named {}", place.file)
+        .hint("it has those from {} to {}", files.front(), files.back());
+  }
+  Place last_start{place.file, Place::first_offset};
+  Place last_event = last_start;
+  bool is_between = true;
+  const Place reached =
+      TRY(scan_log(server, Place(last_start), [&](const RawEvent& event, const Place& at) {
+        if (at.file != place.file) return false;
+        if (at <= place) last_event = at;
+        if (at <= place && stands_between_groups(event.type)) last_start = at;
+        if (at == place) is_between = stands_between_groups(event.type);
+        return at < place && event.type != EventType::rotate;
+      }));
+  if (place.offset <= Place::first_offset) return Place{place.file, Place::first_offset};
+  if (reached == place && is_between) return place;
+  if (reached < place)
+    return fail(Fault::usage, "{} is past the last transaction of that file", place.text());
+  return fail(Fault::usage, "{} is inside {}", place.text(),
+              last_event == place ? "a transaction" : "an event")
+      .hint("the nearest start before it is {}", last_start.text());
+}
+
+Result<Place> find_time(Server& server, std::chrono::sys_seconds time) {
+  const std::int64_t wanted = time.time_since_epoch().count();
+  const auto began_before = [&](std::int64_t limit) {
+    return [&server, limit](const std::string& file) {
+      return time_of_file(server, file).transform([&](std::uint32_t began) {
+        return began < limit;
+      });
+    };
+  };
+  std::optional<std::string> file = TRY(last_file(server, began_before(wanted)));
+  const std::string first = TRY(list_files(server)).front();
+  if (!file && Place{first}.file_number() > 1) return purged("that time");
+  return scan_log(server, {file.value_or(first), Place::first_offset},
+                  [&](const RawEvent& event, const Place& /*at*/) {
+                    return !binlog::starts_group(event.type) || event.time < wanted;
+                  });
+}
+
+Result<Place> find_gtids(Server& server, const GtidSet& wanted, bool skips_others) {
+  if (const std::optional<Gtid> missing = wanted.first_not_in(TRY(all_gtids(server))))
+    return lacks(*missing);
+  const std::optional<std::string> file =
+      TRY(last_file(server, [&](const std::string& name) -> Result<bool> {
+        const GtidSet before = TRY(gtids_before_file(server, name));
+        return skips_others ? wanted.first_not_in(before).has_value()
+                            : !before.first_not_in(wanted);
+      }));
+  if (!file) return purged(wanted.text());
+  GtidSet seen = TRY(gtids_before_file(server, *file));
+  std::optional<Gtid> other;  // The transaction that is being read, if it is not wanted.
+  return scan_log(
+      server, {*file, Place::first_offset},
+      [&](const RawEvent& event, const Place& /*at*/) -> Result<bool> {
+        if (binlog::starts_group(event.type)) {
+          if (!wanted.first_not_in(seen)) return false;
+          const Gtid gtid = TRY(binlog::parse_group_start(event)).gtid.value_or(Gtid{"ANONYMOUS"});
+          seen.add(gtid);
+          other = skips_others || wanted.contains(gtid) ? std::nullopt : std::optional(gtid);
+        }
+        // In one of MariaDB's domains, another transaction has taken the place of a wanted one.
+        if (!other ||
+            !((other->server && wanted.has_origin_of(*other)) || TRY(changes_a_table(event))))
+          return true;
+        return fail(Fault::unsafe,
+                    "the position has a gap: the log has the transaction {} before its end",
+                    other->text());
+      });
+}
+
+Result<bool> has_gtids(Server& server) {
+  return server.is_mariadb() || TRY(server.setting("gtid_mode")) == "ON";
+}
+
+// MySQL only tells what it has by now, which is less work than reading the file up to the place.
+Result<GtidSet> gtids_before(Server& server, const Place& place) {
+  if (server.is_mariadb())
+    return query_gtids(server, fmt::format("SELECT BINLOG_GTID_POS(_utf8 X'{}', {})",
+                                           to_hex(place.file), place.offset));
+  GtidSet set = TRY(all_gtids(server));
+  TRY(scan_log(server, place, [&](const RawEvent& event, const Place& /*at*/) -> Result<bool> {
+    if (!binlog::starts_group(event.type)) return true;
+    if (const std::optional<Gtid> later = TRY(binlog::parse_group_start(event)).gtid)
+      set.remove(*later);
+    return true;
+  }));
+  return set;
+}
+
+}  // namespace rowferry::mysql

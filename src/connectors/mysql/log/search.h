@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "connectors/mysql/log/position.h"
+#include "connectors/mysql/server.h"
+#include "formats/binlog/gtid.h"
+
+// Finding places in a server's log, by reading it.
+namespace rowferry::mysql {
+
+// Hands over each event with where it begins, until `visit` says false or the log ends. Returns
+// where that was.
+Result<Place> scan_log(
+    Server& server, const Place& from,
+    const std::function<Result<bool>(const binlog::RawEvent&, const Place&)>& visit);
+
+// See Place::file_time.
+Result<std::uint32_t> time_of_file(Server& server, const std::string& file);
+
+// These give a place between two transactions, without its file's time, or say why there is none.
+Result<Place> find_offset(Server& server, const Place& place);
+Result<Place> find_time(Server& server, std::chrono::sys_seconds time);
+// After these transactions. No other that changes a table may come before it, unless
+// `skips_others`.
+Result<Place> find_gtids(Server& server, const binlog::GtidSet& wanted, bool skips_others);
+
+Result<bool> has_gtids(Server& server);
+// All that comes before a place, which must be visible to snapshots.
+Result<binlog::GtidSet> gtids_before(Server& server, const Place& place);
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,120 @@
+#include "connectors/mysql/log/server_informant.h"
+
+#include "connectors/mysql/catalog.h"
+#include "connectors/mysql/log/search.h"
+
+namespace rowferry::mysql {
+namespace {
+
+// The catalog shows `?` for an emoji in a label, but a row that has the label shows it whole.
+Result<std::string> read_label(Server& server, const TableName& table, const Column& column,
+                               std::size_t place) {
+  const std::string& listed = column.type.labels[place];
+  const bool is_set = column.type.kind == Kind::label_set;
+  const bool may_be_mangled = column.charset == "utf8mb4" || column.charset == "gb18030" ||
+                              column.charset == "binary" || column.charset.starts_with("utf16") ||
+                              column.charset == "utf32";
+  if (!may_be_mangled) return listed;
+  const std::string name = quote(column.name);
+  // In a SET, the label is the item that has as many before it as lower bits are set.
+  const std::string sql =
+      is_set ? fmt::format(
+                   "SELECT SUBSTRING_INDEX(SUBSTRING_INDEX(CONVERT({0} USING utf8mb4), ',', "
+                   "BIT_COUNT({0} & {1}) + 1), ',', -1) FROM {3} WHERE {0} & {2} LIMIT 1",
+                   name, (1ULL << place) - 1, 1ULL << place, quote(table))
+             : fmt::format("SELECT CONVERT({0} USING utf8mb4) FROM {1} WHERE {0} = {2} LIMIT 1",
+                           name, quote(table), place + 1);
+  const TextRows found = TRY(TRY(server.connect(server.stop()))->query(sql));
+  if (!found.empty()) return found[0][0];
+  return fail(Fault::unsafe,
+              "column {} has the label '{}', which the server's catalog may have "
+              "mangled, and no row is left that shows it",
+              column.name, listed);
+}
+
+class ServerInformant final : public Informant {
+ public:
+  explicit ServerInformant(Server& server) : server_(server) {}
+
+  bool is_mariadb() const override { return server_.is_mariadb(); }
+  bool folds_names() const override { return server_.folds_names(); }
+
+  // Beyond ASCII, only the server knows how it lowers a name.
+  Result<std::string> stored_name(const std::string& typed) override {
+    if (!server_.lowers_names()) return typed;
+    if (is_ascii(typed)) return lower_case(typed);
+    return TRY(server_.query(fmt::format("SELECT LOWER(_utf8 X'{}')", to_hex(typed)))).at(0).at(0);
+  }
+
+  // The only collations that MariaDB leaves out of its list are Unicode ones.
+  Result<ddl::Encoding> encoding_of_collation(unsigned id) override {
+    return encoding(
+        fmt::format("SELECT character_set_name, collation_name FROM information_schema.collations "
+                    "WHERE id = {}",
+                    id));
+  }
+
+  Result<ddl::Encoding> encoding_of_database(const std::string& name) override {
+    return encoding(
+        fmt::format("SELECT default_character_set_name, default_collation_name FROM "
+                    "information_schema.schemata "
+                    "WHERE HEX(schema_name) = UPPER('{}')",
+                    to_hex(name)));
+  }
+
+  Result<const Charset*> charset(const std::string& name) override { return server_.charset(name); }
+
+  Result<binlog::TableFacts> facts_about(Table table) override {
+    binlog::TableFacts facts{.charsets = TRY(server_.charsets(table))};
+    const auto is_json = [](const Column& column) { return column.type.kind == Kind::json; };
+    if (std::ranges::any_of(table.columns, is_json) &&
+        TRY(server_.query("SELECT CAST('1.0' AS JSON)")).at(0).at(0) == "1")
+      facts.json_doubles = binlog::WholeDoubles::bare;
+    facts.true_label = [&server = server_, name = table.name](const Column& column,
+                                                              std::size_t place) {
+      return read_label(server, name, column, place);
+    };
+    facts.table = std::move(table);
+    return facts;
+  }
+
+  Result<std::optional<Table>> table(const TableName& name) override {
+    return read_table(server_, name);
+  }
+
+  Result<std::optional<Table>> table_at(const TableName& name, const Place& place) override {
+    std::optional<Table> now = TRY(table(name));
+    const auto note = [&](const binlog::RawEvent& event, const Place& at) -> Result<bool> {
+      if (event.type != binlog::EventType::query &&
+          event.type != binlog::EventType::compressed_query)
+        return true;
+      binlog::Query query = TRY(binlog::parse_query(event));
+      const Statement statement = TRY(read(query));
+      for (const TableName& each : statement.tables) last_named_[each] = at;
+      if (statement.effect == Statement::Effect::drops_database)
+        last_named_[{statement.name, ""}] = at;
+      return true;
+    };
+    if (now) searched_to_ = TRY(scan_log(server_, searched_to_.value_or(place), note));
+    const bool is_later = last_named_[name] > place || last_named_[{name.schema, ""}] > place;
+    return is_later ? std::nullopt : now;
+  }
+
+ private:
+  Result<ddl::Encoding> encoding(const std::string& sql) {
+    const TextRows found = TRY(server_.query(sql));
+    return found.empty() ? ddl::Encoding{"utf8mb4"} : ddl::Encoding{found[0][0], found[0][1]};
+  }
+
+  Server& server_;
+  std::optional<Place> searched_to_;
+  std::map<TableName, Place> last_named_;  // A database is a name with no table.
+};
+
+}  // namespace
+
+std::unique_ptr<Informant> make_informant(Server& server) {
+  return std::make_unique<ServerInformant>(server);
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/mysql/log/informant.h"
+#include "connectors/mysql/server.h"
+
+namespace rowferry::mysql {
+
+std::unique_ptr<Informant> make_informant(Server& server);
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,100 @@
+#include "connectors/mysql/log/settings.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace rowferry::mysql {
+namespace {
+
+using enum Finding::Level;
+
+Result<bool> is_replica(Server& server) {
+  if (TRY(server.setting("wsrep_on")) == "ON") return true;  // A node of a Galera cluster.
+  // MariaDB asks a further privilege for SHOW REPLICA STATUS.
+  if (server.is_mariadb()) {
+    const TextRows running = TRY(server.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"));
+    return !running.empty() && running[0][1] != "0";
+  }
+  return !TRY(server.query(server.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS"))
+              .empty();
+}
+
+// Their rows live elsewhere, or nowhere, so the log does not say what they hold.
+Result<void> examine_engines(Server& server, const std::string& database,
+                             const std::vector<TableName>& tables, Findings& findings) {
+  const std::string sql = fmt::format(
+      "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = _utf8mb4 "
+      "X'{}' AND UPPER(engine) IN ('BLACKHOLE', 'CONNECT', 'FEDERATED', 'MRG_MYISAM', 'SPIDER')",
+      to_hex(database));
+  for (const TextRow& row : TRY(server.query(sql))) {
+    const TableName table{database, row[0]};
+    if (!std::ranges::contains(tables, table)) continue;
+    findings.push_back({failure, "engine",
+                        fmt::format("{} uses the engine {}, whose changes the log does not show",
+                                    table.text(), row[1]),
+                        "leave it out with --exclude-tables " + table.text()});
+  }
+  return {};
+}
+
+bool lists(std::string_view databases, std::string_view database) {
+  return std::ranges::any_of(std::views::split(databases, ','),
+                             [&](auto name) { return std::string_view(name) == database; });
+}
+
+}  // namespace
+
+Result<Finding> examine_log_is_on(Server& server, const Platform& platform) {
+  if (TRY(server.setting("log_bin")) == "ON") return Finding{ok, "log_bin", "the binary log is on"};
+  return Finding{failure, "log_bin",
+                 "the source's binary log is off, so there are no changes to follow",
+                 platform.turn_log_on()};
+}
+
+Result<Findings> examine_log_format(Server& server, const Platform& platform) {
+  Findings findings;
+  for (const auto& [name, wanted] : {std::pair{"binlog_format", "ROW"},
+                                     {"binlog_row_image", "FULL"},
+                                     {"binlog_row_value_options", ""}}) {
+    const std::string value = TRY(server.setting(name));
+    if (value.empty()) continue;
+    Finding& finding =
+        findings.emplace_back(ok, name, fmt::format("the source has {}={}", name, value));
+    if (value == wanted) continue;
+    const bool has_rows = std::string_view(name) != "binlog_format";
+    finding.level = has_rows ? warning : failure;
+    finding.message += has_rows ? ", so its log holds parts of rows, which not every job can use"
+                                : ", so its log does not hold rows";
+    finding.message += "; a change counts for new connections";
+    finding.fix = platform.set(name, wanted);
+  }
+  return findings;
+}
+
+Result<Findings> examine_log_coverage(Server& server, const TextRow& status,
+                                      const std::vector<TableName>& tables) {
+  Findings findings;
+  const bool passes_on = TRY(server.setting("log_slave_updates")) == "ON" ||
+                         TRY(server.setting("log_replica_updates")) == "ON";
+  if (!passes_on && TRY(is_replica(server))) {
+    findings.push_back({failure, "log_replica_updates",
+                        "the source is a replica that does not log what it replicates",
+                        "start it with --log-slave-updates, or sync from its primary"});
+  }
+  const std::string& only = status[2];
+  const std::string& never = status[3];
+  std::set<std::string> databases;
+  for (const TableName& table : tables) databases.insert(table.schema);
+  for (const std::string& database : databases) {
+    if (only.empty() ? lists(never, database) : !lists(only, database)) {
+      findings.push_back({failure, "log filters",
+                          fmt::format("the source leaves the database {} out of its log", database),
+                          "change its binlog-do-db and binlog-ignore-db options"});
+    }
+    TRY(examine_engines(server, database, tables, findings));
+  }
+  return findings;
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,338 @@
+#include "connectors/mysql/log/stream.h"
+
+#include <algorithm>
+
+#include "connectors/mysql/log/history.h"
+#include "connectors/mysql/log/row_reading.h"
+#include "formats/binlog/compression.h"
+
+namespace rowferry::mysql {
+namespace {
+
+using binlog::EventType;
+using binlog::RawEvent;
+using Effect = Statement::Effect;
+
+class LogStream final : public EventStream {
+ public:
+  LogStream(std::unique_ptr<EventFeed> feed, std::unique_ptr<FollowedTables> tables,
+            std::optional<binlog::GtidSet> gtids, SpoolSpace& spool)
+      : feed_(std::move(feed)),
+        tables_(std::move(tables)),
+        history_(*tables_),
+        gtids_(std::move(gtids)),
+        spool_(spool) {}
+
+  Result<Event> next() override {
+    while (!reached_) {
+      before_event_ = feed_->place();
+      const Result<RawEvent> event = feed_->next();
+      if (!event) return within("in the binary log at " + feed_->place().text(), event.error());
+      if (const Result<void> handled = handle(*event); !handled)
+        return within("in the binary log at " + before_event_.text(), handled.error());
+    }
+    if (!opening_.empty()) {
+      Event event = std::move(opening_.back());
+      opening_.pop_back();
+      return event;
+    }
+    if (next_batch_) {
+      Batch batch = *std::move(next_batch_);
+      next_batch_ = TRY(take_wanted_batch());
+      return batch;
+    }
+    committed_.reset();
+    Commit commit = *std::move(reached_);
+    reached_.reset();
+    return commit;
+  }
+
+ private:
+  bool publishes() const { return tables_->purpose() == Purpose::publish; }
+  bool is_past_start() const { return feed_->place() > tables_->start().at; }
+
+  Result<void> handle(const RawEvent& event) {
+    if (binlog::is_rows_event(event.type)) return on_rows(event);
+    if (binlog::starts_group(event.type))
+      return open_group(TRY(binlog::parse_group_start(event)), event);
+    switch (event.type) {
+      case EventType::end: return on_end_of_file(event);
+      case EventType::query:
+      case EventType::compressed_query:
+      case EventType::execute_load_query: return on_query(event);
+      case EventType::annotate_rows: return on_annotation(event);
+      case EventType::table_map: return on_table_map(event);
+      case EventType::xid:
+        provenance_.number = ByteReader(event.body).read<std::uint64_t>();
+        return commit(std::move(open_), event);
+      case EventType::xa_prepare: return on_xa_prepare(event);
+      case EventType::transaction_payload:
+        return binlog::unpack_transaction(event,
+                                          [&](const RawEvent& inner) { return handle(inner); });
+      // No transaction spans files. One that is open was cut off by a crash, and undone.
+      case EventType::rotate: open_.reset(); return {};
+      case EventType::incident:
+        if (!is_past_start()) return {};
+        return fail(Fault::unsafe, "the server reports that changes are missing from its log")
+            .hint("copy again with --recopy '*.*'");
+      default: return on_rowless(event);
+    }
+  }
+
+  Result<void> on_rowless(const RawEvent& event) {
+    // Those that set up a statement need no care, as the statement itself is judged.
+    constexpr std::array known{EventType::heartbeat,
+                               EventType::heartbeat_v2,
+                               EventType::format_description,
+                               EventType::previous_gtids,
+                               EventType::gtid_list,
+                               EventType::checkpoint,
+                               EventType::stop,
+                               EventType::start_encryption,
+                               EventType::rows_query,
+                               EventType::ignorable,
+                               EventType::transaction_context,
+                               EventType::view_change,
+                               EventType::intvar,
+                               EventType::rand,
+                               EventType::user_var,
+                               EventType::begin_load_query,
+                               EventType::append_block,
+                               EventType::delete_file};
+    if (!event.ignorable && !std::ranges::contains(known, event.type)) {
+      return fail(Fault::unsafe, "an event has the unknown type {}", int(event.type))
+          .hint("this server may be newer than this rowferry");
+    }
+    if (event.type == EventType::stop && publishes() && is_past_start() && !open_) {
+      note_provenance(event, std::nullopt);
+      opening_.emplace_back(Shutdown{std::make_shared<Provenance>(provenance_)});
+    }
+    // A file's description is sent again on connecting, with its old time and no place.
+    if (!open_ && event.end_offset != 0) reach(event);
+    return {};
+  }
+
+  Result<void> on_end_of_file(const RawEvent& event) {
+    if (open_)
+      return fail(Fault::corrupt, "the file is cut off in the transaction that begins at {}",
+                  open_->start().offset);
+    if (!event.artificial) reached_ = Commit{.is_last = true};
+    return {};
+  }
+
+  void note_provenance(const RawEvent& event, const std::optional<binlog::Gtid>& gtid) {
+    provenance_ = {.file = before_event_.file,
+                   .offset = before_event_.offset,
+                   .gtid = gtid ? gtid->text() : "",
+                   .server = event.server,
+                   .began = event.time};
+  }
+
+  Result<void> open_group(binlog::GroupStart group, const RawEvent& event) {
+    if (open_ && !group_.standalone)
+      return fail(Fault::corrupt, "a transaction begins inside another");
+    open_ = std::make_unique<Transaction>(spool_, before_event_);
+    if (publishes()) note_provenance(event, group.gtid);
+    group_ = std::move(group);
+    updated_.reset();
+    numbered_.clear();
+    return {};
+  }
+
+  Result<Transaction*> open_transaction() {
+    if (!open_) return fail(Fault::corrupt, "an event stands outside any transaction");
+    return open_.get();
+  }
+
+  Result<void> on_query(const RawEvent& event) {
+    binlog::Query query = TRY(binlog::parse_query(event));
+    const Statement statement = TRY(tables_->informant().read(query));
+    if (!open_) TRY(open_group({}, event));  // Before MySQL 5.7, nothing leads up to it.
+    if (publishes()) {
+      provenance_.database = query.database;
+      provenance_.thread = query.thread;
+    }
+    switch (statement.effect) {
+      case Effect::xa_start: group_.prepares_xa = true; [[fallthrough]];
+      case Effect::begin: group_.standalone = false; return {};
+      case Effect::commit: return commit(std::move(open_), event);
+      case Effect::rollback: return end_group(event);
+      case Effect::savepoint: return TRY(open_transaction())->set_savepoint(statement.name);
+      case Effect::rollback_to_savepoint:
+        return TRY(open_transaction())->roll_back_to(statement.name);
+      case Effect::xa_commit: return on_xa_commit(statement.name, event);
+      case Effect::xa_rollback: prepared_.erase(statement.name); return end_group(event);
+      case Effect::none: break;
+      case Effect::unknown: TRY(check_harmless(statement, query.database)); break;
+      default: TRY(on_ddl(statement, query));
+    }
+    return group_.standalone ? commit(std::move(open_), event) : Result<void>();
+  }
+
+  // Through a trigger, a view or a function, a write may reach tables that it does not name.
+  Result<void> check_harmless(const Statement& statement, std::string_view default_database) {
+    std::set<std::string> databases = statement.qualifiers;
+    databases.emplace(default_database);
+    for (const std::string& database : databases) {
+      if (!tables_->cares_about(database, feed_->place())) continue;
+      return fail(Fault::unsafe, "a write in the database {} is logged as a statement, not as rows",
+                  database)
+          .hint("make every connection use binlog_format=ROW, and {}",
+                publishes()
+                    ? "start after this place"
+                    : fmt::format("copy the tables that it changed again with --recopy '{}.*'",
+                                  database));
+    }
+    return {};
+  }
+
+  Result<void> on_ddl(const Statement& statement, const binlog::Query& query) {
+    if (group_.is_tentative || !is_past_start()) return {};
+    numbered_.clear();
+    const std::vector<TableChange> changes = TRY(history_.apply(statement, query, feed_->place()));
+    const auto is_chosen = [&](const TableName& name) { return tables_->chooses(name); };
+    const bool is_published = publishes() && (std::ranges::any_of(statement.tables, is_chosen) ||
+                                              tables_->cares_about(statement.name, feed_->place()));
+    if (changes.empty() && !is_published) return {};
+    change_.statement = query.sql;
+    change_.names = statement.tables;
+    change_.tables.append_range(changes);
+    return {};
+  }
+
+  // The statement whose rows follow. Its own table is mapped first, before those of its triggers.
+  Result<void> on_annotation(const RawEvent& event) {
+    const Token verb = Lexer(event.body.substr(0, 1024)).take();
+    updated_.reset();
+    is_update_next_ = verb.is("UPDATE") || verb.is("INSERT");
+    return {};
+  }
+
+  Result<void> on_table_map(const RawEvent& event) {
+    const binlog::TableMap map = TRY(binlog::parse_table_map(event));
+    if (std::exchange(is_update_next_, false)) updated_ = map.number;
+    numbered_[map.number] = TRY(tables_->map(map, feed_->place(), change_.tables));
+    return {};
+  }
+
+  Result<void> on_rows(const RawEvent& event) {
+    const binlog::RowsEvent rows = TRY(binlog::parse_rows_event(event));
+    Transaction* const transaction = TRY(open_transaction());
+    const auto mapped = numbered_.find(rows.table_number);
+    if (mapped == numbered_.end()) {
+      // The server may close a statement with an empty event for no table.
+      return rows.rows.empty() ? Result<void>()
+                               : fail(Fault::corrupt, "rows come for no known table");
+    }
+    if (mapped->second == nullptr) return {};
+    return read_rows({rows,
+                      feed_->place(),
+                      {before_event_.offset, event.time, 0},
+                      group_.prepares_xa,
+                      tables_->is_doubtful(mapped->second->table().id, feed_->place()),
+                      tables_->informant().is_mariadb() && rows.table_number != updated_},
+                     *mapped->second, tables_->purpose(), *transaction);
+  }
+
+  Result<void> on_xa_prepare(const RawEvent& event) {
+    const binlog::XaPrepare prepare = TRY(binlog::parse_xa_prepare(event));
+    if (prepare.one_phase) return commit(std::move(open_), event);
+    TRY(open_transaction());
+    prepared_[prepare.name] = std::move(open_);
+    return end_group(event);
+  }
+
+  Result<void> on_xa_commit(const std::string& name, const RawEvent& event) {
+    if (auto prepared = prepared_.extract(name)) return commit(std::move(prepared.mapped()), event);
+    if (!is_past_start()) return end_group(event);
+    return fail(Fault::unsafe,
+                "an XA transaction commits that was prepared before the job began, "
+                "so its rows are neither in the copy nor in the log that follows")
+        .hint("{}",
+              publishes() ? "start from before it was prepared" : "copy again with --recopy '*.*'");
+  }
+
+  Result<void> commit(std::unique_ptr<Transaction> transaction, const RawEvent& event) {
+    if (!transaction) return fail(Fault::corrupt, "a commit stands outside any transaction");
+    const Place& place = feed_->place();
+    TRY(transaction->commit(place));
+    for (auto& [id, reason] : transaction->lost) {
+      if (tables_->wants(id, place))
+        change_.tables.push_back(
+            {.id = id, .rows = TableChange::Rows::unknown, .reason = std::move(reason)});
+    }
+    committed_ = std::move(transaction);
+    next_batch_ = TRY(take_wanted_batch());
+    TRY(end_group(event));
+    if (!reached_ || !is_past_start()) return {};
+    if (!change_.statement.empty() || !change_.tables.empty())
+      opening_.emplace_back(std::exchange(change_, {}));
+    if (opening_.empty() && !next_batch_) return {};
+    provenance_.end_offset = before_event_.offset;
+    provenance_.ended = event.time;
+    opening_.emplace_back(Begin{reached_->position,
+                                publishes() ? std::make_shared<Provenance>(provenance_) : nullptr});
+    return {};
+  }
+
+  Result<void> end_group(const RawEvent& event) {
+    open_.reset();
+    if (gtids_ && is_past_start()) group_.gtid ? gtids_->add(*group_.gtid) : gtids_.reset();
+    reach(event);
+    return {};
+  }
+
+  // Announces the present place, which is between transactions.
+  void reach(const RawEvent& event) {
+    if (feed_->place() < tables_->start().at) return;
+    LogPosition position{feed_->place()};
+    for (const auto& [name, transaction] : prepared_)
+      position.undecided_since = std::min(position.read_from(), transaction->start());
+    if (gtids_) position.gtids = gtids_->text();
+    const bool quiet = event.type == EventType::heartbeat || event.type == EventType::heartbeat_v2;
+    time_ = std::max(time_, event.time);
+    Commit& commit = reached_.emplace(position.encode());
+    if (!quiet) commit.time = std::chrono::sys_seconds(std::chrono::seconds(time_));
+  }
+
+  Result<std::optional<Batch>> take_wanted_batch() {
+    for (;;) {
+      std::optional<Batch> batch = TRY(committed_->take());
+      if (!batch || tables_->wants(batch->table(), feed_->place())) return batch;
+    }
+  }
+
+  std::unique_ptr<EventFeed> feed_;
+  std::unique_ptr<FollowedTables> tables_;
+  SchemaHistory history_;
+  std::optional<binlog::GtidSet> gtids_;
+  SpoolSpace& spool_;
+  Place before_event_;
+  std::uint32_t time_ = 0;
+
+  // The group of events that is being read.
+  binlog::GroupStart group_;
+  std::unique_ptr<Transaction> open_;
+  Provenance provenance_;
+  SchemaChange change_;  // It goes out with the next transaction that commits.
+  std::unordered_map<std::uint64_t, FollowedTable*> numbered_;  // Null for other tables.
+  bool is_update_next_ = false;
+  std::optional<std::uint64_t> updated_;  // The number of a table that is known not to be replaced.
+  std::map<std::string, std::unique_ptr<Transaction>> prepared_;
+
+  // What is being handed out, in this order.
+  std::vector<Event> opening_;  // From its back.
+  std::optional<Batch> next_batch_;
+  std::unique_ptr<Transaction> committed_;
+  std::optional<Commit> reached_;
+};
+
+}  // namespace
+
+std::unique_ptr<EventStream> make_stream(std::unique_ptr<EventFeed> feed,
+                                         std::unique_ptr<FollowedTables> tables,
+                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool) {
+  return std::make_unique<LogStream>(std::move(feed), std::move(tables), std::move(gtids), spool);
+}
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,53 @@
+#include "connectors/mysql/log/transaction.h"
+
+#include "model/text.h"
+
+namespace rowferry::mysql {
+namespace {
+
+constexpr std::size_t memory_per_transaction = std::size_t{4} << 20;
+
+}  // namespace
+
+Transaction::Transaction(SpoolSpace& space, Place start)
+    : start_(std::move(start)), spool_(space, memory_per_transaction) {}
+
+Result<void> Transaction::add(Batch rows) {
+  if (open_.label() == rows.label() && !open_.is_full() && !rows.is_full()) {
+    for (const Row row : rows) open_.add_row(row.op(), row.cells());
+    return {};
+  }
+  TRY(close_batch());
+  open_ = std::move(rows);
+  return {};
+}
+
+void Transaction::add(Obstacle obstacle) {
+  if (!obstacle_ || obstacle.matters_after < obstacle_->matters_after)
+    obstacle_ = std::move(obstacle);
+}
+
+Result<void> Transaction::close_batch() {
+  return open_.empty() ? Result<void>() : spool_.append(std::exchange(open_, Batch()));
+}
+
+Result<void> Transaction::set_savepoint(std::string_view name) {
+  TRY(close_batch());
+  savepoints_[lower_case(name)] = spool_.mark();
+  return {};
+}
+
+Result<void> Transaction::roll_back_to(std::string_view name) {
+  const auto savepoint = savepoints_.find(lower_case(name));
+  if (savepoint == savepoints_.end())
+    return fail(Fault::corrupt, "a transaction rolls back to the unknown savepoint {}", name);
+  open_ = Batch();
+  return spool_.rewind(savepoint->second);
+}
+
+Result<void> Transaction::commit(const Place& end) {
+  if (obstacle_ && end > obstacle_->matters_after) return Failure(obstacle_->error);
+  return close_batch();
+}
+
+}  // namespace rowferry::mysql

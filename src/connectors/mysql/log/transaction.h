@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "connectors/mysql/log/position.h"
+#include "state/spool.h"
+
+namespace rowferry::mysql {
+
+// Something in the log that we cannot pass on. It stops the stream if its transaction commits
+// after `matters_after`.
+struct Obstacle {
+  Place matters_after;
+  Error error;
+};
+
+// Tables whose rows can no longer be told from the log, and why.
+using LostTables = std::map<TableId, std::string>;
+
+// One transaction's rows, kept back until its end: MariaDB also logs rows that it then undoes.
+class Transaction {
+ public:
+  Transaction(SpoolSpace& space, Place start);
+
+  const Place& start() const { return start_; }
+
+  Result<void> add(Batch rows);
+  void add(Obstacle obstacle);
+
+  Result<void> set_savepoint(std::string_view name);
+  Result<void> roll_back_to(std::string_view name);
+
+  // Ends it at `end`. Fails if an obstacle matters there.
+  Result<void> commit(const Place& end);
+  // After the commit: the next batch, or none.
+  Result<std::optional<Batch>> take() { return spool_.take(); }
+
+  LostTables lost;
+
+ private:
+  Result<void> close_batch();
+
+  Place start_;
+  Spool spool_;
+  Batch open_;  // The newest rows, not yet in the spool.
+  std::map<std::string, Spool::Mark> savepoints_;
+  std::optional<Obstacle> obstacle_;  // The one that matters first.
+};
+
+}  // namespace rowferry::mysql

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/target.h"
+
+// The statements of an Alteration that SQL systems share.
+namespace rowferry::sql {
+
+// Those of one table's indexes that the other lacks, by their names.
+Table with_indexes_not_in(Table table, const Table& other);
+
+// Drops and renames columns, in a table that already has its new name. Columns may swap names.
+std::vector<std::string> drop_and_rename_columns(const Alteration& alteration);
+
+}  // namespace rowferry::sql

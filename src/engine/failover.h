@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/job.h"
+
+namespace rowferry {
+
+// Fails if the job was begun from another server.
+Result<void> check_same_source(const JobState& state, const Source& source,
+                               std::string_view job_name);
+
+// Carries a sync's positions over to a server that is not the one that it last read, if that has
+// all of their transactions. Tables that were not in step yet become outdated. Stores nothing.
+Result<void> fail_over(Job& job, const Selection& selection);
+
+}  // namespace rowferry

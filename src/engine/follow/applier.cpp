@@ -1,0 +1,154 @@
+#include "engine/follow/applier.h"
+
+#include "engine/follow/completion.h"
+#include "engine/follow/reshaping.h"
+#include "engine/netting.h"
+
+namespace rowferry {
+namespace {
+
+// What netting needs for a row, beyond the row itself.
+constexpr std::size_t netting_bytes_per_row = 64;
+
+std::int64_t seconds_of(const Commit& commit) {
+  return commit.time ? commit.time->time_since_epoch().count() : 0;
+}
+
+}  // namespace
+
+Applier::Applier(Job& job, Roster& roster, Writer& writer, Position start)
+    : job_(job),
+      roster_(roster),
+      writer_(writer),
+      cascader_(job, roster, writer),
+      rejected_(job.settings.state_dir),
+      gathered_{start},
+      committed_(std::move(start)) {}
+
+Result<void> Applier::add(Event event) {
+  if (auto* const rows = std::get_if<Batch>(&event))
+    return rows->label().cascade != 0 ? add_cascade(*rows) : add_rows(std::move(*rows));
+  if (const auto* const change = std::get_if<SchemaChange>(&event))
+    return add_schema_change(*change);
+  if (auto* const begin = std::get_if<Begin>(&event)) {
+    open_ = std::move(begin->end);
+    return {};
+  }
+  open_.reset();
+  gathered_ = std::get<Commit>(std::move(event));
+  whole_batches_ = batches_.size();
+  whole_changes_ = changes_;
+  open_transaction_shows_ = false;
+  return must_commit_ ? commit() : Result<void>();
+}
+
+Result<void> Applier::add_schema_change(const SchemaChange& change) {
+  if (has_rows_ || gathered() != committed_) TRY(commit());
+  open_transaction_shows_ = has_rows_ = must_commit_ = true;
+  cascader_.forget();
+  const Result<void> done = reshape(job_, change, gathered(), roster_, writer_);
+  if (done) return {};
+  return within("in the log before " + job_.log->describe(open_.value_or(Position())),
+                done.error());
+}
+
+Result<void> Applier::add_cascade(const Batch& keys) {
+  open_transaction_shows_ = has_rows_ = true;
+  TRY(write());
+  // Each run of removals, or of updates, by itself.
+  Batch run(keys.label());
+  for (Packed<Row> next = keys.begin(); next != keys.end();) {
+    const Row row = next.next();
+    run.add_row(row.op(), row.cells());
+    if (next != keys.end() && ((*next).op() == Op::remove) == (row.op() == Op::remove)) continue;
+    changes_ += TRY(cascader_.carry_out(run, open_.value_or(Position())));
+    run.clear();
+  }
+  return {};
+}
+
+Result<void> Applier::add_rows(Batch rows) {
+  const TableId id = rows.table();
+  const ActiveTable* const table = roster_.find(id);
+  if (table == nullptr) return {};
+  Batch spare(id);
+  const Batch* const fitted =
+      TRY(table->fit.apply(rows, spare, [&](const BadValue& bad) -> Result<void> {
+        if (!bad.is_mended) TRY(job_.on_bad_value(bad, rejected_));
+        TableProgress& counts = roster_.edit_progress(id);
+        ++(bad.is_mended ? counts.mended[bad.column_name()] : counts.rejected);
+        open_transaction_shows_ = true;
+        return {};
+      }));
+  if (rows.label().is_partial != 0) {
+    TRY(check_completable(job_, table->state, rows));
+    partial_.try_emplace(id, open_.value_or(Position()));
+  }
+  cascader_.note(*fitted);
+  for (const Row row : *fitted) changes_ += row.op() == Op::update_before ? 0 : 1;
+  has_rows_ = true;
+  bytes_ += fitted->memory() + fitted->rows() * netting_bytes_per_row;
+  batches_.push_back(std::move(fitted == &spare ? spare : rows));
+  if (bytes_ < job_.settings.memory_share()) return {};
+  open_transaction_shows_ = must_commit_ = true;
+  return write();
+}
+
+Result<void> Applier::write() {
+  is_spent_ = true;
+  std::map<TableId, std::vector<const Batch*>> by_table;
+  for (const Batch& batch : batches_) by_table[batch.table()].push_back(&batch);
+  for (const auto& [id, changes] : by_table) {
+    const ActiveTable* const table = roster_.find(id);
+    if (table == nullptr) continue;
+    if (const auto partial = partial_.extract(id)) {
+      TRY(complete_and_apply(*table, changes, partial.mapped(), job_.settings.memory_share(),
+                             roster_, writer_));
+      continue;
+    }
+    const TablePlan& plan = table->state.plan;
+    // A merged table may have values that the source never had.
+    const bool spare_nulls =
+        job_.target.capabilities().nulls_are_costly && plan.origin != Origin::merged;
+    TRY(writer_.apply(plan.target, net(plan.target, changes, spare_nulls)));
+  }
+  batches_.clear();
+  bytes_ = whole_batches_ = 0;
+  is_spent_ = false;
+  return {};
+}
+
+Result<void> Applier::commit_if_due(bool urgently) {
+  if (open_) return {};
+  const bool is_stale = std::chrono::steady_clock::now() - committed_at_ > std::chrono::seconds(1);
+  if (has_rows_ || (gathered() != committed_ && (urgently || is_stale))) return commit();
+  job_.progress.applied_through = seconds_of(gathered_);
+  return {};
+}
+
+Result<void> Applier::salvage() {
+  if (is_spent_ || open_transaction_shows_ || gathered() == committed_) return {};
+  batches_.erase(batches_.begin() + std::ptrdiff_t(whole_batches_), batches_.end());
+  changes_ = whole_changes_;
+  return commit();
+}
+
+Result<void> Applier::commit() {
+  TRY(write());
+  is_spent_ = true;
+  StateUpdate update = roster_.take_update();
+  const StreamProgress stream{gathered(), job_.state.stream.changes + changes_};
+  store(stream, update);
+  TRY(job_.commit(writer_, has_rows_ ? "changes" : "position", std::move(update), &rejected_));
+
+  job_.state.stream = stream;
+  job_.progress.changes += std::exchange(changes_, 0);
+  job_.progress.applied_through = seconds_of(gathered_);
+  has_rows_ = must_commit_ = is_spent_ = false;
+  whole_changes_ = 0;
+  committed_ = gathered();
+  committed_at_ = std::chrono::steady_clock::now();
+  return {};
+}
+
+}  // namespace rowferry

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <vector>
+
+#include "engine/follow/cascader.h"
+#include "engine/follow/roster.h"
+
+namespace rowferry {
+
+// Gathers whole transactions, and commits them to the target as one unit with their position.
+class Applier {
+ public:
+  Applier(Job& job, Roster& roster, Writer& writer, Position start);
+
+  // Writes early, and then commits at the transaction's end, when too much has gathered.
+  Result<void> add(Event event);
+
+  // Commits what has gathered, unless a transaction is open. A position that has merely moved is
+  // stored about once a second, or at once if `urgently`.
+  Result<void> commit_if_due(bool urgently);
+
+  // Before stopping: commits the transactions before the open one, if it can be kept out.
+  Result<void> salvage();
+
+  bool in_transaction() const { return open_.has_value(); }
+  // The end of the last whole transaction that was added, and that was committed.
+  const Position& gathered() const { return gathered_.position; }
+  const Position& committed() const { return committed_; }
+
+ private:
+  Result<void> add_rows(Batch rows);
+  Result<void> add_cascade(const Batch& keys);
+  Result<void> add_schema_change(const SchemaChange& change);
+  Result<void> write();
+  Result<void> commit();
+
+  Job& job_;
+  Roster& roster_;
+  Writer& writer_;
+  Cascader cascader_;
+
+  std::vector<Batch> batches_;  // Fitted, and not yet written.
+  // The tables that have partial rows among those, and where the first such transaction ends.
+  std::map<TableId, Position> partial_;
+  std::size_t bytes_ = 0;
+  std::size_t whole_batches_ = 0;        // How many of them belong to whole transactions.
+  std::optional<Position> open_;         // Where the open transaction ends.
+  bool open_transaction_shows_ = false;  // Part of it is written, or counted.
+
+  // The unit so far.
+  bool has_rows_ = false;
+  bool is_spent_ = false;     // The writer has failed.
+  bool must_commit_ = false;  // At the transaction's end.
+  std::uint64_t changes_ = 0;
+  std::uint64_t whole_changes_ = 0;
+  PendingRejects rejected_;
+
+  Commit gathered_;
+  Position committed_;
+  std::chrono::steady_clock::time_point committed_at_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/follow/roster.h"
+
+// A log with minimal row images leaves out the cells that an update has not changed.
+namespace rowferry {
+
+// Fails, with the cure, unless the target holds what these rows of the source leave out.
+Result<void> check_completable(const Job& job, const TableState& table, const Batch& rows);
+
+// Applies fitted changes, taking absent cells from the target's rows. The first transaction among
+// them ends at `end`.
+Result<void> complete_and_apply(const ActiveTable& table, const std::vector<const Batch*>& changes,
+                                const Position& end, std::size_t memory, Roster& roster,
+                                Writer& writer);
+
+}  // namespace rowferry

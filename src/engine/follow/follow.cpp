@@ -1,0 +1,187 @@
+#include "engine/follow/follow.h"
+
+#include "engine/copy.h"
+#include "engine/follow/applier.h"
+#include "engine/follow/event_queue.h"
+#include "engine/follow/holding.h"
+#include "engine/workers.h"
+
+namespace rowferry {
+namespace {
+
+// The held log may begin before a table's position, which can have moved since.
+Result<void> replay_held(HeldLog& held, const Log& log, const std::vector<Subscription>& tables,
+                         EventQueue& queue, const std::stop_token& stop) {
+  std::map<TableId, Position> starts;
+  for (const Subscription& table : tables) starts[table.table.id] = table.from;
+  const Position first = earliest(log, tables);
+  Position end;
+  while (std::optional<Event> event = TRY(held.next())) {
+    bool wanted = true;
+    if (const auto* begin = std::get_if<Begin>(&*event)) {
+      end = begin->end;
+      wanted = !log.covers(first, end);
+    } else if (const auto* batch = std::get_if<Batch>(&*event)) {
+      wanted = starts.contains(batch->table()) && !log.covers(starts.at(batch->table()), end);
+    } else {
+      wanted = !log.covers(first, std::get<Commit>(*event).position);
+    }
+    if (wanted) TRY(queue.push(*std::move(event), stop));
+  }
+  return {};
+}
+
+// New tables come by the log from where the job has stood for longest. One that came before that is
+// missed there, and found when the job has caught up.
+Newcomers newcomers_of(const Job& job, const std::vector<Subscription>& tables) {
+  Newcomers newcomers{job.selection, tables.empty() ? job.began_at : tables.front().from,
+                      job.record.next_table_id, !job.record.rules.empty()};
+  for (const Subscription& table : tables)
+    if (job.log->covers(table.from, newcomers.after)) newcomers.after = table.from;
+  return newcomers;
+}
+
+class Follower {
+ public:
+  // With a flag, other tables are being copied.
+  Follower(Job& job, const std::vector<ActiveTable>& tables, const std::atomic<bool>* copy_is_over)
+      : job_(job),
+        log_(*job.log),
+        copy_is_over_(copy_is_over),
+        roster_(job, tables),
+        tables_(subscriptions(job, tables)),
+        following_{copy_is_over == nullptr ? after_held_log(job, tables_) : tables_},
+        newcomers_(newcomers_of(job, following_.tables)) {
+    following_.newcomers = newcomers_;
+    holds_log_ = copy_is_over == nullptr;
+    if (holds_log_ && job.held) held_until_ = job.held->end();
+    for (const ActiveTable& table : tables) {
+      if (table.state.progress.phase == Phase::in_step) continue;
+      behind_.push_back(table.state.id());
+      if (!log_.covers(goal_, consistent_at(table.state))) goal_ = consistent_at(table.state);
+    }
+  }
+
+  Result<void> run(const std::stop_token& stop) {
+    EventQueue queue(job_.settings.memory_share());
+    // The reader's failure waits its turn, so that all before it is applied.
+    return run_with_helper(
+        stop, [&](const std::stop_token& own) { return apply(queue, own); },
+        [&, held = held_until_.has_value()](const std::stop_token& own) {
+          queue.close(read(held, queue, own).error());
+          return Result<void>();
+        });
+  }
+
+ private:
+  static Position consistent_at(const TableState& table) {
+    return table.progress.consistent_at.value_or(Position());
+  }
+
+  // Returns only when it fails.
+  Result<void> read(bool replays, EventQueue& queue, const std::stop_token& stop) {
+    if (replays && job_.held) TRY(replay_held(*job_.held, log_, tables_, queue, stop));
+    const std::unique_ptr<EventStream> stream = TRY(log_.follow(std::move(following_), stop));
+    for (;;) TRY(queue.push(TRY(stream->next()), stop));
+  }
+
+  Result<void> apply(EventQueue& queue, const std::stop_token& stop) {
+    const std::unique_ptr<Writer> writer = TRY(job_.target.writer(stop));
+    Applier applier(job_, roster_, *writer,
+                    tables_.empty() ? job_.began_at : earliest(log_, tables_));
+    TRY(drop_early_unique_indexes(*writer));
+    while (!TRY(commit_and_settle(applier, *writer))) {
+      Result<std::vector<Event>> events = queue.take_all(stop);
+      Result<void> added = events.transform([](const auto& /*events*/) {});
+      for (std::size_t i = 0; added && i < events->size(); ++i)
+        added = applier.add(std::move((*events)[i]));
+      if (added) continue;
+      if (!stop.stop_requested()) TRY(applier.salvage());
+      return added;
+    }
+    return {};
+  }
+
+  // A copy has built them, but replay over chunks of mixed age may briefly repeat a value.
+  Result<void> drop_early_unique_indexes(Writer& writer) {
+    for (const TableId id : behind_) {
+      TableState& table = roster_.find(id)->state;
+      const TableProgress& progress = table.progress;
+      if (progress.has_unique_indexes &&
+          !log_.covers(progress.replay_from.value_or(Position()), consistent_at(table)))
+        TRY(set_unique_indexes(job_, writer, table, false, progress));
+    }
+    return {};
+  }
+
+  Result<void> catch_up(Writer& writer) {
+    for (const TableId id : behind_) {
+      const ActiveTable* const table = roster_.find(id);
+      if (table == nullptr) continue;
+      TableProgress progress = table->state.progress;
+      progress.phase = Phase::in_step;
+      TRY(set_unique_indexes(job_, writer, table->state, true, progress));
+    }
+    std::set<TableName> held;
+    for (const auto& [id, table] : job_.state.tables) held.insert(table.plan.source.name);
+    for (const TableName& name : job_.listed)
+      job_.wants_copy |= !held.contains(name) && newcomers_.admits(name);
+    caught_up_ = true;
+    return {};
+  }
+
+  // True when the round should end.
+  Result<bool> commit_and_settle(Applier& applier, Writer& writer) {
+    const std::optional<Position> awaited = caught_up_ ? end_ : goal_;
+    TRY(applier.commit_if_due(awaited && log_.covers(applier.gathered(), *awaited)));
+    if (applier.in_transaction()) return false;
+    const Position& position = applier.committed();
+    if (holds_log_ && (!held_until_ || log_.covers(position, *held_until_))) {
+      delete_held_log(job_);
+      holds_log_ = false;
+    }
+    if (!caught_up_) {
+      if (!std::exchange(has_heard_, true) || !log_.covers(position, goal_)) return false;
+      TRY(catch_up(writer));
+      if (!job_.wants_copy && copy_is_over_ == nullptr) {
+        job_.progress.inform("caught up at " + log_.describe(position));
+        if (job_.settings.until_caught_up) return true;
+      }
+    }
+    // A copy waits for the backlog, which may hold more reasons for it.
+    if (!end_ && (copy_is_over_ != nullptr ? copy_is_over_->load() : job_.wants_copy))
+      end_ = TRY(log_.head());
+    return end_ && log_.covers(position, *end_);
+  }
+
+  Job& job_;
+  Log& log_;
+  const std::atomic<bool>* copy_is_over_;
+  Roster roster_;
+  const std::vector<Subscription> tables_;
+  Following following_;  // The reader's.
+  Newcomers newcomers_;
+  std::vector<TableId> behind_;
+  Position goal_ = job_.began_at;
+  bool has_heard_ =
+      false;  // From the stream, whose positions say more than those that it was given.
+  bool caught_up_ = false;
+  std::optional<Position> end_;
+  bool holds_log_ = false;
+  std::optional<Position> held_until_;
+};
+
+}  // namespace
+
+Result<void> follow_log(Job& job, const std::stop_token& stop) {
+  job.progress.stage = Stage::following;
+  if (job.held) TRY(job.held->rewind());
+  return Follower(job, job.tables, nullptr).run(stop);
+}
+
+Result<void> follow_beside_copy(Job& job, const std::atomic<bool>& copy_is_over,
+                                const std::stop_token& stop) {
+  return Follower(job, job.flowing, &copy_is_over).run(stop);
+}
+
+}  // namespace rowferry

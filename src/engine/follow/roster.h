@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "engine/job.h"
+
+namespace rowferry {
+
+// The tables that a follower keeps in step. Their state changes at once, and is stored with the
+// unit that is under way; if that fails, the attempt is over.
+class Roster {
+ public:
+  struct Child {
+    TableId table;
+    const Reference* reference;
+  };
+
+  Roster(Job& job, const std::vector<ActiveTable>& tables);
+
+  // Null for one that has left, or is outdated.
+  const ActiveTable* find(TableId id) const;
+  // After its plan has changed, or it has joined the job.
+  Result<void> enrol(TableState& table);
+  void remove(TableId id);
+  // It waits to be copied again, and its changes are passed over until then.
+  Result<void> outdate(TableId id, std::string_view reason);
+  TableProgress& edit_progress(TableId id);
+
+  // Whether a transaction that ends there is still to be applied to the table, and whether some of
+  // its chunks may have been read after that.
+  bool needs(const ActiveTable& table, const Position& end) const;
+  bool is_of_mixed_age(const ActiveTable& table, const Position& end) const;
+
+  // The foreign keys of every table that the stream has, outdated ones too.
+  void note(const Table& source);
+  const Reference& reference(const Label& label) const {
+    return links_.at(label.table).references.at(label.cascade - 1);
+  }
+  const std::vector<Child>& children_of(TableId parent);
+
+  // What has changed since the last call.
+  StateUpdate take_update();
+
+ private:
+  struct Links {
+    TableName name;
+    std::vector<Reference> references;
+  };
+
+  Job& job_;
+  std::map<TableId, ActiveTable> tables_;
+  std::map<TableId, Links> links_;
+  std::map<TableId, std::vector<Child>> children_;  // Found when they are first asked for.
+  std::set<TableId> progressed_;
+  StateUpdate update_;
+};
+
+}  // namespace rowferry

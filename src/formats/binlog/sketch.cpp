@@ -1,0 +1,166 @@
+#include "formats/binlog/sketch.h"
+
+#include <map>
+
+#include "formats/mysql/charset.h"
+#include "formats/mysql/definitions.h"
+#include "formats/mysql/packed_integer.h"
+
+namespace rowferry::binlog {
+namespace {
+
+using mysql::FieldType;
+using mysql::read_packed;
+
+// A table map's optional fields.
+enum class Field : std::uint8_t {
+  signs = 1,
+  usual_collation,
+  collations,
+  names,
+  set_labels,
+  enum_labels,
+  key = 8,
+  key_with_prefixes,
+};
+
+std::string native_type(const LoggedColumn& column, bool is_binary) {
+  const auto timed = [&](const char* name) { return fmt::format("{}({})", name, column.scale); };
+  switch (column.type) {
+    case FieldType::tiny: return "tinyint";
+    case FieldType::small: return "smallint";
+    case FieldType::medium: return "mediumint";
+    case FieldType::regular: return "int";
+    case FieldType::big: return "bigint";
+    case FieldType::year: return "year";
+    case FieldType::float32: return "float";
+    case FieldType::float64: return "double";
+    case FieldType::decimal: return fmt::format("decimal({},{})", column.width, column.scale);
+    case FieldType::bit: return fmt::format("bit({})", column.size);
+    case FieldType::date: return "date";
+    case FieldType::time:
+    case FieldType::time2: return timed("time");
+    case FieldType::datetime:
+    case FieldType::datetime2: return timed("datetime");
+    case FieldType::timestamp:
+    case FieldType::timestamp2: return timed("timestamp");
+    case FieldType::json: return "json";
+    case FieldType::geometry: return "geometry";
+    case FieldType::enumeration:
+    case FieldType::set: return "bigint unsigned";
+    case FieldType::string:
+      return fmt::format("{}({})", is_binary ? "binary" : "char", column.size);
+    default: return is_binary || column.type == FieldType::vector ? "longblob" : "longtext";
+  }
+}
+
+bool has_sign_bit(FieldType type) {
+  using enum FieldType;
+  return std::ranges::contains(
+      std::array{tiny, small, medium, regular, big, year, float32, float64, decimal}, type);
+}
+
+bool has_collation(FieldType type, bool is_mariadb) {
+  using enum FieldType;
+  return std::ranges::contains(
+             std::array{string, varchar, blob, compressed_varchar, compressed_blob, vector},
+             type) ||
+         (is_mariadb && type == geometry);
+}
+
+class Metadata {
+ public:
+  explicit Metadata(ByteReader in) {
+    while (!in.at_end()) {
+      const auto field = Field(in.byte());
+      fields_.insert_or_assign(field, ByteReader(in.take(read_packed(in))));
+    }
+    ByteReader& usual = field(Field::usual_collation);
+    usual_collation_ = unsigned(read_packed(usual));
+    while (!usual.at_end()) {
+      const std::uint64_t column = read_packed(usual);
+      exceptions_[column] = unsigned(read_packed(usual));
+    }
+  }
+
+  ByteReader& field(Field which) { return fields_.try_emplace(which, "").first->second; }
+  std::string_view take_string(Field which) { return field(which).take(read_packed(field(which))); }
+
+  bool take_unsigned() {
+    return bit_at(field(Field::signs).rest(), signs_++ ^ 7);
+  }  // High bit first.
+
+  // 0 if the map does not say.
+  unsigned take_collation() {
+    if (!field(Field::collations).at_end()) return unsigned(read_packed(field(Field::collations)));
+    const auto exception = exceptions_.find(strings_++);
+    return exception == exceptions_.end() ? usual_collation_ : exception->second;
+  }
+
+  // None if there are none, or they are not UTF-8.
+  std::vector<std::string> take_labels(Field which) {
+    std::vector<std::string> labels;
+    for (std::uint64_t left = read_packed(field(which)); left > 0 && !field(which).failed(); --left)
+      labels.emplace_back(take_string(which));
+    return std::ranges::all_of(labels, is_utf8) ? labels : std::vector<std::string>();
+  }
+
+ private:
+  std::map<Field, ByteReader> fields_;
+  unsigned usual_collation_ = 0;
+  std::map<std::uint64_t, unsigned> exceptions_;
+  std::size_t signs_ = 0;
+  std::uint64_t strings_ = 0;
+};
+
+}  // namespace
+
+Result<Table> sketch_table(
+    const TableMap& map, bool is_mariadb,
+    const std::function<Result<std::string>(unsigned collation)>& charset_of) {
+  ByteReader in(map.layout);
+  const std::vector<LoggedColumn> columns = TRY(parse_layout(in));
+  Metadata metadata(in);
+  Table table{.name = {std::string(map.database), std::string(map.table)},
+              .traits = {{mysql::trait::is_sketch, ""}}};
+  for (const LoggedColumn& logged : columns) {
+    Column& column = table.columns.emplace_back(std::uint32_t(table.columns.size() + 1));
+    column.name = metadata.take_string(Field::names);
+    if (column.name.empty() || !is_utf8(column.name)) column.name = fmt::format("@{}", column.id);
+    const unsigned collation =
+        has_collation(logged.type, is_mariadb) ? metadata.take_collation() : 0;
+    if (collation != 0) column.charset = TRY(charset_of(collation));
+    column.native_type = native_type(logged, column.charset == "binary");
+    if (has_sign_bit(logged.type) && metadata.take_unsigned()) column.native_type += " unsigned";
+    column.type = mysql::parse_column_type(column.native_type).value_or(Type());
+    if (logged.type != FieldType::enumeration && logged.type != FieldType::set) continue;
+    const bool is_set = logged.type == FieldType::set;
+    column.type.labels = metadata.take_labels(is_set ? Field::set_labels : Field::enum_labels);
+    if (!column.type.labels.empty())
+      column.type.kind = is_set ? Kind::label_set : Kind::enumeration;
+  }
+  for (const Field which : {Field::key, Field::key_with_prefixes}) {
+    for (ByteReader& key = metadata.field(which); !key.at_end();) {
+      table.key.parts.push_back({read_packed(key)});
+      if (which == Field::key_with_prefixes) read_packed(key);
+      if (table.key.parts.back().column >= columns.size()) return cut_short("a table map");
+    }
+  }
+  return table;
+}
+
+std::string usual_charset(unsigned collation) {
+  const auto is = [&](std::initializer_list<unsigned> ids, unsigned from = 1, unsigned to = 0) {
+    return std::ranges::contains(ids, collation) || (collation >= from && collation <= to);
+  };
+  if (is({63})) return "binary";
+  if (is({5, 8, 15, 31, 47, 48, 49, 94, 1032, 1071})) return "latin1";
+  if (is({35, 90, 159}, 128, 151) || is({54, 55}, 101, 124)) return "utf16";
+  if (is({60, 61}, 160, 183)) return "utf32";
+  const bool is_utf8 = is({33, 76, 83, 223, 1057, 1107}, 192, 215) ||
+                       is({45, 46, 1069, 1070}, 224, 323) ||
+                       is({576, 577, 578, 608, 609, 610}, 2048, 2559);
+  return is_utf8 ? "utf8mb4" : "unknown";
+}
+
+}  // namespace rowferry::binlog

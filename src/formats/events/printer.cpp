@@ -1,0 +1,64 @@
+#include "formats/events/printer.h"
+
+#include "model/value_text.h"
+
+namespace rowferry::events {
+
+std::string json_string(std::string_view text) {
+  Buffer out;
+  write_json_string(text, out);
+  return std::string(out.view());
+}
+
+std::unique_ptr<Printer> Printer::make(const Style& style) {
+  return style.format == Format::waevent ? make_waevent_printer(style)
+                                         : make_debezium_printer(style);
+}
+
+bool Printer::write_missing(const Type& type, Cell cell, Buffer& out) {
+  if (cell.has_value()) [[likely]]
+    return false;
+  if (!cell.is_garbled()) {
+    out.append("null");
+  } else if (type.kind == Kind::json) {
+    out.append(fmt::format(R"({{"json_edits":{}}})", cell.bytes()));
+  } else {
+    out.append(fmt::format(R"({{"hex":"{}"}})", to_hex(cell.bytes())));
+  }
+  return true;
+}
+
+void Printer::begin(const Provenance& transaction) {
+  transaction_ = transaction;
+  start_transaction();
+}
+
+void Printer::rows(const Table& table, const Batch& rows, Buffer& out) {
+  static const std::uint32_t absent = Cell::absent;
+  const auto [constants, is_new] = constants_.try_emplace(table.id);
+  if (is_new) constants->second = constants_of(table);
+  for (const Row row : rows) {
+    Image& image = takes_away(row.op()) ? before_ : after_;
+    row.split(image);
+    const auto place = image.back().as<RowProvenance>();
+    image.pop_back();
+    if (row.op() == Op::update_before) continue;
+    Change change{table, constants->second, row.op() == Op::insert ? nullptr : &before_,
+                  row.op() == Op::remove ? nullptr : &after_, place};
+    for (std::size_t i = 0; row.op() == Op::update_after && i < after_.size(); ++i) {
+      const bool differs = before_[i].encoded() != after_[i].encoded();
+      change.moves_key |= differs && table.is_in_key(i);
+      if (style_.only_changed && !differs && !table.is_in_key(i))
+        after_[i] = Cell(reinterpret_cast<const char*>(&absent));
+    }
+    if (changes_++ == 0 && style_.marks_transactions) print_begin(out);
+    print_change(change, out);
+  }
+}
+
+void Printer::commit(Buffer& out) {
+  if (changes_ > 0 && style_.marks_transactions) print_commit(out);
+  changes_ = 0;
+}
+
+}  // namespace rowferry::events

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+
+#include "model/log.h"
+
+// Changes as JSON Lines. docs/tail.md describes the formats.
+namespace rowferry::events {
+
+enum class Format : std::uint8_t { waevent, debezium };
+
+struct Style {
+  Format format = Format::waevent;
+  bool marks_transactions = false;
+  bool omits_before = false;
+  bool only_changed = false;  // Of an update's columns, and its key.
+  bool names_columns = false;
+  std::string source_name;
+};
+
+// Takes a published stream's events, in order, and appends whole lines.
+class Printer {
+ public:
+  static std::unique_ptr<Printer> make(const Style& style);
+  virtual ~Printer() = default;
+
+  void begin(const Provenance& transaction);
+  void statement(const SchemaChange& change, Buffer& out) { print_statement(change, out); }
+  void rows(const Table& table, const Batch& rows, Buffer& out);
+  void commit(Buffer& out);
+  virtual void shutdown(const Provenance& /*place*/, Buffer& /*out*/) {}
+
+  // The table has changed, or is gone.
+  void forget(TableId table) { constants_.erase(table); }
+
+ protected:
+  using Image = std::vector<Cell>;
+
+  // An insert has no `before`, and a delete no `after`.
+  struct Change {
+    const Table& table;
+    const std::vector<std::string>& constants;
+    const Image* before;
+    const Image* after;
+    RowProvenance place;
+    bool moves_key = false;
+  };
+
+  explicit Printer(Style style) : style_(std::move(style)) {}
+
+  const Style& style() const { return style_; }
+  const Provenance& transaction() const { return transaction_; }
+  // Writes a cell that holds no value of its type. False if it does hold one.
+  static bool write_missing(const Type& type, Cell cell, Buffer& out);
+
+ private:
+  // Pieces of text that are the same in all of a table's lines.
+  virtual std::vector<std::string> constants_of(const Table& table) const = 0;
+  virtual void start_transaction() = 0;
+  virtual void print_begin(Buffer& out) = 0;
+  virtual void print_change(const Change& change, Buffer& out) = 0;
+  virtual void print_commit(Buffer& out) = 0;
+  virtual void print_statement(const SchemaChange& change, Buffer& out) = 0;
+
+  Style style_;
+  Provenance transaction_;
+  std::uint64_t changes_ = 0;  // Of this transaction.
+  std::map<TableId, std::vector<std::string>> constants_;
+  Image before_;
+  Image after_;
+};
+
+std::unique_ptr<Printer> make_waevent_printer(const Style& style);
+std::unique_ptr<Printer> make_debezium_printer(const Style& style);
+
+std::string json_string(std::string_view text);
+
+}  // namespace rowferry::events

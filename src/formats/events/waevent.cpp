@@ -1,0 +1,162 @@
+#include <xxhash.h>
+
+#include <iterator>
+
+#include "formats/events/printer.h"
+#include "formats/lexer.h"
+#include "model/value_text.h"
+
+namespace rowferry::events {
+namespace {
+
+constexpr std::size_t columns_per_byte = 7;
+
+// Places among a table's constants.
+enum Piece : std::uint8_t { metadata, ending, all_present, none_present };
+
+template <typename IsPresent>
+std::string presence(std::size_t columns, const IsPresent& is_present) {
+  std::string bits((columns + columns_per_byte - 1) / columns_per_byte, '\0');
+  for (std::size_t i = 0; i < columns; ++i)
+    if (is_present(i)) bits[i / columns_per_byte] |= char(1U << i % columns_per_byte);
+  return to_base64(bits);
+}
+
+// The same for the same name and columns.
+std::string type_uuid(const Table& table) {
+  const std::string shape = table.name.text() + joined(table.columns, "", [](const Column& column) {
+                              return '\0' + column.name + char(column.type.kind);
+                            });
+  XXH128_canonical_t hash;
+  XXH128_canonicalFromHash(&hash, XXH3_128bits(shape.data(), shape.size()));
+  return to_text({Kind::uuid}, {reinterpret_cast<const char*>(hash.digest), sizeof hash.digest});
+}
+
+std::string operation_of(const SchemaChange& change) {
+  Lexer lexer(change.statement);
+  if (lexer.peek().is("SET")) lexer.skip_past("FOR");
+  const Token verb = lexer.take();
+  if (verb.is("TRUNCATE")) return "Truncate";
+  lexer.accept("UNIQUE");
+  if (lexer.peek().is("INDEX")) return "Alter";
+  if (verb.is("CREATE") || verb.is("DROP")) return verb.is("DROP") ? "Drop" : "Create";
+  return verb.is("ALTER") ? "AlterColumns" : "Alter";
+}
+
+class WaEventPrinter final : public Printer {
+ public:
+  explicit WaEventPrinter(const Style& style) : Printer(style) {}
+
+  void shutdown(const Provenance& place, Buffer& out) override {
+    begin(place);
+    print_other("STOP", {}, place.offset, place.began, out);
+  }
+
+ private:
+  std::vector<std::string> constants_of(const Table& table) const override {
+    std::string named = R"("TableName":)" + json_string(table.name.text()) + ",";
+    if (style().names_columns)
+      named += R"("ColumnNames":[)" +
+               joined(table.columns, ",", [](auto& each) { return json_string(each.name); }) + "],";
+    return {named, R"(","typeUUID":{"uuidstring":")" + type_uuid(table) + "\"}}\n",
+            presence(table.columns.size(), [](std::size_t /*column*/) { return true; }),
+            presence(table.columns.size(), [](std::size_t /*column*/) { return false; })};
+  }
+
+  void start_transaction() override {
+    const Provenance& place = transaction();
+    const std::string id =
+        fmt::format("{}:{}:{}:{}", place.server, place.file.substr(place.file.rfind('.') + 1),
+                    place.offset, place.began * 1000);
+    about_ =
+        fmt::format(R"("BinlogFile":{},"TxnID":{},)", json_string(place.file), json_string(id));
+    if (!place.gtid.empty()) about_ += R"("GTIDPosition":)" + json_string(place.gtid) + ",";
+  }
+
+  void write_place(std::string_view operation, std::uint64_t offset, std::int64_t seconds,
+                   Buffer& out) const {
+    const fmt::format_int millis(seconds * 1000);
+    for (const std::string_view piece : std::initializer_list<std::string_view>{
+             about_, R"("OperationName":")", operation, R"(","TimeStamp":)", millis.c_str(),
+             R"(,"OPERATION_TS":)", millis.c_str(), R"(,"BinlogPosition":)",
+             fmt::format_int(offset).c_str(), R"(},"userdata":null,"before":)"})
+      out.append(piece);
+  }
+
+  static void write_image(const Table& table, const Image& image, Buffer& out) {
+    out.push_back('[');
+    for (std::size_t i = 0; i < image.size(); ++i) {
+      if (i > 0) out.push_back(',');
+      const Type& type = table.columns[i].type;
+      if (write_missing(type, image[i], out)) continue;
+      type.kind == Kind::decimal ? write_json_string(image[i].bytes(), out)
+                                 : write_json(type, image[i].bytes(), out);
+    }
+    out.push_back(']');
+  }
+
+  static void write_presence(const Change& change, const Image* image, Buffer& out) {
+    if (image == nullptr) return out.append(change.constants[none_present]);
+    if (std::ranges::none_of(*image, &Cell::is_absent))
+      return out.append(change.constants[all_present]);
+    out.append(presence(image->size(), [&](std::size_t i) { return !(*image)[i].is_absent(); }));
+  }
+
+  void print_change(const Change& change, Buffer& out) override {
+    const bool is_update = change.before != nullptr && change.after != nullptr;
+    const Image* const data = change.after != nullptr ? change.after : change.before;
+    const Image* const before = is_update && !style().omits_before ? change.before : nullptr;
+    out.append(R"({"data":)");
+    write_image(change.table, *data, out);
+    out.append(R"(,"metadata":{)");
+    if (is_update)
+      out.append(change.moves_key ? R"("PK_UPDATE":"true",)" : R"("PK_UPDATE":"false",)");
+    out.append(change.constants[metadata]);
+    const char* const other = change.after != nullptr ? "INSERT" : "DELETE";
+    write_place(is_update ? "UPDATE" : other, change.place.offset, change.place.time, out);
+    before != nullptr ? write_image(change.table, *before, out) : out.append("null");
+    out.append(R"(,"dataPresenceBitMap":")");
+    write_presence(change, data, out);
+    out.append(R"(","beforePresenceBitMap":")");
+    write_presence(change, before, out);
+    out.append(change.constants[ending]);
+  }
+
+  void print_other(std::string_view operation, const std::vector<std::string>& data,
+                   std::uint64_t offset, std::int64_t seconds, Buffer& out) const {
+    fmt::format_to(std::back_inserter(out), R"({{"data":[{}],"metadata":{{)", joined(data, ","));
+    write_place(operation, offset, seconds, out);
+    fmt::format_to(
+        std::back_inserter(out),
+        R"(null,"dataPresenceBitMap":"{}","beforePresenceBitMap":"{}","typeUUID":null}}{})",
+        presence(data.size(), [](std::size_t /*field*/) { return true; }),
+        presence(data.size(), [](std::size_t /*field*/) { return false; }), '\n');
+  }
+
+  void print_begin(Buffer& out) override {
+    const Provenance& place = transaction();
+    print_other("BEGIN", {json_string(place.database), R"("BEGIN")"}, place.offset, place.began,
+                out);
+  }
+
+  void print_commit(Buffer& out) override {
+    const Provenance& place = transaction();
+    print_other("COMMIT", {std::to_string(place.number)}, place.end_offset, place.ended, out);
+  }
+
+  void print_statement(const SchemaChange& change, Buffer& out) override {
+    const Provenance& place = transaction();
+    print_other(operation_of(change), {json_string(place.database), json_string(change.statement)},
+                place.offset, place.began, out);
+  }
+
+  std::string about_;  // The metadata that all of the transaction's events have.
+};
+
+}  // namespace
+
+std::unique_ptr<Printer> make_waevent_printer(const Style& style) {
+  return std::make_unique<WaEventPrinter>(style);
+}
+
+}  // namespace rowferry::events

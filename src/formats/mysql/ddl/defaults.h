@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "formats/token_reader.h"
+#include "model/table.h"
+
+namespace rowferry::mysql::ddl {
+
+// What a column gets when it is given nothing. The log shows it neither for the rows that ADD
+// COLUMN fills, nor in a minimal image of an insert.
+struct Default {
+  // Stored state holds these letters.
+  enum Sort : char {
+    none = '-',
+    null = 'N',
+    string = 'S',
+    number = '#',
+    counted = '+',  // AUTO_INCREMENT.
+    generated = '=',
+    unknown = '?',
+  };
+
+  Sort sort = none;
+  std::string text;
+
+  // What follows DEFAULT.
+  static Result<Default> read(TokenReader& in);
+
+  // In the table's traits.
+  static Default of(const Table& table, const Column& column);
+  void store(const Column& column, Table& table) const;
+
+  // The encoded cell. None unless it is certain what the server would store.
+  std::optional<std::string> cell(const Column& column) const;
+};
+
+}  // namespace rowferry::mysql::ddl

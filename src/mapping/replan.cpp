@@ -1,0 +1,159 @@
+#include "mapping/replan.h"
+
+#include "mapping/rules.h"
+#include "mapping/table_fit.h"
+
+namespace rowferry {
+namespace {
+
+// A rule goes by names, so a new name can take a table or a column out of its reach.
+Result<void> check_rules_follow(const TablePlan& old, const Table& source,
+                                const RulesOfTable& rules) {
+  if (old.source.name != source.name && old.rules != rules &&
+      !Newcomers::is_scratch(old.source.name.name))
+    return fail(Fault::unsafe, "as {} it would have other rules", source.name.text());
+  for (const Column& column : source.columns) {
+    const Column* const was = old.source.counterpart(column);
+    if (was != nullptr && was->name != column.name &&
+        old.rules.of(was->name) != rules.of(column.name))
+      return fail(Fault::unsafe, "as {} its column {} would have other rules", column.name,
+                  was->name);
+  }
+  return {};
+}
+
+bool same_index(const Table& left, const Index& ours, const Table& right, const Index& theirs) {
+  const auto same_part = [&](const IndexPart& one, const IndexPart& other) {
+    const Column& column = right.columns[other.column];
+    return left.counterpart(column) == &left.columns[one.column] && one.prefix == other.prefix &&
+           one.descending == other.descending;
+  };
+  return ours.unique == theirs.unique && std::ranges::equal(ours.parts, theirs.parts, same_part);
+}
+
+// For each of the new table's indexes, the name that it has had, or none.
+std::vector<std::string> kept_names(const Table& before, const Table& after) {
+  std::vector<std::string> names;
+  for (const Index& index : after.indexes) {
+    const auto old = std::ranges::find_if(before.indexes, [&](const Index& each) {
+      return same_index(before, each, after, index) && !std::ranges::contains(names, each.name);
+    });
+    names.push_back(old == before.indexes.end() ? "" : old->name);
+  }
+  return names;
+}
+
+// The user's table keeps its types and its indexes.
+void keep_users_schema(const TablePlan& old, TablePlan& plan) {
+  plan.target.indexes.clear();
+  for (Column& column : plan.target.columns) {
+    const std::string name = column.name;
+    const Column* const was = old.target.counterpart(column);
+    if (was != nullptr) column = *was;
+    column.name = name;
+    column.nullable |= was == nullptr;
+  }
+}
+
+bool widens(const Type& from, const Type& to) {
+  if (from.kind == Kind::integer && to.kind == Kind::decimal) return true;
+  return from.kind == to.kind && to.scale >= from.scale && (!to.padded || from.padded) &&
+         (to.size == 0 || (from.size != 0 && to.size >= from.size));
+}
+
+bool keeps_column(const TableState& table, const TablePlan& plan, std::size_t was,
+                  std::size_t now) {
+  const TablePlan& old = table.plan;
+  const Type& given = plan.shaped.columns[now].type;
+  const Type& stored = plan.target.columns[now].type;
+  if (old.rule_of(was) != plan.rule_of(now)) return false;
+  if (old.shaped.columns[was].type == given && old.target.columns[was].type == stored) return true;
+  // Bad values may be good ones now, and as text a number shows its scale.
+  return table.rejected() == 0 && table.mended().empty() && plan.target.computed.empty() &&
+         (old.shaped.columns[was].type.scale == given.scale || !is_textual(stored.kind)) &&
+         widens(old.target.columns[was].type, stored);
+}
+
+std::optional<std::string> fill_for(const TablePlan& plan, std::size_t column,
+                                    const std::map<std::uint32_t, std::string>& fills,
+                                    const Dialect& dialect) {
+  const auto given = fills.find(plan.shaped.columns[column].id);
+  const std::optional<ColumnFit> fit =
+      ColumnFit::between(plan.shaped.columns[column], plan.target.columns[column], dialect);
+  Batch cell;
+  if (given == fills.end() || !fit || !fit->convert(Cell(given->second.data()), cell).empty())
+    return std::nullopt;
+  return std::string(cell.encoded());
+}
+
+}  // namespace
+
+Result<TablePlan> plan_again(const TablePlan& old, const Table& source, const Mapping& mapping,
+                             TableNames names) {
+  TableNames trial = names;
+  const std::vector<std::string> kept =
+      kept_names(old.target, TRY(plan_tables({source}, mapping, trial)).front().target);
+  for (const std::string& name : kept) names.reserve_index(old.target.name, name);
+  names.reserve_index(old.target.name, old.target.key.name);
+  TablePlan plan = TRY(plan_tables({source}, mapping, names)).front();
+  TRY(check_rules_follow(old, source, plan.rules));
+  TRY(check_limits(plan, mapping.dialect));
+  plan.origin = old.origin;
+  if (source.name == old.source.name) plan.target.name = old.target.name;
+  plan.target.key.name = old.target.key.name;
+  for (std::size_t i = 0; i < kept.size(); ++i)
+    if (!kept[i].empty()) plan.target.indexes[i].name = kept[i];
+  if (old.origin != Origin::created) keep_users_schema(old, plan);
+  return plan;
+}
+
+Result<TablePlan> plan_ignoring(const TablePlan& old, const Table& source, const Mapping& mapping) {
+  TablePlan plan = old;
+  plan.source = source;
+  plan.shaped.name = source.name;
+  plan.rules = TRY(rules_for(mapping.rules, source));
+  TRY(check_rules_follow(old, source, plan.rules));
+  for (Column& column : plan.shaped.columns) {
+    if (column.id == 0) continue;
+    const Column* const now = source.counterpart(column);
+    now != nullptr ? void(column = *now) : void(column.id = 0);
+  }
+  const Table fresh = TRY(shaped(source, plan.rules));
+  if (!same_index(plan.shaped, plan.shaped.key, fresh, fresh.key))
+    return fail(Fault::unsafe, "it has another key");
+  return TableFit::of(plan, mapping.dialect).transform([&](const TableFit& /*fit*/) {
+    return plan;
+  });
+}
+
+std::optional<Alteration> alteration_between(const TableState& table, const TablePlan& plan,
+                                             const std::map<std::uint32_t, std::string>& fills,
+                                             const Dialect& dialect) {
+  const TablePlan& old = table.plan;
+  Alteration alteration{old.target, plan.target};
+  const auto& [before, after, ignored] = alteration;
+  const auto spelled = [](const ComputedColumn& each) {
+    return std::pair(each.column, each.expression);
+  };
+  if (!same_index(before, before.key, after, after.key) || old.rules.table != plan.rules.table ||
+      !std::ranges::equal(before.computed, after.computed, {}, spelled, spelled))
+    return std::nullopt;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < after.columns.size(); ++i) {
+    if (const Column* const was = before.counterpart(after.columns[i])) {
+      if (!keeps_column(table, plan, was - before.columns.data(), i)) return std::nullopt;
+      ++kept;
+    } else if (const std::optional<std::string> fill = fill_for(plan, i, fills, dialect)) {
+      alteration.fills[i] = *fill;
+    } else {
+      return std::nullopt;
+    }
+  }
+  if (kept == 0 || (kept < before.columns.size() && table.rejected() > 0)) return std::nullopt;
+  if (!table.progress.has_unique_indexes)
+    for (Table* const each : {&alteration.before, &alteration.after})
+      std::erase_if(each->indexes, [](const Index& index) { return index.unique; });
+  return alteration;
+}
+
+}  // namespace rowferry

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "mapping/plan.h"
+
+// A table's plan, after its source has been altered or renamed. These fail if that breaks a rule.
+namespace rowferry {
+
+// What the target's table should become. Its indexes keep their names, which `names` must not hold.
+Result<TablePlan> plan_again(const TablePlan& old, const Table& source, const Mapping& mapping,
+                             TableNames names);
+
+// With the target's table as it is. New columns are left out, and dropped ones get NULL.
+Result<TablePlan> plan_ignoring(const TablePlan& old, const Table& source, const Mapping& mapping);
+
+// None unless it leaves the rows as a new copy would have them. `fills` are a TableChange's.
+std::optional<Alteration> alteration_between(const TableState& table, const TablePlan& plan,
+                                             const std::map<std::uint32_t, std::string>& fills,
+                                             const Dialect& dialect);
+
+}  // namespace rowferry

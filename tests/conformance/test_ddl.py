@@ -1,0 +1,203 @@
+"""Schema changes reach every target: in place where it can, and else by a new copy."""
+
+import pytest
+
+from support.program import Running, catch_up, crash, job, run
+from support.values import assert_equal
+
+
+@pytest.fixture
+def shop(mysql):
+    mysql.run("""
+        CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(5), e ENUM('x', 'y'), KEY by_a (a));
+        CREATE TABLE u (id INT PRIMARY KEY);
+        INSERT INTO t VALUES (1, 10, 'one', 'x'), (2, 20, 'two', 'y'); INSERT INTO u VALUES (7);
+    """)
+    return mysql
+
+
+IN_PLACE = """
+    ALTER TABLE t ADD n DECIMAL(6, 2) NOT NULL DEFAULT -1.5 FIRST, ADD f FLOAT DEFAULT 0.1,
+      ADD at DATETIME(3) DEFAULT '2024-02-29 01:02:03.4', ADD bits BIT(3) DEFAULT b'101',
+      ADD pad BINARY(3) DEFAULT 'a', ADD quote CHAR(9) DEFAULT 'it''s\\\\ ',
+      ADD yes BOOL DEFAULT TRUE;
+    INSERT INTO t (id, a, b) VALUES (3, 30, 'three');
+    ALTER TABLE t CHANGE a b BIGINT NOT NULL, CHANGE b a TEXT, MODIFY e ENUM('w', 'y', 'x');
+    INSERT INTO t (id, a, b, e) VALUES (4, 'longer than before', 5000000000, 'w');
+    CREATE UNIQUE INDEX once ON t (b, id); DROP INDEX by_a ON t; ALTER TABLE t DROP f;
+    RENAME TABLE t TO swap, u TO t, swap TO u; UPDATE u SET b = b + 1;
+    CREATE TABLE v LIKE u; INSERT INTO v SELECT * FROM u; TRUNCATE t; INSERT INTO t VALUES (8);
+    CREATE TABLE brief (id INT PRIMARY KEY); INSERT INTO brief VALUES (1); DROP TABLE brief;
+"""
+
+
+def test_common_changes(shop, target):
+    catch_up(shop, target)
+    shop.run(IN_PLACE)
+    ended = catch_up(shop, target, "--json")
+    assert_equal(shop, target)
+    run("verify", shop, target)
+    assert not any("brief" in name for name in target.contents())
+    if target.capabilities(shop)["edits_tables"]:
+        assert ended.json["this_run"]["rows"] == 0
+        for table in ("u", "v"):
+            assert target.indexes(shop, table) == [(False, True, ["b", "id"]), (True, True, ["id"])]
+            assert sorted(target.required_columns(shop, table)) == ["b", "id", "n"]
+
+
+@pytest.mark.parametrize("point", ["before-changes:3", "after-changes:2", "after-changes:5"])
+def test_a_kill_among_them(shop, target, point):
+    catch_up(shop, target)
+    shop.run(IN_PLACE)
+    crash(point, "sync", shop, target)
+    catch_up(shop, target)
+    assert_equal(shop, target)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "SET sql_mode = ''; ALTER TABLE t MODIFY b VARCHAR(1)",
+        "ALTER TABLE t ADD at TIMESTAMP(6) DEFAULT CURRENT_TIMESTAMP(6)",
+        "ALTER TABLE t ADD twice INT AS (a * 2)",
+        "ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (a)",
+        "SET sql_mode = ''; UPDATE t SET a = NULL; ALTER TABLE t MODIFY a INT NOT NULL",
+        "ALTER TABLE t CONVERT TO CHARACTER SET latin1",
+    ],
+)
+def test_what_the_log_does_not_show_is_copied_again(shop, postgres, change):
+    sync = Running("sync", shop, postgres)
+    sync.wait_for_line("caught up")
+    shop.run(f"{change}; INSERT INTO u VALUES (8)")
+    sync.wait_for_line("caught up", 2)
+    assert f"{shop.name}.t will be copied again" in sync.stop().err
+    assert_equal(shop, postgres)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--tables", "t"], ["--job", "job.yaml"]], ids=["all", "one", "rules"]
+)
+def test_an_online_schema_change(shop, postgres, options):
+    job("rules: {t: {columns: {b: {omit: true}}}}")
+    catch_up(shop, postgres, *options)
+    shop.run("""
+        CREATE TABLE _t_gho LIKE t; ALTER TABLE _t_gho ADD c INT DEFAULT 3;
+        INSERT INTO _t_gho (id, a, b, e) SELECT * FROM t;
+    """)
+    catch_up(shop, postgres)
+    assert any("_t_gho" in name for name in postgres.contents()) == (options == [])
+    shop.run("RENAME TABLE t TO _t_del, _t_gho TO t; DROP TABLE _t_del; UPDATE t SET c = id")
+    assert (catch_up(shop, postgres, "--json").json["this_run"]["rows"] == 0) == (options == [])
+    assert postgres.select(shop, "t", "id, a, c") == [(1, 10, 1), (2, 20, 2)]
+    assert not any("_t_" in name for name in postgres.contents())
+    run("verify", shop, postgres)
+
+
+def test_stop_and_then_ignore(shop, target):
+    catch_up(shop, target, "--on-ddl", "stop")
+    shop.run("""
+        ALTER TABLE t ALTER a SET DEFAULT 1; UPDATE t SET a = 0 WHERE id = 1;
+        ALTER TABLE t ADD c INT FIRST, DROP b, RENAME COLUMN a TO z; TRUNCATE t; DROP TABLE u;
+        INSERT INTO t VALUES (5, 3, 30, 'x');
+    """)
+    assert "ADD c INT FIRST" in catch_up(shop, target, expect=3).err
+    assert target.select(shop, "t", "id, a, b") == [(1, 0, "one"), (2, 20, "two")]
+    catch_up(shop, target, "--on-ddl", "ignore")
+    assert target.select(shop, "t", "id, a, b") == [(1, 0, "one"), (2, 20, "two"), (3, 30, None)]
+    assert target.count(shop, "u") == 1
+
+
+@pytest.mark.parametrize(
+    ("rules", "change"),
+    [
+        ("t: {columns: {b: {omit: true}}}", "ALTER TABLE t RENAME COLUMN b TO shown"),
+        ("t: {columns: {'b*': {omit: true}}}", "ALTER TABLE t RENAME COLUMN b TO shown"),
+        ("t: {where: a > 10}", "ALTER TABLE t DROP a"),
+        ("t: {where: a > 10}", "RENAME TABLE t TO unfiltered"),
+        ("t: {columns: {twice: {expression: a * 2, type: bigint}}}", "ALTER TABLE t DROP a"),
+    ],
+)
+def test_a_change_that_breaks_a_rule_stops_the_job(shop, postgres, rules, change):
+    catch_up(shop, postgres, *job(f"rules: {{{rules}}}"))
+    before = postgres.contents()[f"{shop.name}.t"]
+    shop.run(change)
+    assert "--recopy" in catch_up(shop, postgres, expect=3).err
+    assert postgres.contents()[f"{shop.name}.t"] == before
+
+
+def test_the_users_own_tables_are_kept(shop, postgres):
+    postgres.create(
+        shop, "t", "id int PRIMARY KEY, a bigint, b text, e text, mine text DEFAULT 'm'"
+    )
+    postgres.create(shop, "u", "id int")
+    postgres.create(shop, "w", "id int")
+    postgres.query(f"INSERT INTO {shop.name}.w VALUES (1)")
+    catch_up(shop, postgres)
+    shop.run("ALTER TABLE t ADD c INT DEFAULT 3, DROP e; DROP TABLE u; CREATE TABLE w (id INT)")
+    assert "--if-exists" in catch_up(shop, postgres, expect=3).err
+    assert postgres.select(shop, "t", "id, c, mine") == [(1, 3, "m"), (2, 3, "m")]
+    assert (postgres.count(shop, "u"), postgres.count(shop, "w")) == (0, 1)
+
+
+def test_others_flow_while_a_table_is_copied(shop, postgres):
+    shop.query("CREATE TABLE slow (id INT PRIMARY KEY)")
+    shop.fill("slow", 1000, "n")
+    catch_up(shop, postgres, "--exclude-tables", "slow")
+    sync = Running("sync", shop, postgres, "--tables", "*", "--chunk-rows", 5, "--rate-limit", 10)
+    shop.run(
+        "UPDATE slow SET id = -id WHERE id < 9; CREATE TABLE late LIKE u; INSERT INTO u VALUES (8)"
+    )
+    sync.wait_until(lambda: postgres.count(shop, "u") == 2)
+    assert postgres.count(shop, "slow") < 1000
+    sync.stop()
+    catch_up(shop, postgres)
+    assert_equal(shop, postgres)
+
+
+def test_tables_that_have_swapped_names_are_copied_again(shop, postgres):
+    catch_up(shop, postgres)
+    shop.query("RENAME TABLE t TO swap, u TO t, swap TO u")
+    catch_up(shop, postgres)
+    catch_up(shop, postgres, "--recopy", "t,u", "--workers", 1)
+    assert_equal(shop, postgres)
+
+
+def test_the_old_rows_stay_until_a_second_copy_is_whole(shop, target):
+    target.need(shop, "edits_tables")
+    catch_up(shop, target)
+    shop.query("UPDATE t SET a = 0")
+    for point in ("after-chunk", "before-table"):
+        crash(point, "sync", shop, target, "--recopy", "t", "--chunk-rows", 1)
+        assert target.count(shop, "t") == 2
+    catch_up(shop, target)
+    assert_equal(shop, target)
+    assert target.indexes(shop, "t") == [(False, False, ["a"]), (True, True, ["id"])]
+    assert not any("_rowferry_" in name for name in target.contents())
+
+
+@pytest.mark.parametrize("change", ["ALTER TABLE t DROP a", "TRUNCATE t", "RENAME TABLE t TO w"])
+def test_a_change_to_a_table_while_it_is_copied(shop, postgres, change):
+    shop.fill("t (id)", 200, "n + 2")
+    sync = Running("sync", shop, postgres, "--chunk-rows", 5, "--rate-limit", 200)
+    sync.wait_until(lambda: any("chunk" in str(rows) for rows in postgres.contents().values()))
+    shop.query(change)
+    sync.wait_for_line("caught up")
+    sync.stop()
+    catch_up(shop, postgres)
+    assert_equal(shop, postgres)
+
+
+def test_a_database_that_is_dropped_and_made_anew(shop, postgres):
+    catch_up(shop, postgres)
+    shop.run(f"""
+        DROP DATABASE {shop.name}; CREATE DATABASE {shop.name} CHARACTER SET latin1;
+        USE {shop.name};
+        CREATE TABLE t (s TEXT); INSERT INTO t VALUES ('Ã©'); ALTER DATABASE CHARACTER SET utf8mb4;
+    """)
+    shop.reconnect()
+    catch_up(shop, postgres)
+    assert (
+        postgres.contents().keys() >= {f"{shop.name}.t"}
+        and f"{shop.name}.u" not in postgres.contents()
+    )
+    assert postgres.select(shop, "t", "s") == [("Ã©",)]

@@ -1,0 +1,91 @@
+"""`tail --format debezium` beside Debezium itself, on the same changes."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from devkit import java
+from support.program import run, wait_until
+
+ARTIFACTS = [f"io.debezium:debezium-{name}:3.7.1.Final" for name in ("embedded", "connector-mysql")]
+TABLE = """CREATE TABLE t (id INT PRIMARY KEY, tiny TINYINT UNSIGNED, big BIGINT, d DECIMAL(20, 4),
+    f FLOAT, g DOUBLE, flag BIT, bits BIT(10), s VARCHAR(9) CHARSET latin1, c CHAR(3), b BLOB,
+    fixed BINARY(3), e ENUM('x', 'y'), m SET('p', 'q'), j JSON, day DATE, ms DATETIME(3),
+    us DATETIME(6), at TIMESTAMP(3) NULL, whole TIMESTAMP NULL, span TIME(6), y YEAR,
+    place POINT)"""
+CHANGES = """
+    SET time_zone = '+00:00';
+    INSERT INTO t VALUES (1, 200, -5, 1.5, 0.25, 0.1, 1, 513, 'é€', 'a', X'00ff', 'a',
+      'y', 'p,q', '[1]',
+      '1960-02-29', '2024-02-29 01:02:03.4', '1950-01-01 00:00:00.000001', '2024-02-29 01:02:03.4',
+      '2024-02-29 01:02:00', '-30:00:00.5', 2024, POINT(1, 2));
+    BEGIN; INSERT INTO t (id) VALUES (2), (3); UPDATE t SET big = 7; COMMIT;
+    UPDATE t SET id = 9 WHERE id = 3; DELETE FROM t WHERE id = 1;
+"""
+
+
+def settings(source):
+    return {
+        "name": "peer",
+        "connector.class": "io.debezium.connector.mysql.MySqlConnector",
+        "offset.storage": "org.apache.kafka.connect.storage.MemoryOffsetBackingStore",
+        "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
+        "database.hostname": "127.0.0.1",
+        "database.port": source.server.port,
+        "database.user": "root",
+        "database.password": "",
+        "database.server.id": 77,
+        "database.connectionTimeZone": "UTC",
+        "database.include.list": source.name,
+        "topic.prefix": source.name,
+        "snapshot.mode": "no_data",
+        "include.schema.changes": "false",
+        "tombstones.on.delete": "false",
+        "decimal.handling.mode": "string",
+        "converter.schemas.enable": "false",
+    }
+
+
+def comparable(event):
+    """Without what depends on the program or on its clock."""
+    about = {
+        key: event["source"][key]
+        for key in (
+            "connector",
+            "name",
+            "db",
+            "table",
+            "server_id",
+            "gtid",
+            "file",
+            "pos",
+            "row",
+            "thread",
+        )
+    }
+    about["second"] = event["source"]["ts_ms"] // 1000
+    return event.keys(), event["source"].keys(), about, event["op"], event["before"], event["after"]
+
+
+@pytest.mark.long
+def test_the_same_events(mysql):
+    mysql.query(TABLE)
+    tail = ("tail", mysql, "--format", "debezium", "--state-dir", "state", "--until-caught-up")
+    command = [java.program(), "-Dfile.encoding=UTF-8", "-cp", f"{java.jars(*ARTIFACTS)}/*"]
+    command += [Path(__file__).with_name("PrintChanges.java")]
+    command += [f"{name}={value}" for name, value in settings(mysql).items()]
+    printed = Path("peer.jsonl")
+    with printed.open("w") as out, subprocess.Popen(command, stdout=out) as peer:
+        try:
+            wait_until(lambda: "Binlog Dump" in str(mysql.query("SHOW PROCESSLIST")))
+            run(*tail)
+            mysql.run(CHANGES)
+            ours = run(*tail).lines
+            wait_until(lambda: printed.read_text().count('"op"') >= len(ours))
+        finally:
+            peer.kill()
+    theirs = [json.loads(line) for line in printed.read_text().splitlines() if '"op"' in line]
+    assert len(ours) == 9
+    assert [comparable(event) for event in ours] == [comparable(event) for event in theirs]

@@ -1,0 +1,223 @@
+"""`tail` prints a server's changes, or its files', and `load` reads them back."""
+
+import random
+import signal
+import zlib
+from pathlib import Path
+
+import pytest
+
+from support.program import Running, catch_up, load, run, wait_until
+from support.source import Source
+from support.values import assert_equal
+
+STATE = ("--state-dir", "state", "--until-caught-up")
+
+
+def changes(source, script, *options):
+    run("tail", source, *STATE)
+    source.run(script)
+    return run("tail", source, *STATE, *options).lines
+
+
+def test_waevent(source):
+    source.query("""CREATE TABLE t (id BIGINT UNSIGNED PRIMARY KEY, s TEXT, d DECIMAL(10, 3),
+        at DATETIME(6), b BLOB, e ENUM('x', 'y'), f DOUBLE, n INT)""")
+    row = [2**64 - 1, 'é"\n', "2.200", "2024-02-29 01:02:03.000004", "0x00ff", "y", 0.1, None]
+    begin, insert, update, delete, commit, ddl = changes(
+        source,
+        """BEGIN; INSERT INTO t VALUES (18446744073709551615, 'é"\\n', 2.2,
+          '2024-02-29 01:02:03.000004', X'00ff', 'y', 0.1, NULL);
+        UPDATE t SET id = 1; DELETE FROM t; COMMIT; ALTER TABLE t DROP n""",
+        "--transactions",
+    )
+    assert (insert["data"], insert["before"], insert["userdata"]) == (row, None, None)
+    assert (update["before"], update["data"], delete["data"]) == (row, *[[1, *row[1:]]] * 2)
+    assert (insert["dataPresenceBitMap"], insert["beforePresenceBitMap"]) == ("fwE=", "AAA=")
+    assert insert["typeUUID"] == delete["typeUUID"]
+    assert update["metadata"]["PK_UPDATE"] == "true"
+    assert [
+        e["metadata"]["OperationName"] for e in (begin, insert, update, delete, commit, ddl)
+    ] == [*("BEGIN", "INSERT", "UPDATE", "DELETE", "COMMIT", "AlterColumns")]
+    assert ddl["data"] == [source.name, "ALTER TABLE t DROP n"]
+
+    about = insert["metadata"]
+    logged = {int(e[1]): e for e in source.query(f"SHOW BINLOG EVENTS IN '{about['BinlogFile']}'")}
+    server, number, start, millis = about["TxnID"].split(":")
+    assert (server, about["TableName"]) == ("1", f"{source.name}.t")
+    assert about["BinlogFile"].endswith(number)
+    assert about["TimeStamp"] == about["OPERATION_TS"] >= int(millis) > 1.7e12
+    assert logged[about["BinlogPosition"]][2].startswith("Write_rows")
+    assert about["GTIDPosition"] in logged[int(start)][5]
+    assert f"xid={commit['data'][0]}" in logged[commit["metadata"]["BinlogPosition"]][5]
+
+
+def test_options(mysql):
+    mysql.run("CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT); INSERT INTO t VALUES (1, 2, 3)")
+    (update,) = changes(
+        mysql, "UPDATE t SET b = 4", "--no-before", "--changed-only", "--column-names"
+    )
+    assert (update["data"], update["before"], update["dataPresenceBitMap"]) == (
+        [1, None, 4],
+        None,
+        "BQ==",
+    )
+    assert update["metadata"]["ColumnNames"] == ["id", "a", "b"]
+
+
+def test_edits_without_their_document(mysql, postgres):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, j JSON)")
+    mysql.query("INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'b', REPEAT('x', 99)))")
+    catch_up(mysql, postgres)
+    (update,) = changes(
+        mysql,
+        """SET binlog_row_image = MINIMAL, binlog_row_value_options = PARTIAL_JSON;
+        UPDATE t SET j = JSON_SET(j, '$.a', 2)""",
+    )
+    assert update["data"] == [1, {"json_edits": [{"op": "replace", "path": "$.a", "value": 2}]}]
+    assert "not the document" in catch_up(mysql, postgres, expect=3).err
+    assert "not a plain value" in load(postgres, [update], table=f"{mysql.name}.t", expect=3).err
+
+
+def test_debezium(mysql):
+    mysql.query("""CREATE TABLE t (id INT PRIMARY KEY, day DATE, ms DATETIME, us DATETIME(6),
+        at TIMESTAMP(3) NULL, span TIME, b BLOB, flag BIT, bits BIT(10), d DECIMAL(5, 2))""")
+    create, update, delete, moved, truncate = changes(
+        mysql,
+        """SET time_zone = '+00:00'; INSERT INTO t VALUES (1, '1970-01-03', '1970-01-01 00:00:01',
+          '1970-01-01 00:00:01', '2024-02-29 01:02:03.4', '-00:00:02', 'hi', 1, 513, 1.5);
+        UPDATE t SET day = '1969-12-31'; UPDATE t SET id = 2; TRUNCATE t""",
+        *("--format", "debezium"),
+    )
+    assert list(create["after"].values()) == [
+        *(1, 2, 1000, 1000000, "2024-02-29T01:02:03.400Z", -2000000, "aGk=", True, "AQI=", "1.50")
+    ]
+    assert [e["op"] for e in (create, update, delete, moved, truncate)] == list("cudct")
+    assert (update["before"], update["after"]["day"]) == (create["after"], -1)
+    assert (create["source"]["db"], create["source"]["table"]) == (mysql.name, "t")
+
+
+def test_it_resumes_with_the_tables_as_they_were(source):
+    source.run("CREATE TABLE t (id INT UNSIGNED, e ENUM('x', 'y'))")
+    events = changes(
+        source,
+        """INSERT INTO t VALUES (4000000000, 'y'); ALTER TABLE t CHANGE id k INT UNSIGNED AFTER e;
+        RENAME TABLE t TO u; INSERT INTO u VALUES ('x', 1); DROP TABLE u""",
+        *("--format", "debezium"),
+    )
+    assert [e["after"] for e in events if "op" in e] == [
+        {"id": 4000000000, "e": "y"},
+        {"e": "x", "k": 1},
+    ]
+    assert run("tail", source, *STATE).out == ""
+
+
+def test_a_kill_loses_nothing(mysql):
+    mysql.run("CREATE TABLE t (n INT); INSERT INTO t VALUES (-1)")
+    printed = []
+    for n in range(3):
+        tail = Running("tail", mysql, "--state-dir", "state")
+        tail.wait_for_line("reading from")
+        mysql.query(f"INSERT INTO t VALUES ({n})")
+        printed += tail.end(expect=-signal.SIGKILL, by=signal.SIGKILL).lines
+    printed += run("tail", mysql, *STATE).lines
+    assert {event["data"][0] for event in printed} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("format_", ["waevent", "debezium"])
+def test_load_reads_it_back(mysql, postgres, format_):
+    columns = """(id BIGINT UNSIGNED PRIMARY KEY, s TEXT, d DECIMAL(30, 10), f FLOAT, b BLOB,
+        day DATE, ms DATETIME(3), us DATETIME(6), at TIMESTAMP(6) NULL, span TIME(2), j JSON)"""
+    mysql.run(f"CREATE TABLE t {columns}; CREATE TABLE other (n INT)")
+    catch_up(mysql, postgres)
+    run("tail", mysql, *STATE)
+    moment = "'2024-02-29 01:02:03.456'"
+    mysql.fill(
+        "t",
+        5,
+        f"18446744073709551610 + n, 'é', n / 7, n / 10, X'00ff', '1900-01-01', "
+        f"{moment}, {moment}, {moment}, '-30:00:00.25', JSON_ARRAY('a')",
+    )
+    mysql.run(
+        "INSERT INTO other VALUES (1); UPDATE t SET id = 1, s = NULL LIMIT 1;"
+        "DELETE FROM t ORDER BY id DESC LIMIT 1"
+    )
+    lines = run("tail", mysql, *STATE, "--format", format_, "--transactions").out.splitlines()
+    into = {"table": f"{mysql.name}.t"}
+    assert "--from-table" in load(postgres, lines, "--mode", "upsert", expect=3, **into).err
+    assert "--mode upsert" in load(postgres, lines, "--from-table", "t", expect=3, **into).err
+    load(postgres, lines, "--mode", "upsert", "--from-table", "t", **into)
+    assert_equal(mysql, postgres, ["t"])
+
+
+@pytest.fixture(scope="module")
+def files(fleet):
+    """Two files: one with a table's DDL, and one with full metadata that ends in a shutdown."""
+    server = fleet.start("mysql")
+    source = Source(server, "shop")
+    source.run("""
+        FLUSH BINARY LOGS;
+        CREATE TABLE t (id INT UNSIGNED PRIMARY KEY, s VARCHAR(5) CHARSET latin1,
+          e ENUM('x', 'y'), j JSON);
+        INSERT INTO t VALUES (4000000000, '€', 'y', '[1]'); FLUSH BINARY LOGS; UPDATE t SET e = 'x';
+        SET GLOBAL binlog_row_metadata = FULL;
+        SET binlog_transaction_compression = 1; DELETE FROM t;
+    """)
+    names = [name for name, *_ in source.query("SHOW BINARY LOGS")[-2:]]
+    source.query("SHUTDOWN")
+    wait_until(lambda: server.pid() is None)
+    return [server.data / name for name in names]
+
+
+def test_files(files):
+    row = [4000000000, "€", "x", "[1]"]
+    events = run("tail", *files, "--column-names").lines
+    assert [e["metadata"]["OperationName"] for e in events] == [
+        "Create",
+        "INSERT",
+        "UPDATE",
+        "DELETE",
+        "STOP",
+    ]
+    assert events[2]["data"] == row
+    update, delete, _ = run("tail", files[1], "--column-names").lines
+    assert (update["data"], update["metadata"]["ColumnNames"][0]) == ([*row[:2], 1, row[3]], "@1")
+    assert (delete["data"], delete["metadata"]["ColumnNames"][0]) == (row, "id")
+    assert run("tail", *files, "--tables", "other").out.count("\n") == 1
+
+
+def test_damaged_files(files):
+    whole = files[0].read_bytes()
+    last = len(whole) - 90
+    for damaged, reason in [
+        (whole[:-5], "cut off in an event"),
+        (whole[:-40], "cut off in an event's header"),
+        (whole[:-75], "cut off in the transaction"),
+        (whole[:last] + b"?" + whole[last + 1 :], "wrong checksum"),
+        (whole[:13] + b"\xff" * 4 + whole[17:], "impossible length"),
+    ]:
+        Path("bad.000001").write_bytes(damaged)
+        ended = run("tail", "bad.000001", expect=3)
+        assert reason in ended.err
+        assert "at bad.000001:" in ended.err
+    assert "not a binary log" in run("tail", __file__, expect=2).err
+    assert "cannot be read" in run("tail", "missing", expect=2).err
+
+
+def test_no_damage_crashes_it(files):
+    """Each event's checksum is made right, so that its parser meets the damage."""
+    dice = random.Random(1)
+    for _ in range(300):
+        data = bytearray(dice.choice(files).read_bytes())
+        for _ in range(dice.randint(1, 3)):
+            data[dice.randrange(130, len(data))] = dice.choice([0, 1, 0xFF, dice.randrange(256)])
+        at = 4
+        while 23 <= (size := int.from_bytes(data[at + 9 : at + 13], "little")) <= len(data) - at:
+            data[at + size - 4 : at + size] = zlib.crc32(data[at : at + size - 4]).to_bytes(
+                4, "little"
+            )
+            at += size
+        Path("bad").write_bytes(data)
+        ended = run("tail", "bad", "--format", dice.choice(["waevent", "debezium"]), expect=None)
+        assert ended.status in (0, 2, 3), ended
+        assert all(isinstance(event, dict) for event in ended.lines)
