@@ -31,7 +31,7 @@ Result<void> replay_held(HeldLog& held, const Log& log, const std::vector<Subscr
   return {};
 }
 
-// New tables come by the log from where the job has stood for longest. One that came before that is
+// New tables come by the log from the latest of the tables' positions. One that came before that is
 // missed there, and found when the job has caught up.
 Newcomers newcomers_of(const Job& job, const std::vector<Subscription>& tables) {
   Newcomers newcomers{job.selection, tables.empty() ? job.began_at : tables.front().from,
