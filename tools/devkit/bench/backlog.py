@@ -11,7 +11,7 @@ from pathlib import Path
 
 from devkit import clients, debezium
 from devkit.bench.copy import new_orders, without_tls
-from devkit.bench.measure import measure
+from devkit.bench.measure import Cost, measure
 from devkit.servers.server import PATIENCE_SECONDS
 from devkit.workspace import ROWFERRY
 
@@ -23,6 +23,7 @@ class Backlog:
     changes: int
     files: list[Path]  # They hold nothing else.
     folder: Path
+    copied: Cost  # Of the copy from before the changes.
 
     def target(self) -> str:
         """A copy from before the changes."""
@@ -91,10 +92,10 @@ def backlog(mysql_url: str, postgres_url: str, kind: str, scale: int = 1) -> Ite
     """500,000 changes to 2 million orders, times the scale. The kinds are in changes.sql."""
     source, rounds = changeable_orders(mysql_url, 2 * scale), 100_000 * scale
     before = clients.new_postgres_database(postgres_url, "before_backlog")
-    measure([ROWFERRY, "copy", without_tls(source), before])
+    copied = measure([ROWFERRY, "copy", without_tls(source), before])
     clients.postgres(before).execute("VACUUM ANALYZE")  # As autovacuum would have, by then.
     with tempfile.TemporaryDirectory() as folder:
         leave_debezium_here(source, Path(folder, "before"))
         print(f"Making {5 * rounds:,} changes", flush=True)
         files = log_call(source, f"{kind}_changes({rounds})")
-        yield Backlog(source, postgres_url, 5 * rounds, files, Path(folder))
+        yield Backlog(source, postgres_url, 5 * rounds, files, Path(folder), copied)

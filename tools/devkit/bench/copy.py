@@ -110,14 +110,6 @@ def speed(mysql_url: str, postgres_url: str) -> None:
     show("million rows for each CPU-second", (ORDERS / cost.cpu_seconds / 1e6 for cost in ours))
 
 
-def memory(mysql_url: str, postgres_url: str) -> None:
-    small, large = (by_rowferry(orders(mysql_url, n), empty_target(postgres_url)) for n in (2, 20))
-    print("Peak memory of a copy")
-    print(f"  2 million rows, MiB           {small.peak_mib:.1f}")
-    print(f"  20 million rows, MiB          {large.peak_mib:.1f}")
-    print(f"  ratio                         {large.peak_mib / small.peak_mib:.2f}")
-
-
 def transaction(mysql_url: str, postgres_url: str) -> None:
     source, target = orders(mysql_url, 2), empty_target(postgres_url)
     with tempfile.TemporaryDirectory() as state:

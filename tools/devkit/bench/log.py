@@ -88,7 +88,8 @@ def memory(mysql_url: str, postgres_url: str) -> None:
     for scale in (1, 10):
         with backlog(mysql_url, postgres_url, "spread", scale) as log:
             check_printed(tail_of_files(log), log)
-            print(f"Peak MiB with a backlog of {log.changes:,} changes")
+            print(f"Peak MiB with {2 * scale} million orders and {log.changes:,} changes")
+            print(f"  copy                 {log.copied.peak_mib:.1f}")
             print(f"  tail of the files    {measure(tail_of_files(log)).peak_mib:.1f}")
             print(f"  tail of the server   {measure(tail_of_server(log)).peak_mib:.1f}")
             print(f"  sync to PostgreSQL   {by_sync(log).peak_mib:.1f}", flush=True)
