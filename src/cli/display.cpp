@@ -4,10 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <cstdio>
 
 #include "cli/layout.h"
+#include "model/pause.h"
 #include "model/text.h"
 
 namespace rowferry::cli {
@@ -60,12 +60,11 @@ void Display::erase_line() {
 }
 
 void Display::run(const std::stop_token& stop) {
-  std::unique_lock lock(mutex_);
-  std::condition_variable_any never;
   Stage stage = Stage::preparing;
   Clock::time_point printed_at = stage_began_ = sampled_at_ = Clock::now();
   std::string printed;
-  while (!never.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
+  while (pause_for(tick, stop)) {
+    const std::scoped_lock lock(mutex_);
     const Stage before = std::exchange(stage, progress_.stage.load());
     const bool is_new_stage = stage != before;
     if (is_new_stage) stage_began_ = Clock::now() - tick;

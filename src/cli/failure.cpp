@@ -9,6 +9,16 @@
 
 namespace rowferry::cli {
 
+namespace {
+
+// A message may quote input of any length.
+std::string shortened(std::string_view message) {
+  constexpr std::size_t longest = 4000;
+  return std::string(first_bytes(message, longest)) + (message.size() > longest ? "..." : "");
+}
+
+}  // namespace
+
 int exit_status(Fault fault) {
   switch (fault) {
     case Fault::usage: return 2;
@@ -26,13 +36,14 @@ int exit_status(Fault fault) {
 }
 
 Json to_json(const Error& error) {
-  return {
-      {"status", exit_status(error.fault)}, {"message", error.message}, {"remedy", error.remedy}};
+  return {{"status", exit_status(error.fault)},
+          {"message", shortened(error.message)},
+          {"remedy", error.remedy}};
 }
 
 int report_failure(const Error& error, bool json) {
-  std::string text =
-      (error.fault == Fault::interrupted ? "" : "error: ") + printable(error.message) + "\n";
+  std::string text = (error.fault == Fault::interrupted ? "" : "error: ") +
+                     printable(shortened(error.message)) + "\n";
   if (!error.remedy.empty()) text += "  to go on: " + printable(error.remedy) + "\n";
   std::fputs(text.c_str(), stderr);
   if (json) print(to_text({{"error", to_json(error)}}) + "\n");

@@ -21,8 +21,8 @@ Result<void> announce(Job& job, Writer& writer, const Intents& intents, StateUpd
   return job.commit(writer, "intent", std::move(update));
 }
 
-Result<bool> settle_intents(Job& job, const StoredState& stored, const std::stop_token& stop) {
-  if (TRY(JobState::from(stored)).intents.empty()) return false;
+Result<bool> settle_intents(Job& job, const std::stop_token& stop) {
+  if (job.state.intents.empty()) return false;
   TRY(job.target.claim());
   const JobState state = TRY(JobState::from(TRY(job.target.state())));
   const std::unique_ptr<Writer> writer = TRY(job.target.writer(stop));

@@ -11,7 +11,8 @@ using Intents = std::map<TableId, Intent>;
 Result<void> announce(Job& job, Writer& writer, const Intents& intents, StateUpdate update = {});
 
 // Clears up after a process that ended between an announcement and its commit: drops what it may
-// have made, and has what it may have changed copied again. False if there was nothing to do.
-Result<bool> settle_intents(Job& job, const StoredState& stored, const std::stop_token& stop);
+// have made, and has what it may have changed copied again. False if `job.state` has none;
+// otherwise that must be read again.
+Result<bool> settle_intents(Job& job, const std::stop_token& stop);
 
 }  // namespace rowferry

@@ -67,7 +67,8 @@ class Scanner {
   // Sets the doubts. False if there are too many to hold, or they are not all known.
   Result<bool> find_doubts(const Window& window) {
     doubts_.clear();
-    is_obscure_ = false;
+    // After DDL, the stream may have lost the table of this name.
+    if (std::exchange(is_obscure_, false)) stream_.reset();
     std::size_t memory = 0;
     TRY(read_log(window, [&](Row row, bool in_window) {
       if (in_window && memory <= scan_.memory &&

@@ -1,7 +1,7 @@
 #include "engine/loan.h"
 
-#include "engine/pace.h"
 #include "engine/workers.h"
+#include "model/pause.h"
 #include "model/random_name.h"
 #include "state/notices.h"
 
@@ -38,7 +38,7 @@ Result<void> give_back(const Connectors& connect, const std::stop_token& stop) {
   const auto deadline = std::chrono::steady_clock::now() + patience_with_borrower;
   while (!stop.stop_requested() && std::chrono::steady_clock::now() < deadline &&
          !TRY(target->is_locked_by_another()))
-    pause_until(std::chrono::steady_clock::now() + between_quick_looks, stop);
+    pause_for(between_quick_looks, stop);
   return {};
 }
 
@@ -53,7 +53,7 @@ class Lender {
   Result<void> watch(const std::stop_token& stop) {
     is_asked_ = false;
     while (!stop.stop_requested()) {
-      pause_until(std::chrono::steady_clock::now() + until_next_look(), stop);
+      pause_for(until_next_look(), stop);
       if (stop.stop_requested()) break;
       const Notices::Notice request = read().value_or(Notices()).request;
       if (request.text.empty() || request.text == served_ ||

@@ -40,21 +40,21 @@ bool was_altered(const Job& job) {
 
 // The log is held for the tables that wait, and applied to those that flow.
 Result<void> copy_beside_log(Job& job, const std::stop_token& stop) {
-  const std::vector<Subscription> waiting = subscriptions(job, job.tables);
+  std::vector<Subscription> waiting = subscriptions(job, job.tables);
   std::atomic<bool> copy_is_over = false;
-  return run_workers(job.flowing.empty() ? 1 : 2, stop,
-                     [&](std::size_t worker, const std::stop_token& both) {
-                       if (worker == 1) return follow_beside_copy(job, copy_is_over, both);
-                       Result<void> copied = run_with_helper(
-                           both, [&](const std::stop_token& own) { return copy_tables(job, own); },
-                           [&](const std::stop_token& own) { return hold_log(job, waiting, own); });
-                       // The next round starts such a table over.
-                       if (!copied && !both.stop_requested() &&
-                           copied.error().fault != Fault::unreachable && was_altered(job))
-                         copied = {};
-                       copy_is_over = true;
-                       return copied;
-                     });
+  return run_workers(
+      job.flowing.empty() ? 1 : 2, stop, [&](std::size_t worker, const std::stop_token& both) {
+        if (worker == 1) return follow_beside_copy(job, copy_is_over, both);
+        Result<void> copied = run_with_helper(
+            both, [&](const std::stop_token& own) { return copy_tables(job, own); },
+            [&](const std::stop_token& own) { return hold_log(job, std::move(waiting), own); });
+        // The next round starts such a table over.
+        if (!copied && !both.stop_requested() && copied.error().fault != Fault::unreachable &&
+            was_altered(job))
+          copied = {};
+        copy_is_over = true;
+        return copied;
+      });
 }
 
 // False if another round must follow.
@@ -79,6 +79,9 @@ Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settin
                             std::chrono::steady_clock::now() - started > std::chrono::minutes(1);
       made_progress |= job.commits > 0 || was_idle;
       report = JobReport::of(job.state, target.dialect(), job.log);
+      // What a successor has written can clash with our rows, before a commit would tell of it.
+      if (!is_over && is_over.error().fault == Fault::unsafe && TRY(target.is_locked_by_another()))
+        return job_was_taken(settings.job_name);
       if (TRY(is_over)) return {};
       wants_copy = job.wants_copy;
     }

@@ -1,16 +1,9 @@
 #include "engine/pace.h"
 
-#include <condition_variable>
-
 #include "engine/workers.h"
+#include "model/pause.h"
 
 namespace rowferry {
-
-void pause_until(std::chrono::steady_clock::time_point end, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_until(lock, stop, end, [] { return false; });
-}
 
 Result<std::string> Pace::reason_to_pause() {
   if (limits_.busy_threads != 0) {
@@ -33,7 +26,7 @@ Result<void> Pace::before_chunk(const std::stop_token& stop) {
   constexpr std::chrono::milliseconds between_checks{500};
   const std::scoped_lock lock(pause_mutex_);
   if (Clock::now() - looked_at_ < between_checks) return {};
-  for (; !stop.stop_requested(); pause_until(Clock::now() + between_checks, stop)) {
+  for (; !stop.stop_requested(); pause_for(between_checks, stop)) {
     const std::string reason = TRY(reason_to_pause());
     if (progress_.is_paused.exchange(!reason.empty()) == reason.empty())
       progress_.inform(reason.empty() ? "going on" : "pausing, as " + reason);

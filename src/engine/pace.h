@@ -10,9 +10,6 @@
 
 namespace rowferry {
 
-// Returns early if a stop is requested.
-void pause_until(std::chrono::steady_clock::time_point end, const std::stop_token& stop);
-
 // Holds the threads that scan a source to the user's limits, together. Idle time earns no burst.
 class Pace {
  public:

@@ -24,7 +24,7 @@ Result<void> decide_on_rows(Placement& placement, IfExists choice) {
                 placement.plan.source.name.text())
         .hint("empty the target's table, or leave the table out with --exclude-tables");
   }
-  placement.truncates = choice == IfExists::truncate;
+  placement.clearing.truncates = choice == IfExists::truncate;
   if (choice == IfExists::merge) placement.plan.origin = Origin::merged;
   return {};
 }
@@ -61,8 +61,9 @@ Result<void> place(Job& job, Placement& placement, const std::map<TableName, std
   TRY(check_limits(placement.plan, job.target.dialect()));
   TRY(check_capabilities(placement.plan, job.target.capabilities()));
   const TableName name = placement.plan.target.name;
-  const std::optional<TablePlan>& before = placement.replaces;
-  const bool is_ours = before && before->target.name == name && before->origin != Origin::merged;
+  const TablePlan* const before = placement.clearing.replaces.get();
+  const bool is_ours =
+      before != nullptr && before->target.name == name && before->origin != Origin::merged;
   if (is_ours && before->origin == Origin::created) {
     if (job.target.capabilities().renames_tables)
       placement.plan.shadow = spare_name(job, source.id);
@@ -119,10 +120,11 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
   std::set<TableName> may_exist;
   for (const TablePlan& plan : plans) may_exist.insert(plan.target.name);
   may_exist = TRY(job.target.may_have(std::move(may_exist)));
+  placements.reserve(plans.size());
   for (TablePlan& plan : plans) {
     Placement& placement = placements.emplace_back(std::move(plan));
     if (const auto old = replaced.find(placement.plan.source.name); old != replaced.end())
-      placement.replaces = old->second;
+      placement.clearing.replaces = std::make_shared<const TablePlan>(old->second);
     if (const std::optional<std::string> doubt = doubt_about_key(placement.plan))
       job.progress.warn(*doubt);
     const Result<void> placed = place(job, placement, owners, proxies, may_exist).and_then([&] {
@@ -133,19 +135,19 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
   return placements;
 }
 
-Result<void> make_room(const Placement& placement, const TableProgress& start, Writer& writer,
+Result<void> make_room(const TableState& table, const Clearing& clearing, Writer& writer,
                        StateUpdate& update) {
-  const TablePlan& plan = placement.plan;
-  if (const std::optional<TablePlan>& old = placement.replaces) {
+  const TablePlan& plan = table.plan;
+  if (const TablePlan* const old = clearing.replaces.get()) {
     if (plan.shadow.empty()) TRY(drop_table(*old, writer));
     if (!plan.shadow.empty() && !old->shadow.empty())
       TRY(writer.evolve(old->being_filled(), SchemaStep::drop));
     erase_table(old->source.id, update);
   }
   if (plan.origin == Origin::created) TRY(writer.evolve(plan.being_filled(), SchemaStep::create));
-  if (placement.truncates) TRY(writer.evolve(plan.target, SchemaStep::truncate));
+  if (clearing.truncates) TRY(writer.evolve(plan.target, SchemaStep::truncate));
   store(plan, update);
-  store(plan.source.id, start, update);
+  store(plan.source.id, table.progress, update);
   return {};
 }
 

@@ -7,11 +7,16 @@
 
 namespace rowferry {
 
-// A table that is about to be copied from its first row, and how to make room for it.
+// How to make room for a table.
+struct Clearing {
+  std::shared_ptr<const TablePlan> replaces;  // The same table, as the job had it before.
+  bool truncates = false;
+};
+
+// A table that is about to be copied from its first row.
 struct Placement {
   TablePlan plan;
-  std::optional<TablePlan> replaces;  // The same table, as the job had it before.
-  bool truncates = false;
+  Clearing clearing;
 };
 
 // What a table is called while it is filled as a shadow, or makes way for another.
@@ -26,8 +31,8 @@ Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
                                             const std::map<TableName, TablePlan>& replaced,
                                             const ObstacleHandler& on_obstacle = {});
 
-// Does the placement's DDL, and adds its table to `update`.
-Result<void> make_room(const Placement& placement, const TableProgress& start, Writer& writer,
+// Does the DDL for a table that has been placed, and adds it to `update`.
+Result<void> make_room(const TableState& table, const Clearing& clearing, Writer& writer,
                        StateUpdate& update);
 
 // Gives a table's plan the job's present rules, and says whether that changed it. Fails unless its

@@ -1,5 +1,7 @@
 #include "engine/prepare.h"
 
+#include <xxhash.h>
+
 #include <ranges>
 
 #include "engine/choice.h"
@@ -20,14 +22,29 @@ Failure has_no_log() {
       .hint("use `rowferry copy`; following its writes takes the dual-write `rowferry proxy`");
 }
 
+std::uint64_t digest_of(const StoredState& stored) {
+  std::uint64_t digest = 0;
+  for (const auto& [key, value] : stored)
+    for (const std::string* const text : {&key, &value})
+      digest = XXH3_64bits_withSeed(text->data(), text->size(), digest);
+  return digest;
+}
+
+// Returns the digest of its text, which is too large to keep.
+Result<std::uint64_t> read_state(Job& job) {
+  job.state = {};
+  const StoredState stored = TRY(job.target.state());
+  job.state = TRY(JobState::from(stored));
+  return digest_of(stored);
+}
+
 class Preparation {
  public:
   explicit Preparation(Job& job) : job_(job), settings_(job.settings) {}
 
   // Changes nothing.
-  Result<void> decide(const StoredState& stored) {
+  Result<void> decide() {
     job_.held.reset();
-    job_.state = TRY(JobState::from(stored));
     if (job_.state.cutover) return job_is_cut_over(settings_.job_name);
     if (job_.state.pairing) return job_is_two_way(settings_.job_name);
     job_.record = settings_.applied_to(job_.state.job.value_or(JobRecord{random_name(8)}));
@@ -59,18 +76,20 @@ class Preparation {
       erase_table(plan.source.id, update);
     }
     const TableProgress start{.replay_from = fresh_start_};
-    for (const Placement& placement : placements_)
-      job_.state.tables[placement.plan.source.id] = {placement.plan, start};
+    for (auto& [plan, clearing] : std::exchange(placements_, {})) {
+      const TableId id = clearings_.emplace_back(plan.source.id, std::move(clearing)).first;
+      job_.state.tables[id] = {std::move(plan), start};
+    }
     TRY(activate_tables(update));
     TRY(make_rooms(0, writer, std::move(update)));
-    if (placements_.size() <= tables_per_commit) return {};
+    if (clearings_.size() <= tables_per_commit) return {};
     std::atomic<std::size_t> taken = 0;
     return run_workers(count_builders(), stop,
                        [&](std::size_t number, const std::stop_token& own) -> Result<void> {
                          const std::unique_ptr<Writer> other =
                              number > 0 ? TRY(job_.target.writer(own)) : nullptr;
                          for (std::size_t first = taken += tables_per_commit;
-                              first < placements_.size() && !own.stop_requested();
+                              first < clearings_.size() && !own.stop_requested();
                               first = taken += tables_per_commit)
                            TRY(make_rooms(first, other ? *other : writer, {}));
                          return {};
@@ -82,8 +101,9 @@ class Preparation {
   std::size_t count_builders() const {
     constexpr std::size_t most = 4;
     const Capabilities can = job_.target.capabilities();
-    const bool are_new = std::ranges::none_of(
-        placements_, [](const Placement& each) { return each.replaces || each.truncates; });
+    const bool are_new =
+        std::ranges::none_of(clearings_ | std::views::values,
+                             [](const Clearing& each) { return each.replaces || each.truncates; });
     return are_new && can.commits_schema && can.parallel_writers
                ? std::min<std::size_t>(settings_.workers, most)
                : 1;
@@ -91,10 +111,10 @@ class Preparation {
 
   // For as many placements as one commit takes.
   Result<void> make_rooms(std::size_t first, Writer& writer, StateUpdate update) const {
-    for (const Placement& placement :
-         placements_ | std::views::drop(first) | std::views::take(tables_per_commit)) {
-      TableState& table = job_.state.tables.at(placement.plan.source.id);
-      TRY(make_room(placement, table.progress, writer, update));
+    for (const auto& [id, clearing] :
+         clearings_ | std::views::drop(first) | std::views::take(tables_per_commit)) {
+      TableState& table = job_.state.tables.at(id);
+      TRY(make_room(table, clearing, writer, update));
       if (is_announced_) erase_intent(table.id(), update);
       if (job_.skips_copy) store(table.id(), table.chunks[0], update);  // One that spans it all.
     }
@@ -198,11 +218,11 @@ class Preparation {
       return false;
     });
     std::vector<Table> fresh;
-    for (const CatalogEntry& entry : catalog_.entries) {
-      const TableName& name = entry.table.name;
+    for (CatalogEntry& entry : catalog_.entries) {
+      const TableName name = entry.table.name;
       if (replaced_.contains(name) ||
           (!resumed.contains(name) && !(is_past_copy && will_come_by_log(name))))
-        fresh.push_back(entry.table);
+        fresh.push_back(std::exchange(entry.table, {.name = name}));
     }
     return fresh;
   }
@@ -365,6 +385,7 @@ class Preparation {
   TableId first_fresh_id_ = 0;
   std::optional<Position> fresh_start_;
   std::vector<Placement> placements_;
+  std::vector<std::pair<TableId, Clearing>> clearings_;  // Once their plans are in the state.
   bool is_announced_ = false;
   StateUpdate first_update_;
 };
@@ -376,17 +397,18 @@ Result<void> prepare(Job& job, const std::stop_token& stop) {
     return fail(Fault::usage, "rows cannot be changed in this target, so it cannot be kept in step")
         .hint("use `rowferry copy`, or a target that takes changes");
   }
-  for (StoredState stored = TRY(job.target.state());;) {
-    if (TRY(settle_intents(job, stored, stop))) stored = TRY(job.target.state());
+  for (;;) {
+    const std::uint64_t read = TRY(read_state(job));
+    if (TRY(settle_intents(job, stop))) continue;
     Preparation preparation(job);
-    TRY(preparation.decide(stored));
+    TRY(preparation.decide());
     TRY(job.target.claim());
     // A process that has just died may have had a last commit under way.
-    if (StoredState settled = TRY(job.target.state()); settled != stored) {
-      stored = std::move(settled);
+    if (StoredState settled = TRY(job.target.state()); digest_of(settled) == read) {
+      job.progress.found(std::move(settled));
+    } else {
       continue;
     }
-    job.progress.found(stored);
     return preparation.carry_out(*TRY(job.target.writer(stop)), stop);
   }
 }

@@ -57,7 +57,7 @@ struct Progress {
   // Told of the job's state as it is found, which replaces all before it, and then of each commit.
   std::function<void(const StateUpdate&)> stored = [](const StateUpdate& /*update*/) {};
 
-  void found(const StoredState& state) const { stored({.erase_prefixes = {""}, .put = state}); }
+  void found(StoredState state) const { stored({.erase_prefixes = {""}, .put = std::move(state)}); }
 };
 
 }  // namespace rowferry

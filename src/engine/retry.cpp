@@ -1,7 +1,7 @@
 #include "engine/retry.h"
 
-#include "engine/pace.h"
 #include "engine/workers.h"
+#include "model/pause.h"
 
 namespace rowferry {
 
@@ -23,7 +23,7 @@ Result<void> keep_trying(const Settings& settings, Progress& progress, const std
     ++progress.retries;
     progress.warn(fmt::format("{}; retry {} of {} in {:g} s", outcome.error().message, failures,
                               settings.retries, double(length.count()) / 1000));
-    pause_until(std::chrono::steady_clock::now() + length, stop);
+    pause_for(length, stop);
   }
   return interrupted();
 }

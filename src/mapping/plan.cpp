@@ -79,12 +79,14 @@ Result<void> plan_table(TablePlan& plan, const Mapping& mapping, TableNames& nam
     target.has_stamps = source.has_stamps;
   }
   plan.shaped = TRY(shaped(source, plan.rules));
+  plan.shaped.columns.shrink_to_fit();
   const std::vector<ComputedColumn> computed = std::exchange(plan.shaped.computed, {});
   if (!computed.empty() && !dialect.speaks_sql)
     return fail(Fault::usage, "an expression needs a SQL target, which {} is not", dialect.name);
   target.key = plan.shaped.key;
   if (dialect.is_partitioned && !target.is_keyless())
     target.partition_parts = std::max<std::size_t>(plan.shaped.partition_parts, 1);
+  target.columns.reserve(plan.shaped.columns.size());
   TRY(plan_columns(plan, dialect, computed));
   if (dialect.name == firebolt::name) TRY(plan_firebolt_table(plan));
   TRY(plan_hypertable(plan, dialect));

@@ -5,13 +5,13 @@
 namespace rowferry {
 namespace {
 
-Result<std::optional<Mender>> mender_of(const TablePlan& plan, std::size_t column,
-                                        const BadValueRule& rule, const Dialect& dialect) {
-  if (!rule.mends()) return std::nullopt;
+Result<std::unique_ptr<const Mender>> mender_of(const TablePlan& plan, std::size_t column,
+                                                const BadValueRule& rule, const Dialect& dialect) {
+  if (!rule.mends()) return nullptr;
   const Column& source = plan.shaped.columns[column];
   Result<Mender> mender = Mender::of(rule, source, plan.target.columns[column], dialect);
   if (!mender) return within(source.name, mender.error());
-  return *std::move(mender);
+  return std::make_unique<const Mender>(*std::move(mender));
 }
 
 BadValueRule bad_value_rule(const TablePlan& plan, std::size_t column) {
@@ -57,6 +57,8 @@ Result<TableFit> TableFit::of(const TablePlan& plan, const Dialect& dialect) {
   // A family's rows may have been written a cell at a time, and can be again.
   if (!plan.stays_in_family()) table.max_row_bytes_ = dialect.max_row_bytes;
   table.row_bytes_ = dialect.row_bytes;
+  std::vector<Fit> fits;
+  fits.reserve(plan.shaped.columns.size());
   for (std::size_t i = 0; i < plan.shaped.columns.size(); ++i) {
     const Column& source = plan.shaped.columns[i];
     std::optional<ColumnFit> column =
@@ -67,9 +69,10 @@ Result<TableFit> TableFit::of(const TablePlan& plan, const Dialect& dialect) {
                   source.name, plan.target.columns[i].native_type, source.native_type);
     }
     table.keeps_bytes_ &= column->keeps_bytes();
-    table.columns_.push_back(
-        {*std::move(column), TRY(mender_of(plan, i, bad_value_rule(plan, i), dialect))});
+    fits.push_back({*std::move(column), TRY(mender_of(plan, i, bad_value_rule(plan, i), dialect))});
   }
+  table.fits_ = std::make_shared<const std::vector<Fit>>(std::move(fits));
+  table.columns_ = *table.fits_;
   return table;
 }
 

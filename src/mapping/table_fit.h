@@ -49,7 +49,7 @@ class TableFit {
  private:
   struct Fit {
     ColumnFit exact;
-    std::optional<Mender> mender;
+    std::unique_ptr<const Mender> mender;  // Most have none.
   };
 
   explicit TableFit(const TablePlan& plan) : plan_(&plan) {}
@@ -63,7 +63,8 @@ class TableFit {
 
   const TablePlan* plan_;
   std::optional<RowShape> shape_;
-  std::vector<Fit> columns_;
+  std::shared_ptr<const std::vector<Fit>> fits_;  // Copies share them.
+  std::span<const Fit> columns_;
   bool keeps_bytes_ = true;
   std::size_t max_row_bytes_ = unlimited;
   decltype(Dialect::row_bytes) row_bytes_ = bytes_of_cells;

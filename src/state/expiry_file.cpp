@@ -7,10 +7,13 @@ namespace {
 constexpr std::string_view header = "rowferry expiry file: 1\n";
 static_assert(header.size() == sizeof(Expiry));
 
-Result<bool> has_header(File& file) {
+Result<bool> has_header(File& file, const std::filesystem::path& path) {
   Buffer bytes;
   TRY(file.seek(0));
-  return TRY(file.read(header.size(), bytes)) && bytes.view() == header;
+  if (!TRY(file.read(header.size(), bytes))) return false;
+  if (bytes.view() == header) return true;
+  return bytes.view().starts_with(header.substr(0, header.find(':'))) ? has_other_format(path)
+                                                                      : Result<bool>(false);
 }
 
 }  // namespace
@@ -18,7 +21,7 @@ Result<bool> has_header(File& file) {
 Result<File> ExpiryFile::open() {
   File file = TRY(File::open(path_));
   // A kill may have left part of a record.
-  size_ = TRY(has_header(file)) ? TRY(file.size()) / sizeof(Expiry) * sizeof(Expiry) : 0;
+  size_ = TRY(has_header(file, path_)) ? TRY(file.size()) / sizeof(Expiry) * sizeof(Expiry) : 0;
   TRY(file.truncate(size_));
   if (size_ == 0) TRY(file.write(header));
   return file;
@@ -43,7 +46,7 @@ Result<void> ExpiryFile::read(const std::filesystem::path& path,
   std::error_code missing;
   if (!std::filesystem::exists(path, missing)) return {};
   File file = TRY(File::open(path));
-  if (!TRY(has_header(file))) return {};
+  if (!TRY(has_header(file, path))) return {};
   for (Buffer record; TRY(file.read(sizeof(Expiry), record));) visit(load<Expiry>(record.data()));
   return {};
 }

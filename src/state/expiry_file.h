@@ -33,7 +33,7 @@ class ExpiryFile {
   Result<void> append(const std::vector<Expiry>& expiries);
   Result<void> flush();
 
-  // A file that is missing, or of another format, holds none.
+  // A file that is missing or damaged holds none. One of another format is refused.
   static Result<void> read(const std::filesystem::path& path,
                            const std::function<void(const Expiry&)>& visit);
 

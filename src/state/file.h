@@ -45,6 +45,11 @@ class File {
 // Whenever the machine stops, the file is whole: the old one, or the new.
 Result<void> replace_file(const std::filesystem::path& path, std::string_view contents);
 
+inline Failure has_other_format(const std::filesystem::path& path) {
+  return fail(Fault::unsafe, "{} has a format that this rowferry does not read", path.string())
+      .hint("use the version of rowferry that last ran the job, or a newer one");
+}
+
 // A file that the user wrote, without its byte-order mark. Any failure is one of usage.
 Result<std::string> read_text_file(const std::filesystem::path& path, std::size_t max_mebibytes);
 

@@ -37,7 +37,8 @@ Result<std::optional<HeldLog>> HeldLog::open(const std::filesystem::path& path) 
   HeldLog log(TRY(File::open(path)));
   log.size_ = TRY(log.file_.size());
   const std::optional<Record> first = TRY(log.read());
-  if (!first || first->tag != Tag::header || first->number != held_log_version) return std::nullopt;
+  if (!first || first->tag != Tag::header) return std::nullopt;
+  if (first->number != held_log_version) return has_other_format(path);
   Starts announced;  // They count from the next commit.
   while (const std::optional<Record> record = TRY(log.read())) {
     if (record->tag == Tag::start) announced[TableId(record->number)] = record->position();

@@ -18,7 +18,7 @@ class HeldLog {
   // For each table, where its changes begin.
   using Starts = std::map<TableId, Position>;
 
-  // None if there is no file, or it has no whole transaction or is of another format.
+  // None if there is no file, or it has no whole transaction. Fails if it is of another format.
   static Result<std::optional<HeldLog>> open(const std::filesystem::path& path);
   static Result<HeldLog> create(const std::filesystem::path& path);
 

@@ -6,22 +6,38 @@
 
 namespace rowferry {
 
-// The names of these members are part of the stored format.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, kind, size, scale, is_unsigned, padded,
-                                   holds_negative_zero, is_finite, off_calendar, respells,
-                                   max_bytes, labels, variety, holds_exponent, by_element, name,
-                                   elements)
+// A job may have thousands of tables, and most members of a column have their defaults.
+#define WRITE_UNLESS_DEFAULT(member) \
+  if (value.member != usual.member) stored[#member] = value.member;
+#define READ_IF_THERE(member) \
+  if (stored.contains(#member)) stored.at(#member).get_to(value.member);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define STORE_UNLESS_DEFAULT(Struct, ...)                                        \
+  void to_json(nlohmann::json& stored, const Struct& value) {                    \
+    static const Struct usual{};                                                 \
+    stored = nlohmann::json::object();                                           \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE_UNLESS_DEFAULT, __VA_ARGS__)) \
+  }                                                                              \
+  void from_json(const nlohmann::json& stored, Struct& value) {                  \
+    value = {};                                                                  \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(READ_IF_THERE, __VA_ARGS__))        \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// The names of these members, and their defaults, are part of the stored format. A new one must be
+// read where it is missing, as in the samples of tests/upgrades.
+STORE_UNLESS_DEFAULT(Type, kind, size, scale, is_unsigned, padded, holds_negative_zero, is_finite,
+                     off_calendar, respells, max_bytes, labels, variety, holds_exponent, by_element,
+                     name, elements)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, id, name, type, nullable, native_type, charset,
-                                   collation, is_static)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(IndexPart, column, prefix, descending)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, name, unique, parts, native)
+STORE_UNLESS_DEFAULT(Column, id, name, type, nullable, native_type, charset, collation, is_static)
+STORE_UNLESS_DEFAULT(IndexPart, column, prefix, descending)
+STORE_UNLESS_DEFAULT(Index, name, unique, parts, native)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComputedColumn, column, expression, position)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, name, columns, parent, parent_columns, on_delete,
                                    on_update)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Table, id, name, columns, key, indexes, has_snapshots, traits,
-                                   partition_parts, family, incarnation, has_stamps, expires,
-                                   computed, references)
+STORE_UNLESS_DEFAULT(Table, id, name, columns, key, indexes, has_snapshots, traits, partition_parts,
+                     family, incarnation, has_stamps, expires, computed, references)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowFilter, after_token, through_token, written_from,
                                    written_before)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
@@ -53,7 +69,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeChoice, classic, text_bound, decimal_digi
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
                                    next_table_id, left_behind, filter, schema_names, rules, types,
                                    on_ddl)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePlan, source, shaped, target, origin, rules, types, shadow)
+STORE_UNLESS_DEFAULT(TablePlan, source, shaped, target, origin, rules, types, shadow)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Intent, made, takes_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, token)
@@ -122,6 +138,7 @@ void read_entry(std::string_view key, const json& value, JobState& state) {
   TableState& table = state.tables[id];
   if (key.ends_with("/plan")) {
     table.plan = value;
+    if (!value.contains("shaped")) table.plan.shaped = table.plan.source;
   } else if (key.ends_with("/progress")) {
     table.progress = to_progress(value);
   } else {
@@ -258,7 +275,9 @@ void store(const JobRecord& job, StateUpdate& update) {
 }
 
 void store(const TablePlan& plan, StateUpdate& update) {
-  update.put[key_of(plan.source.id, "plan")] = json(plan).dump();
+  json stored = plan;
+  if (plan.shaped == plan.source) stored.erase("shaped");
+  update.put[key_of(plan.source.id, "plan")] = stored.dump();
 }
 
 void store(TableId table, const TableProgress& progress, StateUpdate& update) {

@@ -1,7 +1,6 @@
 #include "state/lease.h"
 
-#include <condition_variable>
-
+#include "model/pause.h"
 #include "model/stamps.h"
 #include "state/lease_holder.h"
 
@@ -89,10 +88,9 @@ Result<void> Lease::check(std::string_view text) const {
 
 // A lease that is lost shows at the next commit.
 void Lease::keep(const std::stop_token& stop) {
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex_);
   const std::chrono::seconds pace = std::max(between_renewals, slow_pace_);
-  while (!never.wait_for(lock, stop, pace, [&] { return stop.stop_requested(); })) {
+  while (pause_for(pace, stop)) {
+    const std::scoped_lock lock(mutex_);
     const Result<std::string> text = store_.read();
     is_answering_ = text && (!check(*text) || renew(*text).has_value());
   }

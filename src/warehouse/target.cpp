@@ -1,9 +1,9 @@
 #include "warehouse/target.h"
 
-#include <condition_variable>
 #include <ranges>
 
 #include "mapping/existing.h"
+#include "model/pause.h"
 #include "warehouse/reader.h"
 #include "warehouse/schema_changes.h"
 #include "warehouse/writer.h"
@@ -57,9 +57,7 @@ class WarehouseTarget final : public Target {
     std::stop_source time_is_up;
     site_.obey(time_is_up.get_token());
     timer_ = std::jthread([time_is_up](const std::stop_token& is_closed) mutable {
-      std::mutex mutex;
-      std::unique_lock lock(mutex);
-      std::condition_variable_any().wait_for(lock, is_closed, time_to_close, [] { return false; });
+      pause_for(time_to_close, is_closed);
       time_is_up.request_stop();
     });
     site_.drop_leftovers();

@@ -1,3 +1,5 @@
+#include <xxhash.h>
+
 #include <fstream>
 
 #include "state/held_log.h"
@@ -78,6 +80,18 @@ TEST_F(HeldLogTest, CutOrDamagedAnywhereItKeepsWholeTransactions) {
     file.seekp(std::streamoff(at)).put(char(byte ^ 1)).flush();
     ASSERT_EQ(whole_transactions(path), after_cut) << at;
   }
+}
+
+TEST_F(HeldLogTest, OneOfANewerFormatIsRefusedUntouched) {
+  const std::filesystem::path path = folder / "held";
+  // A tag, the version, the size of no payload, and their checksum.
+  std::array<std::uint64_t, 4> header{0, 2, 0, 0};
+  header[3] = XXH3_64bits_withSeed("", 0, XXH3_64bits(&header, sizeof header));
+  must(replace_file(path, bytes_of(header)));
+  const Result<std::optional<HeldLog>> opened = HeldLog::open(path);
+  ASSERT_FALSE(opened);
+  EXPECT_EQ(opened.error().fault, Fault::unsafe);
+  EXPECT_EQ(std::filesystem::file_size(path), sizeof header);
 }
 
 StoredState small_job() {

@@ -2,7 +2,7 @@
 
 #include "cli/monitor/http_server.h"
 #include "cli/monitor/view.h"
-#include "engine/pace.h"
+#include "model/pause.h"
 
 namespace rowferry::cli {
 namespace {

@@ -1,9 +1,8 @@
 #include "connectors/cassandra/job_table.h"
 
-#include <condition_variable>
-
 #include "connectors/cassandra/schema.h"
 #include "dialects/sql.h"
+#include "model/pause.h"
 #include "model/stamps.h"
 #include "state/lease_holder.h"
 
@@ -161,9 +160,8 @@ void JobTable::add_renewal(cql::Request& request) {
 
 // A failure here shows at the next commit.
 void JobTable::keep_lease(const std::stop_token& stop) {
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex_);
-  while (!never.wait_for(lock, stop, between_renewals, [&] { return stop.stop_requested(); })) {
+  while (pause_for(between_renewals, stop)) {
+    const std::scoped_lock lock(mutex_);
     cql::Request request = conditional();
     add_renewal(request);
     std::ignore = run_as_owner(std::move(request));

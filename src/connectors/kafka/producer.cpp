@@ -1,7 +1,6 @@
 #include "connectors/kafka/producer.h"
 
-#include <condition_variable>
-
+#include "model/pause.h"
 #include "model/target.h"
 
 namespace rowferry::kafka {
@@ -158,9 +157,8 @@ void Producer::abort() {
 }
 
 void Producer::keep_short(const std::stop_token& stop) {
-  std::condition_variable_any never;
-  std::unique_lock lock(mutex_);
-  while (!never.wait_for(lock, stop, timeout_ / 10, [&] { return stop.stop_requested(); })) {
+  while (pause_for(timeout_ / 10, stop)) {
+    const std::scoped_lock lock(mutex_);
     if (health_ && began_ && Clock::now() - *began_ > timeout_ / 2) health_ = finish(stop);
   }
 }

@@ -91,6 +91,7 @@ class DatabaseCatalog {
         entry.table.references = parse_foreign_keys(created->at(0).at(1), database_);
       }
       catalog_.entries.push_back(std::move(entry));
+      tables_.erase(name);
     }
     return {};
   }
@@ -177,6 +178,7 @@ class DatabaseCatalog {
       if (Found* const found = find(row)) TRY(add_column(found->entry.table, row));
     for (auto& [name, found] : tables_) {
       Table& table = found.entry.table;
+      table.columns.shrink_to_fit();
       if (!found.is_versioned || table.traits.contains(trait::row_end)) continue;
       table.traits[trait::row_end] = std::to_string(table.columns.size() + 1);
       add_hidden_columns(table, 2);

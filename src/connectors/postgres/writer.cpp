@@ -21,6 +21,8 @@ constexpr std::size_t copy_piece = std::size_t{64} << 10;
 // Arrays are held whole, on both sides, where COPY streams.
 constexpr std::size_t largest_merge = std::size_t{32} << 20;
 
+constexpr std::size_t most_remembered_tables = 1000;
+
 // What a writer keeps about a table that it writes to.
 struct OpenTable {
   std::string version;
@@ -144,6 +146,7 @@ class PostgresWriter final : public Writer {
     TRY(begin());
     in_transaction_ = false;
     locked_.clear();
+    if (tables_.size() > most_remembered_tables) tables_.clear();
     return job_.commit(*connection_, std::exchange(deferred_, {}), progress);
   }
 

@@ -8,11 +8,11 @@
 #include <google/cloud/spanner/admin/database_admin_options.h>
 #include <google/cloud/spanner/client.h>
 
-#include <condition_variable>
 #include <mutex>
 
 #include "connectors/spanner/values.h"
 #include "dialects/systems/spanner.h"
+#include "model/pause.h"
 #include "wire/google/calls.h"
 
 namespace rowferry::spanner {
@@ -300,10 +300,7 @@ Result<void> Connection::change_schema(const std::vector<std::string>& statement
 }
 
 Result<void> Connection::pause(std::chrono::milliseconds length) const {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop_, length, [] { return false; });
-  return stop_.stop_requested() ? fail(Fault::interrupted, "stopped") : Result<void>();
+  return pause_for(length, stop_) ? Result<void>() : fail(Fault::interrupted, "stopped");
 }
 
 }  // namespace rowferry::spanner

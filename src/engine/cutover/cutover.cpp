@@ -5,6 +5,7 @@
 #include "engine/loan.h"
 #include "engine/move.h"
 #include "engine/prepare.h"
+#include "model/pause.h"
 
 namespace rowferry {
 namespace {
@@ -98,8 +99,7 @@ class Cutover {
           "the source has no log to read, so only you can know that its writes have stopped");
     } else {
       const Position& still_at = still_at_.emplace(TRY(sitting_.log->mark()));
-      if (!sitting_.source.is_read_only())
-        pause_until(std::chrono::steady_clock::now() + choices_.quiet_period, sitting_.stop);
+      if (!sitting_.source.is_read_only()) pause_for(choices_.quiet_period, sitting_.stop);
       if (!TRY(is_still()) || !TRY(drain(*sitting_.log, still_at))) return {};
     }
     return verify();

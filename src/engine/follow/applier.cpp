@@ -32,7 +32,9 @@ Result<void> Applier::add(Event event) {
   unwritten_.end_transaction();
   whole_changes_ = changes_;
   open_transaction_shows_ = false;
-  return must_commit_ ? commit() : Result<void>();
+  // A unit takes locks for each of its tables, of which a server has only so many.
+  constexpr std::size_t tables_per_unit = 500;
+  return must_commit_ || unwritten_.tables() >= tables_per_unit ? commit() : Result<void>();
 }
 
 Result<void> Applier::add_schema_change(const SchemaChange& change) {

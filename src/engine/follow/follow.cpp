@@ -22,7 +22,10 @@ Result<void> replay_held(HeldLog& held, const Log& log, const std::vector<Subscr
       end = begin->end;
       wanted = !log.covers(first, end);
     } else if (const auto* batch = std::get_if<Batch>(&*event)) {
-      wanted = starts.contains(batch->table()) && !log.covers(starts.at(batch->table()), end);
+      // A cascade that its table is past may yet reach others.
+      const auto start = starts.find(batch->table());
+      wanted = start != starts.end() &&
+               !log.covers(batch->label().cascade != 0 ? first : start->second, end);
     } else {
       wanted = !log.covers(first, std::get<Commit>(*event).position);
     }
@@ -49,10 +52,13 @@ class Follower {
         log_(*job.log),
         copy_is_over_(copy_is_over),
         roster_(job, tables),
-        tables_(subscriptions(job, tables)),
-        following_{copy_is_over == nullptr ? after_held_log(job, tables_) : tables_},
-        newcomers_(newcomers_of(job, following_.tables)) {
-    following_.newcomers = newcomers_;
+        following_{subscriptions(job, tables)} {
+    tables_.reserve(tables.size());
+    for (const Subscription& each : following_.tables)
+      tables_.push_back({{each.table.id}, each.from});
+    if (copy_is_over == nullptr)
+      following_.tables = after_held_log(job, std::move(following_.tables));
+    following_.newcomers = newcomers_ = newcomers_of(job, following_.tables);
     holds_log_ = copy_is_over == nullptr;
     if (holds_log_ && job.held) held_until_ = job.held->end();
     for (const ActiveTable& table : tables) {
@@ -156,8 +162,8 @@ class Follower {
   Log& log_;
   const std::atomic<bool>* copy_is_over_;
   Roster roster_;
-  const std::vector<Subscription> tables_;
-  Following following_;  // The reader's.
+  std::vector<Subscription> tables_;  // With no more of each than its id.
+  Following following_;               // The reader's.
   Newcomers newcomers_;
   std::vector<TableId> behind_;
   Position goal_ = job_.began_at;

@@ -15,6 +15,8 @@ class Gathering {
   // With what netting them will take.
   std::size_t memory() const { return memory_; }
 
+  std::size_t tables() const { return ended_.size(); }
+
   void add(Batch rows);  // To the open transaction.
   void end_transaction();
   void forget_open_transaction() { open_.clear(); }

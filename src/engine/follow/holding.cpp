@@ -7,6 +7,26 @@ namespace {
 
 std::filesystem::path held_path(const Job& job) { return job.local_file("held"); }
 
+// A cascade is held only for the first table that it reaches. If that one has since left the job,
+// or is copied again, nothing would pass the cascade on.
+bool may_lose_cascades(const Job& job, const HeldLog& held,
+                       const std::vector<Subscription>& tables) {
+  std::map<TableName, const Table*> kept;
+  for (const Subscription& each : tables) {
+    const Table& table = job.state.tables.at(each.table.id).plan.source;
+    if (held.starts().contains(table.id)) kept[table.name] = &table;
+  }
+  const auto is_cut_off = [&](const Reference& reference) {
+    return reference.acts() && !kept.contains(reference.parent);
+  };
+  return kept.size() < held.starts().size() &&
+         std::ranges::any_of(
+             kept,
+             [&](const auto& each) {
+               return std::ranges::any_of(each.second->references, is_cut_off);
+             });
+}
+
 }  // namespace
 
 std::vector<Subscription> subscriptions(const Job& job, const std::vector<ActiveTable>& tables) {
@@ -37,7 +57,8 @@ Result<void> reopen_held_log(Job& job, const std::vector<Subscription>& tables) 
     if (start != found.starts().end()) return job.log->covers(table.from, start->second);
     return job.log->covers(table.from, found.end().value_or(Position()));
   };
-  if (std::ranges::all_of(tables, is_served)) job.held = std::move(found);
+  if (std::ranges::all_of(tables, is_served) && !may_lose_cascades(job, found, tables))
+    job.held = std::move(found);
   return {};
 }
 

@@ -241,7 +241,7 @@ class Reshaping {
 
   Result<void> create(const Placement& placement, const Position& start) {
     const TablePlan& plan = placement.plan;
-    if (placement.truncates) TRY(writer_.evolve(plan.target, SchemaStep::truncate));
+    if (placement.clearing.truncates) TRY(writer_.evolve(plan.target, SchemaStep::truncate));
     for (const SchemaStep step : steps_to_create)
       if (plan.origin == Origin::created) TRY(writer_.evolve(plan.target, step));
     job_.progress.inform(plan.source.name.text() + " is new, and joins the job");

@@ -1,5 +1,7 @@
 #include "engine/load/loader.h"
 
+#include "model/pause.h"
+
 namespace rowferry {
 namespace {
 
@@ -58,6 +60,7 @@ Result<Loader::Taken> Loader::write(std::string_view json) {
   const bool is_first = was_empty && !open_.rows.empty();
   if (is_first) open_.began = std::chrono::steady_clock::now();
   if (is_first || is_full()) changed_.notify_all();
+  if (is_full()) hurry_.request_stop();
   return Taken{.is_checkpoint = !*is_row};
 }
 
@@ -66,6 +69,7 @@ Result<void> Loader::barrier(std::function<void()> on_durable) {
   TRY(wait_for_room(lock));
   open_.barriers.push_back(std::move(on_durable));
   changed_.notify_all();
+  hurry_.request_stop();
   return {};
 }
 
@@ -87,7 +91,14 @@ void Loader::keep_flushing(const std::stop_token& stop) {
   const auto is_due = [&] { return is_full() || !open_.barriers.empty(); };
   std::unique_lock lock(mutex_);
   while (health_ && changed_.wait(lock, stop, [&] { return is_due() || !open_.rows.empty(); })) {
-    changed_.wait_until(lock, stop, open_.began + interval, is_due);
+    if (!is_due()) {
+      std::stop_source hurry = hurry_ = {};
+      const std::stop_callback pass_on(stop, [&] { hurry.request_stop(); });
+      const auto end = open_.began + interval;
+      lock.unlock();
+      pause_until(end, hurry.get_token());
+      lock.lock();
+    }
     if (stop.stop_requested()) return;
     const Flush flush = std::exchange(open_, Flush());
     changed_.notify_all();

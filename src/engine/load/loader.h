@@ -66,6 +66,7 @@ class Loader {
 
   std::mutex mutex_;  // Guards what follows.
   std::condition_variable_any changed_;
+  std::stop_source hurry_;  // Ends the wait for the flush interval.
   Flush open_;
   Result<void> health_;
   std::jthread flusher_;

@@ -1,7 +1,7 @@
 #include "engine/mirror/pauses.h"
 
-#include "engine/pace.h"
 #include "engine/workers.h"
+#include "model/pause.h"
 #include "model/random_name.h"
 #include "model/stamps.h"
 
@@ -39,7 +39,7 @@ Result<std::string> Pauses::wait_for_proxies(const std::string& id, Clock::time_
       if (proxy.is_running() && proxy.pause != id) obstacle = proxy.name + " does not answer";
     }
     if (obstacle.empty() || Clock::now() > deadline) return obstacle;
-    pause_until(Clock::now() + between_roll_calls, stop_);
+    pause_for(between_roll_calls, stop_);
   }
 }
 
@@ -67,7 +67,7 @@ Result<void> Pauses::during(PauseRequest request, const Work& work) {
     if (Clock::now() > deadline)
       return fail(Fault::unreachable, "the proxies cannot pause writes to {}: {}",
                   request.table.text(), obstacle);
-    pause_until(Clock::now() + between_attempts, stop_);
+    pause_for(between_attempts, stop_);
   }
   return interrupted();
 }

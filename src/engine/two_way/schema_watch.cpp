@@ -1,8 +1,8 @@
 #include "engine/two_way/schema_watch.h"
 
-#include "engine/pace.h"
 #include "engine/two_way/counterpart.h"
 #include "engine/workers.h"
+#include "model/pause.h"
 
 namespace rowferry {
 namespace {

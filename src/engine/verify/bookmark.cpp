@@ -6,6 +6,8 @@
 
 namespace rowferry {
 
+constexpr int bookmark_format = 1;
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableVerdict, name, source_rows, target_rows, expired, mended,
                                    unchecked, notes, id, proved_at)
 
@@ -14,6 +16,7 @@ Bookmark::Contents Bookmark::read(const Settings& settings, const JobRecord& job
   try {
     const auto stored = nlohmann::json::parse(
         read_text_file(settings.local_file(job, "verified"), max_mebibytes).value_or(""));
+    if (stored.value("format", bookmark_format) != bookmark_format) return {};
     Contents contents{.is_finished = stored.at("is_finished")};
     for (const nlohmann::json& each : stored.at("equal"))
       contents.equal[{each.at("schema"), each.at("table")}] = each.at("verdict");
@@ -42,7 +45,8 @@ void Bookmark::keep(const Verdicts& verdicts, bool is_finished) {
     if (verdict.is_equal())
       equal.push_back({{"schema", name.schema}, {"table", name.name}, {"verdict", verdict}});
   }
-  const nlohmann::json stored{{"is_finished", is_finished}, {"equal", equal}};
+  const nlohmann::json stored{
+      {"format", bookmark_format}, {"is_finished", is_finished}, {"equal", equal}};
   std::error_code ignored;
   if (path_.empty() || equal.empty() || !replace_file(path_, stored.dump()))
     std::filesystem::remove(path_, ignored);

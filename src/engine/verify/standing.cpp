@@ -1,9 +1,9 @@
 #include "engine/verify/standing.h"
 
-#include "engine/pace.h"
 #include "engine/prepare.h"
 #include "engine/verify/logged_rows.h"
 #include "engine/workers.h"
+#include "model/pause.h"
 
 namespace rowferry {
 

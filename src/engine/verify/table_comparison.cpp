@@ -7,6 +7,7 @@
 #include "engine/expiry.h"
 #include "engine/verify/digests.h"
 #include "engine/verify/suspects.h"
+#include "model/pause.h"
 
 namespace rowferry {
 namespace {
@@ -199,7 +200,7 @@ class Comparison {
         TRY(match(parts[i], suspects,
                   [&](std::uint64_t key) { return sharing.part_of(key) == i; }));
       if (!suspects.carry_over()) return {};
-      pause_until(std::chrono::steady_clock::now() + between_readings, stop_);
+      pause_for(between_readings, stop_);
       has_waited_ =
           TRY(standing_->wait_for(result_.window.value_or(Window()).high, run_.settings, stop_));
     }

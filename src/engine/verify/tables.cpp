@@ -6,40 +6,7 @@
 namespace rowferry {
 namespace {
 
-using Tables = std::map<TableName, TableToCompare>;
-
-// The job's own tables, each with an obstacle until the source's catalog shows it.
-Tables tables_of_job(const JobState& state, const Selection& selection, const Settings& settings) {
-  Tables tables;
-  const JobRecord job = state.job.value_or(JobRecord());
-  for (const auto& [id, table] : state.tables) {
-    if (!selection.chooses(table.plan.source.name)) continue;
-    const bool rejects = table.rejected() > 0 || job.on_bad_value == OnBadValue::reject;
-    tables[table.plan.source.name] = {.plan = table.plan,
-                                      .in_job = table,
-                                      .rejects_bad_values = rejects,
-                                      .obstacle = "the source no longer has it",
-                                      .expiry_file = settings.local_file(job, "expiries")};
-  }
-  return tables;
-}
-
-Result<void> add_catalog(const Catalog& catalog, TableNames& names, const Mapping& mapping,
-                         Tables& tables) {
-  std::vector<Table> unplanned;
-  for (const CatalogEntry& entry : catalog.entries)
-    if (!tables.contains(entry.table.name)) unplanned.push_back(entry.table);
-  for (const TablePlan& plan : TRY(plan_tables(std::move(unplanned), mapping, names)))
-    tables[plan.source.name] = {plan};
-  for (const CatalogEntry& entry : catalog.entries) {
-    TableToCompare& table = tables.at(entry.table.name);
-    table.listed = entry;
-    table.obstacle = same_shape(entry.table, table.plan.source)
-                         ? ""
-                         : "it has been altered in the source since it was copied";
-  }
-  return {};
-}
+using IndexNames = std::multimap<std::string, std::string>;
 
 void compare_columns(const Table& planned, TableToCompare& table) {
   for (std::size_t i = 0; i < planned.columns.size(); ++i) {
@@ -55,22 +22,19 @@ void compare_columns(const Table& planned, TableToCompare& table) {
 }
 
 // Not every target lists its indexes.
-void compare_indexes(const TableState& planned, const std::vector<ExistingIndex>& all,
-                     TableToCompare& table) {
+void compare_indexes(const TableState& planned, const IndexNames& all, TableToCompare& table) {
   const Phase phase = planned.progress.phase;
   if (all.empty() || phase == Phase::copying || phase == Phase::outdated) return;
+  const auto [first, end] = all.equal_range(planned.plan.target.name.name);
   for (const Index& index : planned.plan.target.indexes) {
-    const auto is_it = [&](const ExistingIndex& each) {
-      return each.name == index.name && each.table.name == planned.plan.target.name.name;
-    };
-    if ((!index.unique || planned.progress.has_unique_indexes) && std::ranges::none_of(all, is_it))
+    if ((!index.unique || planned.progress.has_unique_indexes) &&
+        !std::ranges::contains(first, end, index.name, &IndexNames::value_type::second))
       table.notes.push_back(fmt::format("the target no longer has the index {}", index.name));
   }
 }
 
 // Takes the target's columns as they are today.
-Result<void> look_at_target(Target& target, const std::vector<ExistingIndex>& indexes,
-                            TableToCompare& table) {
+Result<void> look_at_target(Target& target, const IndexNames& indexes, TableToCompare& table) {
   const auto fit_existing = [&](const std::optional<ExistingTable>& existing) -> Result<void> {
     if (!existing)
       return fail(Fault::unsafe, "the target has no table {}", table.plan.target.name.text());
@@ -89,24 +53,62 @@ Result<void> look_at_target(Target& target, const std::vector<ExistingIndex>& in
 
 }  // namespace
 
-Result<TablesToCompare> find_tables(Source& source, Target& target, const Settings& settings,
-                                    Progress& progress) {
-  JobState state = TRY(JobState::from(TRY(target.state())));
+Result<TablesToCompare> TablesToCompare::find(Source& source, Target& target,
+                                              const Settings& settings, Progress& progress) {
+  TablesToCompare all(target, settings, TRY(JobState::from(TRY(target.state()))));
+  const JobState& state = all.state_;
   const Selection selection = TRY(selection_for_run(settings, state));
   const JobRecord job = settings.applied_to(state.job.value_or(JobRecord()));
   const bool filter_is_the_jobs = settings.filter == RowFilter() && job.filter != RowFilter();
   if (filter_is_the_jobs)
     progress.inform("the source is read through the job's token range and write times");
   TRY(source.filter_rows(filter_is_the_jobs ? job.filter : settings.filter));
-  TableNames names(target.dialect(), settings.home_schema, job.schema_names);
-  for (const auto& [id, table] : state.tables) names.reserve(table.plan.target);
-  Tables tables = tables_of_job(state, selection, settings);
-  const Catalog catalog = TRY(read_chosen_tables(source, selection, settings, progress));
-  TRY(add_catalog(catalog, names, {target.dialect(), job.rules, job.types}, tables));
-  const auto indexes = state.job ? TRY(target.indexes()) : std::vector<ExistingIndex>();
-  for (auto& [name, table] : tables)
-    if (table.obstacle.empty()) TRY(look_at_target(target, indexes, table));
-  return TablesToCompare{std::move(state), std::move(tables)};
+  for (const auto& [id, table] : state.tables)
+    if (selection.chooses(table.plan.source.name)) all.found_[table.plan.source.name].in_job = id;
+  TRY(all.add(TRY(read_chosen_tables(source, selection, settings, progress)), job));
+  for (const ExistingIndex& index :
+       state.job ? TRY(target.indexes()) : std::vector<ExistingIndex>())
+    all.indexes_.emplace(index.table.name, index.name);
+  return all;
+}
+
+Result<void> TablesToCompare::add(Catalog catalog, const JobRecord& job) {
+  TableNames names(target_.dialect(), settings_.home_schema, job.schema_names);
+  for (const auto& [id, table] : state_.tables) names.reserve(table.plan.target);
+  std::vector<Table> unplanned;
+  for (CatalogEntry& entry : catalog.entries) {
+    Found& found = found_[entry.table.name];
+    if (found.in_job == 0) unplanned.push_back(entry.table);
+    estimated_rows_ += entry.rows;
+    found.listed = std::move(entry);
+  }
+  const Mapping mapping{target_.dialect(), job.rules, job.types};
+  for (TablePlan& plan : TRY(plan_tables(std::move(unplanned), mapping, names))) {
+    Found& found = found_.at(plan.source.name);
+    found.planned = std::make_unique<TablePlan>(std::move(plan));
+  }
+  return {};
+}
+
+Result<TableToCompare> TablesToCompare::look_at(const TableName& name) const {
+  const Found& found = found_.at(name);
+  TableToCompare table{.listed = found.listed.value_or(CatalogEntry())};
+  if (found.planned) table.plan = *found.planned;
+  if (!found.planned && state_.job) {
+    const TableState& stored = table.in_job.emplace(state_.tables.at(found.in_job));
+    table.plan = stored.plan;
+    table.rejects_bad_values =
+        stored.rejected() > 0 || state_.job->on_bad_value == OnBadValue::reject;
+    table.expiry_file = settings_.local_file(*state_.job, "expiries");
+  }
+  if (!found.listed) {
+    table.obstacle = "the source no longer has it";
+  } else if (!same_shape(table.listed.table, table.plan.source)) {
+    table.obstacle = "it has been altered in the source since it was copied";
+  } else {
+    TRY(look_at_target(target_, indexes_, table));
+  }
+  return table;
 }
 
 }  // namespace rowferry

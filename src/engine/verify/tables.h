@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include "engine/progress.h"
 #include "engine/settings.h"
 
@@ -16,13 +18,38 @@ struct TableToCompare {
   std::filesystem::path expiry_file;  // The job's. It need not exist.
 };
 
-struct TablesToCompare {
-  JobState state;
-  std::map<TableName, TableToCompare> tables;
-};
+// A job may have thousands, so each is made whole only when its turn comes.
+class TablesToCompare {
+ public:
+  // By the job's mapping if the target has one, and else where a job would put them.
+  static Result<TablesToCompare> find(Source& source, Target& target, const Settings& settings,
+                                      Progress& progress);
 
-// By the job's mapping if the target has one, and else where a job would put them.
-Result<TablesToCompare> find_tables(Source& source, Target& target, const Settings& settings,
-                                    Progress& progress);
+  const JobState& state() const { return state_; }
+  auto names() const { return std::views::keys(found_); }
+  bool contains(const TableName& name) const { return found_.contains(name); }
+  std::uint64_t estimated_rows() const { return estimated_rows_; }
+
+  Result<TableToCompare> look_at(const TableName& name) const;
+
+ private:
+  struct Found {
+    TableId in_job = 0;
+    std::unique_ptr<TablePlan> planned;  // Otherwise.
+    std::optional<CatalogEntry> listed;
+  };
+
+  TablesToCompare(Target& target, const Settings& settings, JobState state)
+      : target_(target), settings_(settings), state_(std::move(state)) {}
+
+  Result<void> add(Catalog catalog, const JobRecord& job);
+
+  Target& target_;
+  const Settings& settings_;
+  JobState state_;
+  std::map<TableName, Found> found_;
+  std::multimap<std::string, std::string> indexes_;  // The target's, by their tables' bare names.
+  std::uint64_t estimated_rows_ = 0;
+};
 
 }  // namespace rowferry

@@ -71,9 +71,8 @@ Result<bool> catch_up(Sitting& sitting) {
 }
 
 void start_progress(Progress& progress, const TablesToCompare& found) {
-  progress.tables = found.tables.size();
-  progress.rows_expected = 0;
-  for (const auto& [name, table] : found.tables) progress.rows_expected += table.listed.rows;
+  progress.tables = found.names().size();
+  progress.rows_expected = found.estimated_rows();
   progress.stage = Stage::verifying;
 }
 
@@ -131,17 +130,20 @@ Result<void> Tally::go_through(Sitting& sitting, const Treatment& treat, bool& m
   Progress& progress = sitting.verification.progress;
   for (int tries = 1, left = 1; left > 0; ++tries) {
     const bool has_caught_up = TRY(catch_up(sitting));
-    TablesToCompare found = TRY(find_tables(sitting.source, sitting.target, settings, progress));
-    if (found.state.job) bookmark_.open(settings, *found.state.job, verdicts_);
+    const TablesToCompare found =
+        TRY(TablesToCompare::find(sitting.source, sitting.target, settings, progress));
+    if (const std::optional<JobRecord>& job = found.state().job)
+      bookmark_.open(settings, *job, verdicts_);
     std::erase_if(verdicts_, [&](const auto& each) {
-      return each.second.is_equal() && !found.tables.contains(each.first);
+      return each.second.is_equal() && !found.contains(each.first);
     });
     start_progress(progress, found);
-    const Try now{sitting, treat, found.state, has_caught_up,
+    const Try now{sitting, treat, found.state(), has_caught_up,
                   sitting.is_live() && has_caught_up && tries < tries_under_a_sync};
     left = 0;
-    for (auto& [name, table] : found.tables) {
+    for (const TableName& name : found.names()) {
       if (verdicts_.contains(name)) continue;
+      TableToCompare table = TRY(found.look_at(name));
       std::optional<TableVerdict> verdict = TRY(now.verdict_on(table));
       left += verdict ? 0 : 1;
       if (!verdict) continue;

@@ -43,7 +43,10 @@ std::expected<Table, DefinitionFault> table_of(const TableName& name,
   for (const ColumnDefinition* const column : TRY(in_select_order(definition))) {
     std::optional<Type> type = parse_type(column->type, types);
     if (!type)
-      return std::unexpected(DefinitionFault{"there is no type " + column->type, column->at});
+      return std::unexpected(DefinitionFault{
+          fmt::format("there is no type {}, or it has more than 32 levels or 100,000 parts",
+                      first_bytes(column->type, 200)),
+          column->at});
     // No server lets counters mix with other columns, so there they are plain numbers.
     if (!only_counts && type->variety == Variety::counter) type->variety = Variety::plain;
     const std::size_t position = table.columns.size();

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "model/pause.h"
 #include "proxy/dual/mending/replay.h"
 #include "proxy/dual/remembered.h"
 #include "proxy/dual/router.h"
@@ -77,7 +78,7 @@ class DualProxy final : public Proxy {
     server_->run(*router_, stop);
     // A target that does not answer must not keep us.
     const std::jthread impatience([this](const std::stop_token& done) {
-      pause_until(std::chrono::steady_clock::now() + 2s, done);
+      pause_for(2s, done);
       ended_.request_stop();
     });
     registration_->sign_off();

@@ -1,5 +1,7 @@
 #include "proxy/dual/schema_changes.h"
 
+#include "model/pause.h"
+
 namespace rowferry::proxy {
 namespace {
 
@@ -29,7 +31,7 @@ Result<Reply> SchemaChanges::change_side(Role role, const ErrandRef& errand) {
   const auto deadline = std::chrono::steady_clock::now() + patience_with_agreement;
   while (effect_of(reply) == Effect::done && std::chrono::steady_clock::now() < deadline &&
          TRY(hub_.await<std::set<std::string>>(versions)).size() > 1)
-    pause_until(std::chrono::steady_clock::now() + between_schema_polls, hub_.ended);
+    pause_for(between_schema_polls, hub_.ended);
   return reply;
 }
 

@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "engine/pace.h"
+#include "model/pause.h"
 
 namespace rowferry::proxy {
 
@@ -56,7 +56,7 @@ inline std::jthread repeat(std::chrono::milliseconds pause, TroubleSink on_troub
   return std::jthread([pause, on_trouble = std::move(on_trouble),
                        task = std::move(task)](const std::stop_token& stop) {
     for (std::string last;;) {
-      pause_until(std::chrono::steady_clock::now() + pause, stop);
+      pause_for(pause, stop);
       if (stop.stop_requested()) return;
       const Result<void> outcome = task();
       if (std::exchange(last, outcome ? "" : outcome.error().message) != last && !outcome &&

@@ -94,7 +94,9 @@ Result<void> Folder::check(const arrow::Status& status, std::string_view path) c
   if (status.ok()) return {};
   Fault fault = store_->create ? fault_of_store(status.message()) : Fault::storage;
   if (!status.IsIOError() || (is_missing(status) && fault != Fault::usage)) fault = Fault::corrupt;
-  return fail(fault, "{}: {}", location(path), status.message());
+  // Only the detail has the system's own error.
+  return fail(fault, "{}: {}{}", location(path), status.message(),
+              status.detail() ? " " + status.detail()->ToString() : "");
 }
 
 Result<std::vector<Listed>> Folder::files(bool at_any_depth) const {

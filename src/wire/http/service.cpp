@@ -1,8 +1,8 @@
 #include "wire/http/service.h"
 
-#include <condition_variable>
 #include <random>
 
+#include "model/pause.h"
 #include "model/text.h"
 
 namespace rowferry::http {
@@ -15,10 +15,7 @@ using nlohmann::json;
 constexpr unsigned most_tries = 6;
 
 Result<void> sleep_for(std::chrono::milliseconds length, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, length, [] { return false; });
-  return stop.stop_requested() ? fail(Fault::interrupted, "interrupted") : Result<void>();
+  return pause_for(length, stop) ? Result<void>() : fail(Fault::interrupted, "interrupted");
 }
 
 std::chrono::seconds asked_wait(const Result<Response>& response) {

@@ -129,6 +129,7 @@ Fault fault_of(unsigned error_number) {
     case ER_QUERY_INTERRUPTED:
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
+    case ER_TABLE_DEF_CHANGED:  // Since our snapshot was opened.
     case connection_killed:
     case idle_for_too_long: return Fault::unreachable;
     case ER_ACCESS_DENIED_ERROR:

@@ -1,0 +1,88 @@
+#include "formats/cql/literals.h"
+#include "formats/cql/ordered.h"
+#include "formats/cql/script.h"
+#include "formats/cql/spelling.h"
+#include "formats/cql/syntax/parser.h"
+#include "formats/cql/types.h"
+#include "formats/cql/values.h"
+#include "formats/json_text.h"
+#include "model/value_text.h"
+#include "proxy/server/conversation.h"
+#include "targets.h"
+#include "wire/cql/client_messages.h"
+#include "wire/cql/reply.h"
+
+namespace rowferry::fuzz {
+namespace {
+
+void use_as_a_server_would(const Type& type, std::string_view value) {
+  require(is_json(cql::to_json(type, value)));
+  if (cql::holds_duration(type)) return;
+  const std::string key = cql::ordered(type, value);
+  ByteReader in(key);
+  const cql::Value same = cql::read_ordered(type, false, in);
+  require(!in.failed() && in.at_end() && cql::ordered(type, same) == key);
+}
+
+}  // namespace
+
+// What a client sends, in two parts. It is also read as the body of each sort of message, as a
+// fuzzer cannot mend the checksums of version 5.
+void cql_frames(std::string_view input) {
+  const proxy::Logins none;
+  proxy::Conversation conversation(none, 1 << 20, cql::newest_version);
+  for (const std::string_view part :
+       {input.substr(0, input.size() / 2), input.substr(input.size() / 2)}) {
+    conversation.feed(part);
+    while (const std::optional<cql::Envelope> request = conversation.next_request())
+      std::ignore = cql::read_request(*request);
+  }
+  ByteReader in(input);
+  cql::Envelope envelope{std::uint8_t(cql::oldest_version + in.byte() % 3), in.byte()};
+  envelope.body = in.rest();
+  using enum cql::Opcode;
+  for (const cql::Opcode opcode : {query, prepare, execute, batch}) {
+    envelope.opcode = opcode;
+    std::ignore = cql::read_request(envelope);
+  }
+  envelope.opcode = error;
+  cql::error_in(envelope);
+  envelope.opcode = result;
+  std::vector<cql::Values> rows;
+  if (const Result<cql::Page> page = cql::Page::of(envelope))
+    std::ignore = page->append_rows_to(rows);
+}
+
+// A type on the first line, and then a value's bytes or its JSON.
+void cql_values(std::string_view input) {
+  static const cql::UserTypes known{{"point", {{"x", "Label"}, {"double", "text"}}}};
+  const std::optional<Type> type = cql::parse_type(take_line(input), known);
+  if (!type) return;
+  require(cql::parse_type(cql::spell_type(*type), known).has_value());
+
+  Batch batch;
+  batch.begin_row(Op::insert);
+  cql::add_value(*type, input, true, batch);
+  const Cell cell = *batch.end_row().begin();
+  Buffer again;
+  cql::encode(*type, cell, again);
+  require(again.view() == input);
+  if (Buffer json; cell.has_value()) {
+    write_json(*type, cell.bytes(), json);
+    require(is_json(json.view()));
+  }
+
+  if (cql::check_value(*type, input)) use_as_a_server_would(*type, input);
+  if (const cql::Value value = cql::value_of_json(*type, input).value_or(std::nullopt))
+    require(cql::check_value(*type, *value).has_value());
+}
+
+void cql_statements(std::string_view input) {
+  std::ignore = cql::parse_statement(input);
+  std::vector<Table> tables;
+  for (const CatalogEntry& entry : cql::read_script(input).value_or(Catalog()).entries)
+    tables.push_back(entry.table);
+  translate(std::move(tables), input.size());
+}
+
+}  // namespace rowferry::fuzz

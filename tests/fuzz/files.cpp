@@ -1,0 +1,103 @@
+#include "connectors/mysql/log/position.h"
+#include "dialects/postgresql.h"
+#include "formats/cql/script.h"
+#include "formats/events/reader.h"
+#include "formats/json_text.h"
+#include "formats/records/parser.h"
+#include "mapping/predicate.h"
+#include "mapping/table_fit.h"
+#include "model/value_text.h"
+#include "state/expiry_file.h"
+#include "state/held_log.h"
+#include "state/notices.h"
+#include "state/proxies.h"
+#include "targets.h"
+
+namespace rowferry::fuzz {
+namespace {
+
+const Table& sample_table() {
+  static const Catalog catalog = *cql::read_script(R"(
+    CREATE TABLE shop.t (id int PRIMARY KEY, amount decimal, day date, flag boolean, host inet,
+      moment timestamp, name text, picture blob, real double, span duration, tags map<text, int>,
+      tick time, token_id uuid, trip list<frozen<tuple<varint, float>>>))");
+  return catalog.entries.at(0).table;
+}
+
+records::Parser& sample_parser() {
+  static const std::unique_ptr<records::Parser> parser = [] {
+    std::vector<records::Field> fields;
+    for (const Column& column : sample_table().columns)
+      fields.push_back({column.name, column.type});
+    return records::Parser::make(fields, true);
+  }();
+  return *parser;
+}
+
+void read_record(std::string_view json) {
+  const records::Record* const record = sample_parser().parse(json).value_or(nullptr);
+  if (record == nullptr || record->is_checkpoint) return;
+  for (auto column = sample_table().columns.begin(); const Cell cell : record->cells) {
+    const Type& type = (column++)->type;
+    if (!cell.has_value()) continue;
+    Buffer printed;
+    write_json(type, cell.bytes(), printed);
+    require(is_json(printed.view()));
+  }
+}
+
+// As a job that resumes does.
+void take_up(const JobState& state) {
+  for (const auto& [id, table] : state.tables) {
+    const Result<TableFit> fit = TableFit::of(table.plan, postgresql::dialect());
+    Batch nulls(id);
+    nulls.begin_row(Op::insert);
+    for (std::size_t i = 0; i < table.plan.source.columns.size(); ++i) nulls.add_null();
+    nulls.end_row();
+    if (fit) fit->survey(nulls, [](const BadValue& bad) { std::ignore = bad.describe(); });
+    std::ignore = mysql::LogPosition::decode(table.progress.replay_from.value_or(Position()));
+  }
+}
+
+}  // namespace
+
+// A filter on the first line, and then a row as JSON.
+void row_filters(std::string_view input) {
+  const std::string_view text = take_line(input);
+  const Result<Predicate> filter = Predicate::of(text, sample_table());
+  require(Predicate::check(text) || !filter);
+  const records::Record* const row = sample_parser().parse(input).value_or(nullptr);
+  if (filter && row != nullptr && !row->is_checkpoint) std::ignore = filter->takes(row->cells);
+}
+
+// A line for `load`: a record, or an event.
+void json_lines(std::string_view input) {
+  read_record(input);
+  const auto event = events::Reader(sample_table(), "", true).read(input).value_or(std::nullopt);
+  if (event)
+    for (const events::Reader::Record& record : *event) read_record(record.json);
+}
+
+// Keys and values on alternate lines, or any one of the local files.
+void state_files(std::string_view input) {
+  StoredState stored;
+  for (std::string_view rest = input; !rest.empty();) {
+    const std::string key(take_line(rest));
+    stored[key] = take_line(rest);
+  }
+  if (const Result<JobState> state = JobState::from(stored)) take_up(*state);
+  Notices::from(stored);
+  std::ignore = ProxyRecord::from(stored);
+  std::ignore = PauseRequest::from(stored);
+
+  std::ignore = TailState::from(input);
+  const std::string path = file_with(input);
+  std::ignore = ExpiryFile::read(path, [](const Expiry& /*expiry*/) {});
+  if (std::optional<HeldLog> held = HeldLog::open(path).value_or(std::nullopt)) {
+    require(held->rewind().has_value());
+    for (Result<std::optional<Event>> event = held->next(); !event || *event; event = held->next())
+      require(event.has_value());
+  }
+}
+
+}  // namespace rowferry::fuzz

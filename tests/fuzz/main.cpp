@@ -1,0 +1,57 @@
+// A libFuzzer program. The variable FUZZ_TARGET names one of targets.h.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "dialects/registry.h"
+#include "mapping/plan.h"
+#include "mapping/table_fit.h"
+#include "targets.h"
+
+namespace rowferry::fuzz {
+
+void require(bool holds, std::source_location place) {
+  if (holds) return;
+  fmt::println(stderr, "{}:{}: a requirement fails", place.file_name(), place.line());
+  std::abort();
+}
+
+std::string_view take_line(std::string_view& input) {
+  const std::string_view line = input.substr(0, input.find('\n'));
+  input.remove_prefix(std::min(input.size(), line.size() + 1));
+  return line;
+}
+
+std::string file_with(std::string_view contents) {
+  static const int file = memfd_create("input", 0);
+  require(ftruncate(file, 0) == 0 &&
+          std::cmp_equal(pwrite(file, contents.data(), contents.size(), 0), contents.size()));
+  return fmt::format("/proc/self/fd/{}", file);
+}
+
+void translate(std::vector<Table> tables, std::size_t dialect) {
+  const Dialect& chosen = *all_dialects()[dialect % all_dialects().size()];
+  TableNames names(chosen, "", {});
+  const Rules none;
+  const Mapping mapping{chosen, none, {.classic = dialect % 3 == 0}};
+  for (const TablePlan& plan :
+       plan_tables(std::move(tables), mapping, names).value_or(std::vector<TablePlan>())) {
+    if (check_limits(plan, chosen)) std::ignore = TableFit::of(plan, chosen);
+  }
+}
+
+}  // namespace rowferry::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+  using namespace rowferry::fuzz;
+  static const std::map<std::string_view, void (*)(std::string_view)> targets{
+      {"binary_log", binary_log},         {"binary_json", binary_json}, {"gtid_sets", gtid_sets},
+      {"mysql_ddl", mysql_ddl},           {"cql_frames", cql_frames},   {"cql_values", cql_values},
+      {"cql_statements", cql_statements}, {"row_filters", row_filters}, {"json_lines", json_lines},
+      {"state_files", state_files}};
+  static const char* const name = std::getenv("FUZZ_TARGET");
+  require(name != nullptr && targets.contains(name));
+  targets.at(name)({data, size});
+  return 0;
+}

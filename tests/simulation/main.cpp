@@ -1,0 +1,169 @@
+// Takes FIRST and COUNT, and runs the engine once for each of those seeds. With one seed, it tells
+// of every event. It keeps local files in the working folder.
+
+#include <fmt/ranges.h>
+#include <fmt/std.h>
+
+#include <thread>
+
+#include "application.h"
+#include "engine/move.h"
+#include "engine/prepare.h"
+#include "model/pause.h"
+#include "scheduler.h"
+#include "source.h"
+#include "target.h"
+
+namespace rowferry::simulation {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int transactions = 150;
+
+class Trial {
+ public:
+  Trial(std::uint64_t seed, bool is_told) : world_(seed, is_told) {
+    server_.after_commit = [this] { check_tables_in_step(); };
+    progress_.inform = progress_.warn = [this](std::string_view line) { world_.note(line); };
+    settings_.workers = 1 + world_.roll(4);
+    settings_.chunk_rows = 1 + world_.roll(6);
+    if (world_.one_in(3)) settings_.memory = 8 << 10;
+    std::filesystem::remove_all(settings_.state_dir);
+  }
+
+  // Returns what it came to.
+  std::string run() {
+    std::jthread watchdog([&](const std::stop_token& stop) {
+      pause_for(1h, stop);
+      if (!stop.stop_requested()) world_.refute("it never ends");
+    });
+    std::jthread writer([&] {
+      for (int i = 0; i < transactions; ++i) {
+        std::this_thread::sleep_for(world_.delay(world_.weather.between_transactions));
+        application_.act();
+      }
+      is_quiet_ = true;
+    });
+    if (!world_.weather.has_short_retention && world_.one_in(5)) live(Mode::copy);
+    while (!is_quiet_) live(Mode::sync);
+    world_.weather.has_faults = false;
+    settings_.until_caught_up = true;
+    if (const Result<void> last = run_engine(Mode::sync, {}); !last)
+      world_.refute("the last run stops: " + last.error().message);
+    check_end();
+    return fmt::format("{:016x} {} {}", world_.digest(), world_.faults, checks_);
+  }
+
+ private:
+  Result<void> run_engine(Mode mode, const std::stop_token& stop) {
+    const auto target = [this](const char* job) {
+      return [this, job] { return open_target(world_, server_, job); };
+    };
+    const Connectors connect{.source = [&] { return open_source(world_, database_, log_); },
+                             .target = target("shop"),
+                             .noticeboard = target("notices")};
+    JobReport report;
+    world_.is_killed = false;
+    world_.note(mode == Mode::copy ? "copy" : "sync");
+    return move_database(mode, connect, settings_, progress_, stop, report);
+  }
+
+  // One process, until it ends, is killed or is asked to stop.
+  void live(Mode mode) {
+    std::stop_source signal;
+    std::jthread fate([&](const std::stop_token& stop) {
+      const auto lifetime = world_.weather.has_faults ? world_.delay(100ms) : 1h;
+      const auto end = elapsed() + lifetime;
+      while (!stop.stop_requested() && !is_quiet_ && elapsed() < end)
+        std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(end - elapsed(), 50ms));
+      if (stop.stop_requested()) return;
+      world_.is_killed = world_.weather.has_faults && !world_.one_in(4);
+      world_.faults += world_.is_killed ? 1 : 0;
+      world_.note(world_.is_killed ? "SIGKILL" : "SIGTERM");
+      signal.request_stop();
+    });
+    const Result<void> outcome = run_engine(mode, signal.get_token());
+    fate = {};
+    if (!outcome) judge(outcome.error(), mode);
+    // It may go on elsewhere.
+    if (world_.weather.has_faults && world_.one_in(4))
+      std::filesystem::remove_all(settings_.state_dir);
+  }
+
+  // A plain copy promises nothing under writes. A sync may stop where DDL has taken a table from
+  // under a reader and put it back, as long as the same command goes on.
+  void judge(const Error& error, Mode mode) {
+    world_.note("it ends: " + error.message);
+    if (world_.is_killed || error.fault == Fault::interrupted || mode == Mode::copy) return;
+    if (world_.weather.has_ddl && error.fault == Fault::unsafe) return;
+    world_.refute("it stops: " + error.message);
+  }
+
+  void compare(const Relations& source, const std::string& name, const TableName& target,
+               std::uint64_t place) const {
+    if (!source.contains(name) || !server_.store.tables.contains(target))
+      world_.refute(fmt::format("at {}, only one side has {}", place, name));
+    std::vector<Record> wanted = source.at(name).rows;
+    std::vector<Record> held = server_.store.tables.at(target).rows;
+    std::ranges::sort(wanted);
+    std::ranges::sort(held);
+    if (wanted == held) return;
+    std::vector<Record> lost;
+    std::vector<Record> extra;
+    std::ranges::set_difference(wanted, held, std::back_inserter(lost));
+    std::ranges::set_difference(held, wanted, std::back_inserter(extra));
+    world_.refute(fmt::format("at {}, {} lacks {} and has {} too", place, name, lost, extra));
+  }
+
+  // A table that is in step holds just what the source's held at its stored position.
+  void check_tables_in_step() {
+    const Result<JobState> state = JobState::from(server_.store.jobs["shop"]);
+    if (!state) world_.refute(state.error().message);
+    if (world_.weather.target_commits == Commits::one_row) return;
+    for (const auto& [id, table] : state->tables) {
+      if (table.progress.phase != Phase::in_step || state->intents.contains(id)) continue;
+      const std::uint64_t place =
+          place_of(resume_position(table.progress, state->stream, log_).value_or(Position()));
+      compare(database_.at(place), table.plan.source.name.name, table.plan.target.name, place);
+      ++checks_;
+    }
+  }
+
+  void check_end() {
+    const Relations& source = database_.at(database_.head());
+    for (const auto& [name, relation] : source)
+      compare(source, name, {schema, name}, database_.head());
+    for (const auto& [name, held] : server_.store.tables) {
+      if (!source.contains(name.name)) world_.refute("the target still has " + name.text());
+      if (held.table.find_column("card") && !std::ranges::contains(held.unique_columns, "card") &&
+          world_.weather.target_commits != Commits::one_row)
+        world_.refute(name.text() + " lacks its unique index");
+    }
+  }
+
+  World world_;
+  Database database_{world_};
+  Application application_{world_, database_};
+  SimulatedLog log_{world_, database_};
+  TargetServer server_;
+  Settings settings_{
+      .job_name = "shop", .home_schema = schema, .retries = 1000, .retry_interval = 1ms};
+  Progress progress_;
+  bool is_quiet_ = false;
+  std::size_t checks_ = 0;
+};
+
+}  // namespace
+}  // namespace rowferry::simulation
+
+int main(int count, char** words) {
+  const auto number = [&](int i) {
+    return i < count ? rowferry::parse_number<std::uint64_t>(words[i]).value_or(1) : 1;
+  };
+  for (std::uint64_t seed = number(1); seed < number(1) + number(2); ++seed) {
+    // The seed, a digest of all events, the count of faults, and that of tables checked midway.
+    fmt::println("{} {}", seed, rowferry::simulation::Trial(seed, number(2) == 1).run());
+    std::fflush(stdout);
+  }
+}

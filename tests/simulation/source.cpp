@@ -1,0 +1,117 @@
+#include "source.h"
+
+#include <thread>
+
+namespace rowferry::simulation {
+namespace {
+
+class SimulatedReader final : public SourceReader {
+ public:
+  SimulatedReader(World& world, const Database& database, Log& log, std::stop_token stop)
+      : world_(world), database_(database), log_(log), stop_(std::move(stop)) {}
+
+  Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
+                                     std::uint64_t rows) override {
+    if (table.is_keyless()) return std::nullopt;
+    TRY(world_.travel("", stop_));
+    const std::vector<Record> rest = TRY(select(table, {after}));
+    if (rest.size() <= rows) return std::nullopt;
+    return std::to_string(rest[rows - 1].at("id").value_or(0));
+  }
+
+  Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) override {
+    if (world_.weather.has_short_retention) std::this_thread::sleep_for(std::chrono::seconds(1));
+    TRY(world_.travel("", stop_));
+    const std::vector<Record> rows = TRY(select(table, range));
+    world_.note(fmt::format("scan {} ({}, {}] at {}", table.name.name, range.after.value_or(""),
+                            range.through.value_or(""), snapshot_.value_or(database_.visible())));
+    TRY(world_.travel("", stop_));
+    return sink(batch_of(table, rows));
+  }
+
+  Result<Window> open_snapshot() override {
+    const Position low = TRY(log_.mark());
+    TRY(world_.travel("open a snapshot", stop_));
+    snapshot_ = database_.visible();
+    return Window{low, TRY(log_.head())};
+  }
+
+  Result<void> close_snapshot() override {
+    snapshot_.reset();
+    return {};
+  }
+
+  Result<void> check_unaltered(const Table& table) override {
+    TRY(world_.travel("", stop_));
+    Table now = TRY(find_now(table))->listed;
+    now.id = table.id;
+    if (now == table) return {};
+    return fail(Fault::unsafe, "{} was altered while the job was under way", table.name.text());
+  }
+
+ private:
+  Result<const Relation*> find_now(const Table& table) const {
+    const Relations& now = database_.at(database_.visible());
+    if (now.contains(table.name.name)) return &now.at(table.name.name);
+    return fail(Fault::unsafe, "the source has no table {}", table.name.text());
+  }
+
+  // In the order of their ids.
+  Result<std::vector<Record>> select(const Table& table, const Range& range) const {
+    const Relation& now = *TRY(find_now(table));
+    for (const Column& column : table.columns) {
+      if (!std::ranges::contains(now.columns, column.name))
+        return fail(Fault::unsafe, "{} has no column {}", table.name.text(), column.name);
+    }
+    if (snapshot_ && now.changed > *snapshot_)
+      return fail(Fault::unreachable, "{} is newer than the snapshot", table.name.text());
+    std::vector<Record> rows =
+        snapshot_ ? database_.at(*snapshot_).at(table.name.name).rows : now.rows;
+    std::erase_if(rows, [&](const Record& row) {
+      return (range.after && row.at("id") <= std::stoll(*range.after)) ||
+             (range.through && row.at("id") > std::stoll(*range.through));
+    });
+    std::ranges::stable_sort(rows, {}, [](const Record& row) { return row.at("id"); });
+    return rows;
+  }
+
+  World& world_;
+  const Database& database_;
+  Log& log_;
+  std::stop_token stop_;
+  std::optional<std::uint64_t> snapshot_;
+};
+
+class SimulatedSource final : public Source {
+ public:
+  SimulatedSource(World& world, const Database& database, Log& log)
+      : world_(world), database_(database), log_(log) {}
+
+  std::string identity() const override { return "simulated"; }
+  Result<Log*> log() override { return &log_; }
+
+  Result<Catalog> catalog(const Selection& selection) override {
+    TRY(world_.travel("list the tables"));
+    Catalog catalog;
+    for (const auto& [name, relation] : database_.at(database_.visible()))
+      if (selection.chooses(relation.listed.name)) catalog.entries.push_back({relation.listed});
+    return catalog;
+  }
+
+  Result<std::unique_ptr<SourceReader>> reader(std::stop_token stop) override {
+    return std::make_unique<SimulatedReader>(world_, database_, log_, std::move(stop));
+  }
+
+ private:
+  World& world_;
+  const Database& database_;
+  Log& log_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(World& world, const Database& database, Log& log) {
+  return std::make_unique<SimulatedSource>(world, database, log);
+}
+
+}  // namespace rowferry::simulation

@@ -1,0 +1,91 @@
+#include "store.h"
+
+#include <set>
+
+namespace rowferry::simulation {
+
+Result<void> Store::Held::check_unique() const {
+  for (const std::string& column : unique_columns) {
+    std::set<std::int64_t> seen;
+    for (const Record& row : rows) {
+      const Value& value = row.at(column);
+      if (value && !seen.insert(*value).second)
+        return fail(Fault::corrupt, "{} has the {} {} twice", table.name.text(), column, *value);
+    }
+  }
+  return {};
+}
+
+Result<Store::Held*> Store::find(const Table& table) {
+  const auto found = tables.find(table.name);
+  if (found != tables.end() && std::ranges::equal(found->second.table.columns, table.columns, {},
+                                                  &Column::name, &Column::name))
+    return &found->second;
+  return fail(Fault::corrupt, "the target has no such table as {}", table.name.text());
+}
+
+Result<void> Store::evolve(const Table& table, SchemaStep step, bool has_unique_indexes) {
+  if (step == SchemaStep::create && !tables.try_emplace(table.name, table).second)
+    return fail(Fault::corrupt, "the target already has {}", table.name.text());
+  if (step == SchemaStep::drop) {
+    tables.erase(table.name);
+    return {};
+  }
+  Held& held = *TRY(find(table));
+  if (step == SchemaStep::truncate) held.rows.clear();
+  if (step == SchemaStep::add_key_and_plain_indexes && !table.is_keyless())
+    held.unique_columns.emplace_back("id");
+  if (step == SchemaStep::add_unique_indexes && has_unique_indexes && table.find_column("card"))
+    held.unique_columns.emplace_back("card");
+  if (step == SchemaStep::drop_unique_indexes) std::erase(held.unique_columns, "card");
+  return held.check_unique();
+}
+
+Result<void> Store::alter(const Alteration& alteration) {
+  const auto& [before, after, fills] = alteration;
+  Held held = *TRY(find(before));
+  for (Record& row : held.rows) {
+    const Record old = std::exchange(row, {});
+    for (std::size_t i = 0; i < after.columns.size(); ++i) {
+      Value& value = row[after.columns[i].name];
+      if (const Column* const same = before.counterpart(after.columns[i])) {
+        value = old.at(same->name);
+      } else if (fills.contains(i) && Cell(fills.at(i).data()).has_value()) {
+        value = Cell(fills.at(i).data()).as<std::int64_t>();
+      }
+    }
+  }
+  held.table = after;
+  tables.erase(before.name);
+  if (tables.try_emplace(after.name, std::move(held)).second) return {};
+  return fail(Fault::corrupt, "the target already has {}", after.name.text());
+}
+
+Result<void> Store::load(const Table& table, const std::vector<Record>& rows) {
+  Held& held = *TRY(find(table));
+  held.rows.append_range(rows);
+  return held.check_unique();
+}
+
+Result<void> Store::apply(const Table& table, const std::vector<Record>& removed,
+                          const std::vector<Record>& inserted) {
+  std::vector<Record>& rows = TRY(find(table))->rows;
+  if (table.is_keyless()) {
+    for (const Record& row : removed) {
+      const auto equal = std::ranges::find(rows, row);
+      if (equal == rows.end()) return fail(Fault::corrupt, "{} lacks a row", table.name.text());
+      rows.erase(equal);
+    }
+    return load(table, inserted);
+  }
+  std::set<Value> ids;
+  for (const auto* const some : {&removed, &inserted}) {
+    for (const Record& row : *some)
+      if (!ids.insert(row.at("id")).second)
+        return fail(Fault::corrupt, "a set for {} has a key twice", table.name.text());
+  }
+  std::erase_if(rows, [&](const Record& row) { return ids.contains(row.at("id")); });
+  return load(table, inserted);
+}
+
+}  // namespace rowferry::simulation

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "model/target.h"
+#include "world.h"
+
+namespace rowferry::simulation {
+
+// What the target holds. It keeps to the letter of Writer's contract, and fails where the engine
+// does not.
+struct Store {
+  struct Held {
+    Table table;
+    std::vector<Record> rows;
+    std::vector<std::string> unique_columns;  // Those that have their index by now.
+
+    Result<void> check_unique() const;
+  };
+
+  std::map<TableName, Held> tables;
+  std::map<std::string, StoredState> jobs;
+
+  // Fails unless it has these very columns.
+  Result<Held*> find(const Table& table);
+
+  Result<void> evolve(const Table& table, SchemaStep step, bool has_unique_indexes);
+  Result<void> alter(const Alteration& alteration);
+  Result<void> load(const Table& table, const std::vector<Record>& rows);
+  Result<void> apply(const Table& table, const std::vector<Record>& removed,
+                     const std::vector<Record>& inserted);
+};
+
+}  // namespace rowferry::simulation

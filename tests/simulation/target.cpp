@@ -1,0 +1,178 @@
+#include "target.h"
+
+#include "dialects/postgresql.h"
+#include "state/job_state.h"
+
+namespace rowferry::simulation {
+namespace {
+
+using Step = TargetServer::Step;
+
+Result<Store> after(Store store, const std::vector<Step>& unit) {
+  for (const Step& step : unit) TRY(step(store));
+  return store;
+}
+
+Result<void> commit_unit(TargetServer& server, const std::vector<Step>& unit) {
+  server.store = TRY(after(server.store, unit));
+  server.after_commit();
+  return {};
+}
+
+class SimulatedWriter final : public Writer {
+ public:
+  SimulatedWriter(World& world, TargetServer& server, std::string job, std::stop_token stop)
+      : world_(world), server_(server), job_(std::move(job)), stop_(std::move(stop)) {}
+
+  Result<void> evolve(const Table& table, SchemaStep step) override {
+    const bool has_unique_indexes = commits_ != Commits::one_row;
+    return send(fmt::format("step {} of table {}", int(step), table.id),
+                step == SchemaStep::truncate ? Commits::rows : Commits::everything,
+                [=](Store& store) { return store.evolve(table, step, has_unique_indexes); });
+  }
+
+  Result<void> alter(const Alteration& alteration) override {
+    return send(fmt::format("alter table {}", alteration.after.id), Commits::everything,
+                [=](Store& store) { return store.alter(alteration); });
+  }
+
+  Result<void> load(const Table& table, const Batch& rows) override {
+    if (commits_ == Commits::one_row) return apply(table, rows);
+    std::vector<Record> records;
+    for (const Row row : rows) records.push_back(record_of(table, row));
+    return send(fmt::format("load table {}", table.id), Commits::rows,
+                [=](Store& store) { return store.load(table, records); });
+  }
+
+  Result<void> apply(const Table& table, const Batch& changes) override {
+    std::vector<Record> removed;
+    std::vector<Record> inserted;
+    const auto flush = [&] {
+      return send(fmt::format("change table {}", table.id), Commits::rows,
+                  [table, out = std::exchange(removed, {}), in = std::exchange(inserted, {})](
+                      Store& store) { return store.apply(table, out, in); });
+    };
+    for (const Row row : changes) {
+      (row.op() == Op::remove ? removed : inserted).push_back(record_of(table, row));
+      if (commits_ == Commits::one_row && world_.one_in(3)) TRY(flush());
+    }
+    return flush();
+  }
+
+  Result<void> look_up(const Table& table, const std::vector<std::size_t>& /*columns*/,
+                       const Batch& /*wanted*/, const BatchSink& sink) override {
+    TRY(world_.travel("", stop_));
+    Store seen = TRY(after(server_.store, unit_));
+    return sink(batch_of(table, TRY(seen.find(table))->rows));
+  }
+
+  Result<void> commit(const StateUpdate& progress) override {
+    unit_.emplace_back([progress, job = job_](Store& store) {
+      apply_update(progress, store.jobs[job]);
+      return Result<void>();
+    });
+    const std::vector<Step> unit = std::exchange(unit_, {});
+    const bool was_sent = !world_.is_killed;
+    if (Result<void> arrived = world_.travel("commit", stop_); !arrived) {
+      if (was_sent) server_.late[job_].push_back(unit);
+      return arrived;
+    }
+    TRY(commit_unit(server_, unit));
+    return world_.travel("", stop_);
+  }
+
+ private:
+  // It is part of the unit if the target commits at least that much.
+  Result<void> send(std::string_view what, Commits needed, Step step) {
+    TRY(world_.travel(what, stop_));
+    if (commits_ > needed) {
+      server_.store = TRY(after(server_.store, {step}));
+    } else {
+      unit_.push_back(std::move(step));
+    }
+    return {};
+  }
+
+  World& world_;
+  TargetServer& server_;
+  std::string job_;
+  std::stop_token stop_;
+  Commits commits_ = world_.weather.target_commits;
+  std::vector<Step> unit_;
+};
+
+// There is one process at a time, so the lock is always free.
+class SimulatedTarget final : public Target {
+ public:
+  SimulatedTarget(World& world, TargetServer& server, std::string job)
+      : world_(world), server_(server), job_(std::move(job)) {}
+
+  const Dialect& dialect() const override { return postgresql::dialect(); }
+
+  Capabilities capabilities() const override {
+    const Commits commits = world_.weather.target_commits;
+    const bool has_units = commits != Commits::one_row;
+    return {.atomicity = has_units ? Atomicity::job : Atomicity::row,
+            .parallel_writers = true,
+            .edits_tables = true,
+            .renames_tables = true,
+            .looks_up_rows = has_units,
+            .commits_schema = commits == Commits::everything,
+            .holds_keyless_tables = has_units};
+  }
+
+  Result<void> lock() override { return world_.travel(""); }
+  Result<bool> is_locked_by_another() override { return false; }
+
+  Result<void> claim() override {
+    TRY(world_.travel("claim " + job_));
+    for (const std::vector<Step>& unit : std::exchange(server_.late[job_], {})) {
+      if (world_.one_in(2)) continue;
+      world_.note("a commit arrives late");
+      TRY(commit_unit(server_, unit));
+    }
+    return {};
+  }
+
+  Result<StoredState> state() override {
+    TRY(world_.travel(""));
+    return server_.store.jobs[job_];
+  }
+
+  Result<std::map<std::string, StoredState>> other_jobs() override { return {}; }
+  Result<std::optional<Table>> describe(const TableName& /*name*/) override { return {}; }
+  Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+
+  Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
+    TRY(world_.travel(""));
+    const auto found = server_.store.tables.find(wanted.name);
+    if (found == server_.store.tables.end()) return std::nullopt;
+    ExistingTable existing{.has_rows = !found->second.rows.empty()};
+    const Table& held = found->second.table;
+    for (const Column& column : wanted.columns)
+      if (const auto at = held.find_column(column.name))
+        existing.columns.push_back(held.columns[*at]);
+    return existing;
+  }
+
+  Result<std::unique_ptr<Reader>> reader(std::stop_token /*stop*/) override {
+    return fail(Fault::usage, "a sync does not read its target");
+  }
+
+  Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
+    return std::make_unique<SimulatedWriter>(world_, server_, job_, std::move(stop));
+  }
+
+ private:
+  World& world_;
+  TargetServer& server_;
+  std::string job_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_target(World& world, TargetServer& server, std::string job) {
+  return std::make_unique<SimulatedTarget>(world, server, std::move(job));
+}
+
+}  // namespace rowferry::simulation

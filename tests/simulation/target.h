@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "store.h"
+
+namespace rowferry::simulation {
+
+// The target's server, which outlives connections and processes.
+struct TargetServer {
+  using Step = std::function<Result<void>(Store&)>;
+
+  Store store;
+  std::function<void()> after_commit;
+  // For each job, units that were on their way when their connection was lost. They may yet
+  // arrive, until the job is claimed again.
+  std::map<std::string, std::vector<std::vector<Step>>> late;
+};
+
+std::unique_ptr<Target> open_target(World& world, TargetServer& server, std::string job);
+
+}  // namespace rowferry::simulation

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <random>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "model/batch.h"
+#include "model/error.h"
+
+namespace rowferry::simulation {
+
+// Every column is a BIGINT.
+using Value = std::optional<std::int64_t>;
+using Record = std::map<std::string, Value>;
+
+Batch batch_of(const Table& table, const std::vector<Record>& records);
+Record record_of(const Table& table, Row row);
+
+enum class Commits : std::uint8_t {
+  everything,  // As PostgreSQL does.
+  rows,        // As MySQL does, whose DDL takes effect at once.
+  one_row,     // As MongoDB does.
+};
+
+// What a seed has chosen for its run.
+struct Weather {
+  Commits target_commits;
+  bool has_ddl;
+  bool has_cascades;
+  bool has_partial_rows;
+  bool has_faults;
+  // The copy takes longer than the source keeps its log.
+  bool has_short_retention;
+  std::chrono::microseconds between_transactions;
+};
+
+// What the servers, the application and the engine's process share: chance, and a record of events.
+class World {
+ public:
+  World(std::uint64_t seed, bool is_told);
+
+  // From 0 to `count` - 1.
+  std::size_t roll(std::size_t count) { return dice_() % count; }
+  bool one_in(std::size_t count) { return roll(count) == 0; }
+  template <typename Items>
+  auto& pick(Items& items) {
+    return *std::next(items.begin(), std::ptrdiff_t(roll(items.size())));
+  }
+
+  // Most are near `usual`, and a few are twenty times as long.
+  std::chrono::microseconds delay(std::chrono::microseconds usual);
+
+  // One way of a trip between the process and a server. It takes time, and may fail.
+  Result<void> travel(std::string_view what, const std::stop_token& stop = {});
+
+  void note(std::string_view event);
+  std::uint64_t digest() const { return digest_; }
+
+  // Ends the program.
+  [[noreturn]] void refute(std::string_view finding) const;
+
+  Weather weather{};
+  bool is_killed = false;  // Nothing of the process reaches a server any more.
+  std::size_t faults = 0;
+
+ private:
+  std::uint64_t seed_;
+  bool is_told_;
+  std::mt19937_64 dice_;
+  std::uint64_t digest_ = 0;
+};
+
+}  // namespace rowferry::simulation
