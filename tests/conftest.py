@@ -12,6 +12,7 @@ from devkit import servers
 from devkit.workspace import UnavailableError
 from support import program
 from support.bigtable import Instance
+from support.disk import SmallDisk
 from support.keyspace import Keyspace
 from support.source import Source
 from support.targets import TARGETS
@@ -145,8 +146,8 @@ def new_source(fleet):
 def new_target(fleet, tmp_path):
     made = []
 
-    def make(kind="postgres", server=None):
-        name = f"target{next(numbers)}"
+    def make(kind="postgres", server=None, name=None):
+        name = name or f"target{next(numbers)}"
         client, server_kind = TARGETS[kind], TARGETS[kind].server_kind or kind
         made.append(
             client(
@@ -187,6 +188,13 @@ def keyspace(new_keyspace):
 def instance(fleet):
     """An empty one, in Bigtable's emulator."""
     return Instance(fleet.shared("bigtable"), f"instance-{next(numbers)}")
+
+
+@pytest.fixture
+def small_disk(fleet):
+    with SmallDisk(fleet.home / f"disk-{next(numbers)}") as disk:
+        yield disk
+        program.kill_leftovers()
 
 
 @pytest.fixture

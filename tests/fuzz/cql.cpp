@@ -5,7 +5,6 @@
 #include "formats/cql/syntax/parser.h"
 #include "formats/cql/types.h"
 #include "formats/cql/values.h"
-#include "formats/json_text.h"
 #include "model/value_text.h"
 #include "proxy/server/conversation.h"
 #include "targets.h"
@@ -16,7 +15,7 @@ namespace rowferry::fuzz {
 namespace {
 
 void use_as_a_server_would(const Type& type, std::string_view value) {
-  require(is_json(cql::to_json(type, value)));
+  require(is_well_formed(cql::to_json(type, value)));
   if (cql::holds_duration(type)) return;
   const std::string key = cql::ordered(type, value);
   ByteReader in(key);
@@ -69,7 +68,7 @@ void cql_values(std::string_view input) {
   require(again.view() == input);
   if (Buffer json; cell.has_value()) {
     write_json(*type, cell.bytes(), json);
-    require(is_json(json.view()));
+    require(is_well_formed(json.view()));
   }
 
   if (cql::check_value(*type, input)) use_as_a_server_would(*type, input);

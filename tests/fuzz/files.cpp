@@ -2,7 +2,6 @@
 #include "dialects/postgresql.h"
 #include "formats/cql/script.h"
 #include "formats/events/reader.h"
-#include "formats/json_text.h"
 #include "formats/records/parser.h"
 #include "mapping/predicate.h"
 #include "mapping/table_fit.h"
@@ -42,7 +41,7 @@ void read_record(std::string_view json) {
     if (!cell.has_value()) continue;
     Buffer printed;
     write_json(type, cell.bytes(), printed);
-    require(is_json(printed.view()));
+    require(is_well_formed(printed.view()));
   }
 }
 

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <nlohmann/json.hpp>
+
 #include "dialects/registry.h"
 #include "mapping/plan.h"
 #include "mapping/table_fit.h"
@@ -14,6 +16,13 @@ void require(bool holds, std::source_location place) {
   if (holds) return;
   fmt::println(stderr, "{}:{}: a requirement fails", place.file_name(), place.line());
   std::abort();
+}
+
+bool is_well_formed(std::string_view text) try {
+  return !nlohmann::json::parse(text).is_discarded();
+} catch (const nlohmann::json::exception& problem) {
+  constexpr int number_overflow = 406;
+  return problem.id == number_overflow;
 }
 
 std::string_view take_line(std::string_view& input) {

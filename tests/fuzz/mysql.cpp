@@ -3,7 +3,6 @@
 #include "formats/binlog/gtid.h"
 #include "formats/binlog/json_edits.h"
 #include "formats/events/printer.h"
-#include "formats/json_text.h"
 #include "formats/mysql/ddl/defaults.h"
 #include "formats/mysql/ddl/expression.h"
 #include "formats/mysql/ddl/extras.h"
@@ -36,16 +35,17 @@ void binary_log(std::string_view input) {
     if (commit != nullptr) printer->commit(lines);
     if (commit != nullptr && commit->is_last) break;
   }
-  for (std::string_view rest = lines.view(); !rest.empty();) require(is_json(take_line(rest)));
+  for (std::string_view rest = lines.view(); !rest.empty();)
+    require(is_well_formed(take_line(rest)));
 }
 
 // A document, or the edits of one.
 void binary_json(std::string_view input) {
   constexpr auto doubles = binlog::WholeDoubles::with_point;
-  if (Buffer text; binlog::write_json(input, doubles, text)) require(is_json(text.view()));
+  if (Buffer text; binlog::write_json(input, doubles, text)) require(is_well_formed(text.view()));
   std::string document = R"({"a": [1, {"b": null}, "c"], "d e": {"f": 1.0}})";
-  if (binlog::apply_json_edits(input, doubles, document)) require(is_json(document));
-  require(is_json(binlog::list_json_edits(input, doubles).value_or("[]")));
+  if (binlog::apply_json_edits(input, doubles, document)) require(is_well_formed(document));
+  require(is_well_formed(binlog::list_json_edits(input, doubles).value_or("[]")));
 }
 
 // As text, and as the body of each event that has some.

@@ -23,6 +23,9 @@ void state_files(std::string_view input);
 
 void require(bool holds, std::source_location place = std::source_location::current());
 
+// As JSON, in which a number may be larger than any double.
+bool is_well_formed(std::string_view text);
+
 // Takes the input's first line, without its end.
 std::string_view take_line(std::string_view& input);
 

@@ -204,7 +204,7 @@ def test_a_primary_is_killed_under_load(pair, new_target):
         time.sleep(0.2)
         pair.primary.server.kill()
     pair.promote()
-    with bank.two_writers(pair.replica, 2000) as done:
+    with bank.auditing(pair.replica, target, 2000), bank.two_writers(pair.replica, 2000) as done:
         sync.wait_for_line("caught up", 2)
         wait_until(lambda: len(done) > 100)
     ended = sync.stop()

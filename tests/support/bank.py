@@ -2,10 +2,13 @@
 
 import random
 import threading
+from collections import Counter
 from contextlib import contextmanager, suppress
 
+import psycopg2
 import pymysql
 
+from devkit import clients
 from support.program import wait_until
 
 BALANCE = 100
@@ -58,7 +61,7 @@ def transact(cursor, dice, writer, accounts):
 
 
 @contextmanager
-def two_writers(source, accounts):
+def two_writers(source, accounts, pause=0):
     """Yields a list that grows by one for each transaction."""
     closed, done = threading.Event(), []
 
@@ -69,7 +72,7 @@ def two_writers(source, accounts):
             with suppress(pymysql.OperationalError), source.connect().connection as connection:
                 cursor = connection.cursor()
                 cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-                while not closed.is_set():
+                while not closed.wait(pause):
                     transact(cursor, dice, writer, accounts)
                     done.append(writer)
             closed.wait(0.01)
@@ -84,6 +87,30 @@ def two_writers(source, accounts):
         for thread in threads:
             thread.join()
     assert len(set(done)) == 2, "a writer never got through"
+
+
+@contextmanager
+def auditing(source, target, accounts):
+    """A reader of PostgreSQL must never see half a transfer. Yields how often it has looked."""
+    seen, closed = Counter(), threading.Event()
+
+    def audit():
+        while not closed.wait(0.01):
+            with suppress(psycopg2.Error):
+                cursor = clients.postgres(clients.in_database(target.server.url, target.name))
+                while not closed.wait(0.01):
+                    cursor.execute(f"SELECT sum(balance), count(card) FROM {source.name}.accounts")
+                    seen[cursor.fetchone()] += 1
+                cursor.connection.close()
+
+    auditor = threading.Thread(target=audit)
+    auditor.start()
+    try:
+        yield seen
+    finally:
+        closed.set()
+        auditor.join()
+    assert list(seen) == [(accounts * BALANCE, accounts)]
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from devkit.clients import READER_PASSWORD
 from devkit.workspace import ROWFERRY
 
 PATIENCE_SECONDS = 600 if any(name.startswith("DEV_URL_") for name in os.environ) else 120
+IS_SANITIZED = ROWFERRY.parent.name in ("sanitize", "threads")
 running = []
 
 

@@ -4,13 +4,10 @@ import random
 import signal
 import threading
 import time
-from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 
-import psycopg2
 import pytest
 
-from devkit import clients
 from support import bank
 from support.program import Running, catch_up, run, wait_until
 from support.relay import Relay
@@ -104,7 +101,7 @@ class Campaign:
         self.start()
         self.wait_for_new_rows()
         sleeper.process.send_signal(signal.SIGCONT)
-        sleeper.end(expect=3)  # At its commit, or sooner if its rows clash with the other's.
+        assert "another rowferry process" in sleeper.end(expect=3).err.splitlines()[-2]
 
     def crash_a_server(self):
         side = self.dice.choice((self.source, self.target))
@@ -124,29 +121,6 @@ QUICK_FAULTS = [
 ]
 
 
-@contextmanager
-def auditing(source, target):
-    """Yields how often a reader of the target has seen each total and count of cards."""
-    seen, closed = Counter(), threading.Event()
-
-    def audit():
-        while not closed.wait(0.01):
-            with suppress(psycopg2.Error):
-                cursor = clients.postgres(clients.in_database(target.server.url, target.name))
-                while not closed.wait(0.01):
-                    cursor.execute(f"SELECT sum(balance), count(card) FROM {source.name}.accounts")
-                    seen[cursor.fetchone()] += 1
-                cursor.connection.close()
-
-    auditor = threading.Thread(target=audit)
-    auditor.start()
-    try:
-        yield seen
-    finally:
-        closed.set()
-        auditor.join()
-
-
 def go_through(faults, source, target, seed):
     dice = random.Random(seed)
     dice.shuffle(faults)
@@ -154,14 +128,13 @@ def go_through(faults, source, target, seed):
     with ExitStack() as cleanup:
         cleanup.enter_context(bank.two_writers(source, ACCOUNTS))
         campaign = Campaign(source, target, dice, cleanup)
-        seen = cleanup.enter_context(auditing(source, target))
+        seen = cleanup.enter_context(bank.auditing(source, target, ACCOUNTS))
         for fault in faults:
             campaign.moment()
             fault(campaign)
             campaign.wait_for_new_rows()
         campaign.sync.stop()
         wait_until(lambda: seen.total() > len(faults))
-    assert list(seen) == [(ACCOUNTS * bank.BALANCE, ACCOUNTS)]
     catch_up(source, target)
     assert_equal(source, target)
     run("verify", source, target)

@@ -2,6 +2,7 @@
 
 #include "engine/follow/gathering.h"
 #include "engine/follow/packed_events.h"
+#include "formats/events/printer.h"
 #include "support.h"
 
 namespace rowferry {
@@ -38,6 +39,8 @@ Event random_event(std::mt19937& dice) {
     default: return batch_of(std::vector(number, Change{Op::remove, number, 1}));
   }
 }
+
+TEST(Printer, ANameThatIsNoTextStaysJson) { EXPECT_EQ(events::json_string("a\x85"), R"("a?")"); }
 
 TEST(PackedEvents, GivesBackWhatItWasGiven) {
   std::mt19937 dice(1);

@@ -26,6 +26,20 @@ TEST(GtidSet, AnotherServersTransactionIsNotMariadbsLast) {
   EXPECT_EQ(must(set_of("0-1-5").first_not_in(set_of("0-2-5"))).text(), "0-1-5");
 }
 
+TEST(GtidSet, WhatNoServerWritesIsRefused) {
+  const std::string uuid(16, '\1');
+  const auto is_read = [&](std::uint64_t number) {
+    const std::string body = '\0' + uuid + std::string(bytes_of(number));
+    return parse_group_start({.type = EventType::gtid, .body = body}).has_value();
+  };
+  EXPECT_TRUE(is_read(1));
+  EXPECT_FALSE(is_read(0));
+  EXPECT_FALSE(is_read(std::uint64_t{1} << 63));
+  EXPECT_FALSE(GtidSet::parse("3e11fa47-71ca-11e1-9e33-c80aa9429562:a/b:1"));
+  const GtidSet last = must(GtidSet::parse("0-1-18446744073709551615"));
+  EXPECT_FALSE(last.first_not_in(last));
+}
+
 TEST(GtidSet, AgreesWithAPlainSet) {
   std::seed_seq seed{1};
   std::mt19937 dice(seed);

@@ -28,7 +28,8 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("test", help="unit tests, then tests against real servers")
     command.add_argument("filter", nargs="?", help="run only tests whose name contains this")
     command.add_argument("--long", action="store_true", help="also the trials too slow for CI")
-    command.set_defaults(run=lambda given: testing.run(given.filter, given.long))
+    command.add_argument("--under", choices=testing.SANITIZERS, help="with these sanitizers")
+    command.set_defaults(run=lambda given: testing.run(given.filter, given.long, given.under))
 
     command = commands.add_parser("lint", help="linters, type checks and the layer rule")
     command.set_defaults(run=lambda _: lint.lint())
@@ -38,6 +39,10 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("docs", help="generate the manual's tables and its plot")
     command.set_defaults(run=lambda _: write_docs())
+
+    command = commands.add_parser("samples", help="keep what this version stores, for later ones")
+    command.add_argument("version")
+    command.set_defaults(run=lambda given: testing.write_samples(given.version))
 
     command = commands.add_parser("bench", help="rowferry beside its baselines, as ratios")
     command.add_argument("names", nargs="*", choices=list(bench.BENCHMARKS))

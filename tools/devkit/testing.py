@@ -1,27 +1,62 @@
 """./dev test."""
 
 import os
+import shutil
+import sys
+from pathlib import Path
 
 from devkit import build
 from devkit.workspace import ROOT, install_clients
 from devkit.workspace import run as run_command
 
-PROGRAMS = ("rowferry", "unit_tests", "sink_example", "modules")
+PROGRAMS = ("rowferry", "modules", "unit_tests", "simulation", "skewed_clock", "sink_example")
 MOST_WORKERS = 4  # Each starts servers that take gigabytes.
+SANITIZERS = ("sanitize", "threads")  # CMake's presets.
 
 
-def run(name_filter: str | None, long: bool) -> None:
+def sanitizer_options(reports: Path) -> dict[str, str]:
+    """A report goes to a file, as a test may expect its process to fail, or kill it."""
+    common = f"log_path={reports}/report"
+    return {
+        "ASAN_OPTIONS": f"{common}:verify_asan_link_order=0",
+        "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
+        "TSAN_OPTIONS": f"{common}:exitcode=0",
+    }
+
+
+def run_sanitized(preset: str, options: list[str]) -> None:
+    build.build(*PROGRAMS, preset=preset)
+    reports = ROOT / "build" / preset / "reports"
+    shutil.rmtree(reports, ignore_errors=True)
+    reports.mkdir()
+    settings = sanitizer_options(reports) | {"DEV_PROGRAM": str(reports.with_name("rowferry"))}
+    run_command("env", *(f"{name}={value}" for name, value in settings.items()), "pytest", *options)
+    if any(reports.iterdir()):
+        sys.exit(f"./dev: the sanitizers have left reports in {reports}")
+
+
+def run(name_filter: str | None, long: bool, sanitizer: str | None) -> None:
     install_clients()
-    build.build(*PROGRAMS)
     # Tests often wait for a server, so there is a worker more than there are cores.
     workers = min(len(os.sched_getaffinity(0)) + 1, MOST_WORKERS)
     chosen = ["-k", name_filter] if name_filter else ["-n", str(workers), "--dist=loadgroup"]
+    if sanitizer:
+        run_sanitized(sanitizer, [*chosen, *(["--long"] if long else [])])
+        return
+    build.build(*PROGRAMS)
     run_command("pytest", *chosen, *(["--long"] if long else []))
-    if long:
-        # The everyday tests once more, under the address and undefined-behaviour sanitizers.
-        build.build(*PROGRAMS, preset="sanitize")
-        os.environ["DEV_PROGRAM"] = str(ROOT / "build" / "sanitize" / "rowferry")
-        run_command("pytest", *chosen)
+    for preset in SANITIZERS if long and not name_filter else ():
+        run_sanitized(preset, chosen)
+
+
+def write_samples(version: str) -> None:
+    if (ROOT / "tests" / "upgrades" / "samples" / version).exists():
+        sys.exit(f"./dev: the samples of {version} are there, and stay as they are")
+    install_clients()
+    build.build("rowferry", "modules")
+    run_command(
+        "env", f"DEV_SAMPLES={version}", "pytest", "--long", "tests/upgrades/write_samples.py"
+    )
 
 
 def write_capabilities() -> None:

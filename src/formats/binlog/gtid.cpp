@@ -22,9 +22,18 @@ std::uint64_t read_varint(ByteReader& in) {
   return in.read<std::uint64_t>();
 }
 
+// Empty if either is malformed.
 std::string origin_of(std::string_view uuid, std::string_view tag) {
   if (uuid.size() != uuid_size) return "";
-  return tag.empty() ? uuid_text(uuid) : uuid_text(uuid) + ":" + printable(tag);
+  if (tag.empty()) return uuid_text(uuid);
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyz_0123456789";
+  const bool is_word = tag.find_first_not_of(letters) == std::string_view::npos && tag[0] > '9';
+  return is_word ? uuid_text(uuid) + ":" + std::string(tag) : "";
+}
+
+// Of MySQL's. Any other would not come back from a position's text.
+bool is_run(std::string_view origin, std::uint64_t first, std::uint64_t last) {
+  return !origin.empty() && first > 0 && first <= last && last < max_number;
 }
 
 // A version, a size and a count, then fields, each after its id.
@@ -83,13 +92,15 @@ Result<GroupStart> parse_group_start(const RawEvent& event) {
     in.byte();  // Flags.
     start.gtid = Gtid{origin_of(in.take(uuid_size), ""), in.read<std::uint64_t>()};
   }
-  if (in.failed()) return cut_short("a GTID event");
+  const std::optional<Gtid>& gtid = start.gtid;
+  if (in.failed() || (gtid && !gtid->server && !is_run(gtid->origin, gtid->number, gtid->number)))
+    return cut_short("a GTID event");
   return start;
 }
 
 void GtidSet::Origin::add(std::uint64_t first, std::uint64_t last) {
   auto run = runs.upper_bound(first);
-  if (run != runs.begin() && std::prev(run)->second + 1 >= first) {
+  if (run != runs.begin() && (first == 0 || std::prev(run)->second >= first - 1)) {
     --run;
   } else {
     run = runs.emplace_hint(run, first, last);
@@ -123,8 +134,9 @@ bool GtidSet::parse_item(std::string_view item) {
     const std::size_t dash = part.find('-');
     const auto first = parse_number<std::uint64_t>(part.substr(0, dash));
     const auto last = parse_number<std::uint64_t>(part.substr(dash + 1));
-    if (!first || !last || *first == 0 || *first > *last || *last >= max_number) return false;
-    origins_[origin_of(*uuid, tag)].add(*first, *last);
+    const std::string origin = origin_of(*uuid, tag);
+    if (!first || !last || !is_run(origin, *first, *last)) return false;
+    origins_[origin].add(*first, *last);
   }
   return true;
 }
@@ -160,7 +172,8 @@ Result<GtidSet> GtidSet::listed_in(const RawEvent& event) {
     const std::string origin = origin_of(uuid, has_tags ? in.take(read_varint(in)) : "");
     for (auto runs = in.read<std::uint64_t>(); runs > 0 && !in.failed(); --runs) {
       const auto first = in.read<std::uint64_t>();
-      set.origins_[origin].add(first, in.read<std::uint64_t>() - 1);
+      const std::uint64_t last = in.read<std::uint64_t>() - 1;
+      is_run(origin, first, last) ? set.origins_[origin].add(first, last) : in.fail();
     }
   }
   if (in.failed()) return cut_short("a list of GTIDs");
@@ -207,7 +220,7 @@ std::optional<Gtid> GtidSet::first_not_in(const GtidSet& other) const {
       if (!other.contains(wanted)) return wanted;
       wanted.number =
           std::prev(other.origins_.at(name).runs.upper_bound(wanted.number))->second + 1;
-      if (wanted.number <= last) return wanted;
+      if (wanted.number != 0 && wanted.number <= last) return wanted;
     }
   }
   return std::nullopt;

@@ -1,12 +1,15 @@
 #include "formats/events/printer.h"
 
+#include "formats/mysql/charset.h"
 #include "model/value_text.h"
 
 namespace rowferry::events {
 
+// A damaged log, or the path of its file, may hold any bytes.
 std::string json_string(std::string_view text) {
+  static const std::optional<mysql::Charset> utf8 = mysql::Charset::unicode("utf8mb4");
   Buffer out;
-  write_json_string(text, out);
+  write_json_string(utf8 && !is_utf8(text) ? utf8->decode_loosely(text) : std::string(text), out);
   return std::string(out.view());
 }
 

@@ -136,6 +136,7 @@ Result<void> Revision::install() {
   std::vector<TableName> old_names = outsiders_;
   for (const auto& [table, change] : changed_) old_names.push_back(table->table().name);
   for (auto& [table, change] : std::exchange(changed_, {})) arrived_.push_back(std::move(change));
+  std::ranges::stable_sort(arrived_, {}, &TableChange::id);  // Not by their addresses.
   for (const TableName& name : old_names) tables_.erase(name);
   for (TableChange& change : arrived_) {
     if (!change.table) continue;

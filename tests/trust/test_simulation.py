@@ -1,0 +1,163 @@
+"""The engine between a simulated source and target: see tests/simulation."""
+
+import json
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from devkit.workspace import ROOT, ROWFERRY
+from support.program import IS_SANITIZED
+
+SIMULATION = ROWFERRY.with_name("simulation")
+SEEDS_FOR_A_RULE = 2000
+
+pytestmark = pytest.mark.skipif(
+    ROWFERRY.parent.name == "threads", reason="it replaces what the sanitizer watches"
+)
+
+
+def simulate(first, count, program=SIMULATION):
+    return subprocess.run([program, str(first), str(count)], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("count", [150, pytest.param(5000, marks=pytest.mark.long)])
+def test_every_seed_ends_equal(count):
+    done = simulate(1, count)
+    assert done.returncode == 0, done.stdout[-2000:] + done.stderr
+    _, digests, faults, checks = zip(*map(str.split, done.stdout.splitlines()), strict=True)
+    assert len(set(digests)) == count
+    assert sum(map(int, faults)) > count and sum(map(int, checks)) > count
+
+
+def test_a_seed_always_gives_the_same_run():
+    assert simulate(1, 10).stdout.splitlines()[5:] == simulate(6, 5).stdout.splitlines()
+
+
+# The rules of docs/consistency.md. Each is removed by an edit of one file of src/engine.
+RULES = {
+    "start where every snapshot sees": ("prepare.cpp", "job_.log->mark()", "job_.log->head()"),
+    "replay from before the first chunk": (
+        "copy.cpp",
+        "progress.consistent_at = head;",
+        "progress.consistent_at = head; if (!table->plan.source.is_keyless()) "
+        "progress.replay_from = head;",
+    ),
+    "in step only past the last chunk": (
+        "copy.cpp",
+        "progress.consistent_at = head;",
+        "progress.consistent_at = progress.replay_from;",
+    ),
+    "no replay before the last chunk": (
+        "flowing.cpp",
+        "table->progress.phase == Phase::in_step",
+        "table->progress.phase == Phase::in_step || source.id % 2 == 0",
+    ),
+    "hold the log on disk": ("follow/holding.cpp", "TRY(held.append(event));", ""),
+    "an insert and a delete leave a delete": (
+        "netting.cpp",
+        "table.is_keyless() ? balance",
+        "table.is_keyless() || (balance == 0 && last_alone < 0) ? balance",
+    ),
+    "a change of key deletes": (
+        "netting.cpp",
+        "std::string_view key = identity.of(row);",
+        "if (row.op() == Op::update_before && !table.is_keyless()) continue; "
+        "std::string_view key = identity.of(row);",
+    ),
+    "partial rows are merged": (
+        "follow/completion.cpp",
+        "cell.is_absent() ? before : cell",
+        "cell",
+    ),
+    "unique indexes wait": (
+        "copy.cpp",
+        "SchemaStep::add_key_and_plain_indexes));",
+        "SchemaStep::add_key_and_plain_indexes)); "
+        "TRY(writer_->evolve(table.plan.target, SchemaStep::add_unique_indexes));",
+    ),
+    "DDL during a copy copies again": (
+        "follow/holding.cpp",
+        "if (progress.phase != Phase::in_step)",
+        "if (false)",
+    ),
+    "a keyless table replays from its snapshot": (
+        "copy.cpp",
+        "progress.replay_from = TRY(scan_keyless(",
+        "std::ignore = TRY(scan_keyless(",
+    ),
+    "a window must be quiet": (
+        "keyless.cpp",
+        "const Result<bool> known = find_doubts(window);",
+        "const Result<bool> known = find_doubts(window); doubts_.clear();",
+    ),
+    "doubts are counted in a window of their own": (
+        "keyless.cpp",
+        "found->second.in_window |= in_window;",
+        "",
+    ),
+    "later changes to doubts are undone": (
+        "keyless.cpp",
+        "entry.second.counted - entry.second.drift",
+        "entry.second.counted",
+    ),
+    "equal rows are a multiset": (
+        "netting.cpp",
+        "table.is_keyless() ? balance",
+        "table.is_keyless() ? std::clamp<std::int64_t>(balance, -1, 1)",
+    ),
+    "a cascade ends the netted set": (
+        "follow/applier.cpp",
+        "has_rows_ = true;\n  TRY(write());",
+        "has_rows_ = true;",
+    ),
+    "an update cascades into no chunks of mixed age": (
+        "follow/cascader.cpp",
+        "(is_mixed && !is_removal)",
+        "false",
+    ),
+    "no cascade passes through chunks of mixed age": (
+        "follow/cascader.cpp",
+        "if (is_mixed || plan",
+        "if (plan",
+    ),
+    "a late commit is looked for": ("prepare.cpp", "digest_of(settled) == read", "true"),
+}
+
+
+def build_without(file, text, replacement):
+    """Compiles the file's folder with the edit, and links that before the library."""
+    source, build = ROOT / "src" / "engine" / file, SIMULATION.parent
+    Path(source.name).write_text(source.read_text().replace(text, replacement))
+    (unit,) = (
+        each
+        for each in json.loads((build / "compile_commands.json").read_text())
+        if "/Unity/" in each["file"] and f'"{source}"' in Path(each["file"]).read_text()
+    )
+    here = Path.cwd()
+    edited = Path(unit["file"]).read_text().replace(str(source), str(here / source.name))
+    Path("unit.cpp").write_text(edited)
+    compiler = shlex.split(unit["command"].partition(" -o ")[0])
+    subprocess.run([*compiler, "-O0", "-w", "-c", "unit.cpp"], check=True)
+    listing = ["ninja", "-t", "commands", "-s", SIMULATION.name]
+    link = subprocess.check_output(listing, cwd=build, text=True)
+    link = re.sub(r"-Wl,--dependency-file=\S+", "", link)
+    link = link.replace(f"-o {SIMULATION.name}", f"-o {here}/mutant {here}/unit.o")
+    subprocess.run(link, shell=True, cwd=build, check=True)
+    return here / "mutant"
+
+
+def test_each_rule_is_still_where_its_edit_expects_it():
+    for rule, (file, text, _) in RULES.items():
+        assert (ROOT / "src" / "engine" / file).read_text().count(text) == 1, rule
+
+
+@pytest.mark.long
+@pytest.mark.skipif(IS_SANITIZED, reason="once is enough")
+@pytest.mark.parametrize("rule", RULES)
+def test_the_removal_of_a_rule_is_caught(rule):
+    done = simulate(1, SEEDS_FOR_A_RULE, build_without(*RULES[rule]))
+    assert done.returncode == 1, done.stderr
+    print(done.stdout.splitlines()[-1][:200])
