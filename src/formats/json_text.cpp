@@ -1,77 +1,57 @@
 #include "formats/json_text.h"
 
-#include <nlohmann/json.hpp>
-
+#include "formats/json_values.h"
 #include "model/decimal.h"
 #include "model/text.h"
 
 namespace rowferry {
 namespace {
 
-using nlohmann::json;
-
 // Each level is copied into the next, so depth costs time. MySQL allows 100 levels.
 constexpr std::size_t max_depth = 1000;
 
-class Normalizer final : public json::json_sax_t {
- public:
-  std::string_view result() const { return open_.front().members.front(); }
+// JSON's grammar is narrower than Decimal's, which also takes +1, .5, 1. and 01.
+std::optional<Decimal> json_number(std::string_view text) {
+  const std::optional<Decimal> number = Decimal::parse(text);
+  if (!number || text.starts_with('+') || number->whole().empty()) return std::nullopt;
+  if (number->whole().size() > 1 && number->whole().starts_with('0')) return std::nullopt;
+  if (number->fraction().empty() && text.contains('.')) return std::nullopt;
+  return number;
+}
 
-  bool null() override { return add("null"); }
-  bool boolean(bool value) override { return add(value ? "true" : "false"); }
-  bool number_integer(std::int64_t value) override { return number(std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) override { return number(std::to_string(value)); }
-  bool number_float(double /*rounded*/, const std::string& text) override { return number(text); }
-  bool string(std::string& value) override { return add(rowferry::quoted(value, '"')); }
-  bool binary(json::binary_t& /*value*/) override { return false; }
-
-  bool key(std::string& name) override {
-    open_.back().key = rowferry::quoted(name, '"') + ":";
-    return true;
+Result<std::string> comparable_form(JsonValue value, std::size_t depth) {
+  using enum simdjson::ondemand::json_type;
+  if (depth > max_depth) return fail(Fault::bad_value, "the JSON is nested too deeply");
+  std::vector<std::string> members;
+  switch (TRY(checked(value.type()))) {
+    case object:
+      for (auto member : TRY(checked(value.get_object()))) {
+        const std::string key = rowferry::quoted(TRY(checked(member.unescaped_key())), '"');
+        members.push_back(key + ":" +
+                          TRY(comparable_form(TRY(checked(member.value())), depth + 1)));
+      }
+      std::ranges::sort(members);
+      return "{" + joined(members, ",") + "}";
+    case array:
+      for (auto element : TRY(checked(value.get_array())))
+        members.push_back(TRY(comparable_form(TRY(checked(element)), depth + 1)));
+      return "[" + joined(members, ",") + "]";
+    case string: return rowferry::quoted(TRY(checked(value.get_string())), '"');
+    default: break;
   }
-  bool start_object(std::size_t /*size*/) override { return open(); }
-  bool start_array(std::size_t /*size*/) override { return open(); }
-  bool end_object() override {
-    std::ranges::sort(open_.back().members);
-    return add("{" + close() + "}");
-  }
-  bool end_array() override { return add("[" + close() + "]"); }
-
-  bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
-                   const json::exception& /*problem*/) override {
-    return false;
-  }
-
- private:
-  struct Container {
-    std::string key;
-    std::vector<std::string> members;
-  };
-
-  bool add(const std::string& value) {
-    open_.back().members.push_back(open_.back().key + value);
-    return true;
-  }
-  bool number(std::string_view text) {
-    const std::optional<Decimal> parsed = Decimal::parse(text);
-    return add(parsed ? parsed->comparable() : std::string(text));
-  }
-  bool open() {
-    open_.emplace_back();
-    return open_.size() <= max_depth;
-  }
-  std::string close() {
-    std::string members = joined(open_.back().members, ",");
-    open_.pop_back();
-    return members;
-  }
-
-  std::vector<Container> open_{1};
-};
+  std::string_view token = value.raw_json_token();
+  token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+  if (token == "true" || token == "false" || token == "null") return std::string(token);
+  if (const std::optional<Decimal> exact = json_number(token)) return exact->comparable();
+  return fail(Fault::bad_value, "the JSON is not well formed");
+}
 
 }  // namespace
 
-bool is_json(std::string_view text) { return !text.contains('\0') && json::accept(text); }
+bool is_json(std::string_view text) {
+  Buffer unused;
+  return write_comparable_json(text, unused);
+}
 
 bool json_has_nul(std::string_view text) {
   for (std::size_t at = text.find('\\'); at != std::string_view::npos; at = text.find('\\', at + 2))
@@ -80,10 +60,10 @@ bool json_has_nul(std::string_view text) {
 }
 
 bool write_comparable_json(std::string_view text, Buffer& out) {
-  Normalizer normalizer;
-  if (text.contains('\0') || !json::sax_parse(text, &normalizer)) return false;
-  out.append(normalizer.result());
-  return true;
+  const auto write = [&](JsonValue value) {
+    return comparable_form(value, 0).transform([&](const std::string& form) { out.append(form); });
+  };
+  return with_document(text, write).has_value();
 }
 
 }  // namespace rowferry

@@ -102,7 +102,10 @@ Failure TokenReader::error(const Token& at, std::string_view message) const {
     return fail(Fault::usage, "{}: this quotation or comment is not closed",
                 line_and_column(text(), *start));
   }
-  return fail(Fault::usage, "{}: {}", line_and_column(text(), at.start), message);
+  const std::string_view before = text().substr(0, at.start + at.text.size());
+  const bool has_trap = before.substr(before.rfind('\n') + 1).contains("\u00A0");
+  return fail(Fault::usage, "{}: {}{}", line_and_column(text(), at.start), message,
+              has_trap ? "; the line has a no-break space" : "");
 }
 
 Failure TokenReader::expected(std::string_view what) const {

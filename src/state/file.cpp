@@ -118,6 +118,10 @@ Result<std::string> read_text_file(const std::filesystem::path& path, std::size_
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).contains('\0'))
     return fail(Fault::usage, "{} is in UTF-16", path.string()).hint("save it as UTF-8");
+  // A comment would swallow the rest of the file.
+  if (!text.contains('\n') && text.find('\r') < text.find_last_not_of('\r'))
+    return fail(Fault::usage, "{} ends its lines with CR alone", path.string())
+        .hint("save it with LF or CRLF");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   return text;
 }

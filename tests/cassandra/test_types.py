@@ -60,6 +60,16 @@ def test_a_huge_exponent_is_never_spelled_out(keyspace, new_target, second_clust
     assert_same_cells(keyspace, second_cluster)
 
 
+def test_numbers_beyond_a_double_verify_inside_json(keyspace, postgres):
+    keyspace.query("CREATE TABLE t (id int PRIMARY KEY, m map<text, varint>)")
+    keyspace.query(f"INSERT INTO t (id, m) VALUES (1, {{'a': {10**400}}})")
+    run("copy", keyspace, postgres)
+    assert postgres.query(f"SELECT m ->> 'a' FROM {keyspace.name}.t") == [(str(10**400),)]
+    run("verify", keyspace, postgres)
+    keyspace.query(f"UPDATE t SET m['a'] = {10**400 + 1} WHERE id = 1")
+    run("verify", keyspace, postgres, expect=1)
+
+
 def test_a_number_of_no_bytes_is_not_taken_for_zero_or_null(keyspace, postgres, second_cluster):
     keyspace.query("CREATE TABLE t (id int PRIMARY KEY, n int, at timestamp, l set<int>)")
     keyspace.query("INSERT INTO t (id, n, at) VALUES (1, blobAsInt(0x), '')")

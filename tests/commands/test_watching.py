@@ -90,6 +90,9 @@ def test_metrics_and_health_follow_the_job(mysql, postgres):
     assert sync.get("/healthz")[0] == 200
     assert sync.get("/readyz") == (200, "in step\n")
     assert sync.get("/nothing")[0] == 404 and sync.get("/", b"")[0] >= 400
+    with pytest.raises(OSError, match="403"):
+        elsewhere = {"Host": "example.test"}
+        urllib.request.urlopen(urllib.request.Request(f"http://{sync.address}/", headers=elsewhere))
     metrics = sync.metrics()
     assert metrics["table_copied_rows", f"{mysql.name}.t"] == metrics["copied_rows",] == 100
     assert metrics["table_phase", f"{mysql.name}.{HOSTILE}", "in step"] == 1

@@ -188,6 +188,8 @@ def test_a_file_as_people_save_it(file):
     assert ddl(name, "mysql") == ddl(file, "mysql")
     Path(name).write_text(text, encoding="utf-16")
     assert "UTF-16" in run("schema", name, "--to", "mysql", expect=2).err
+    saved(name, text.replace("\n", "\r"))
+    assert "CR alone" in run("schema", name, "--to", "mysql", expect=2).err
 
 
 @pytest.mark.parametrize(
@@ -198,6 +200,7 @@ def test_a_file_as_people_save_it(file):
             "CREATE TABLE t (\n  é INT,\n  ü INTT)",
             "line 3, column 5: rowferry does not know",
         ),
+        ("sql", "CREATE TABLE t (a\xa0INT, b INT)", "the line has a no-break space"),
         ("sql", "CREATE TABLE t (a INT NOT NUL)", "line 1, column 23: expected ',' or ')'"),
         (
             "sql",

@@ -82,6 +82,14 @@ def test_hundreds_of_small_tables_survive_a_kill(mysql, postgres, point):
     assert postgres.query(keys) == [(len(names),)]
 
 
+def test_tables_made_at_once_may_have_the_names_of_each_others_array_types(mysql, postgres):
+    names = [f"{stem}{n}" for stem in ("A", "_t", "t") for n in range(100)]
+    mysql.run("".join(f"CREATE TABLE {name} (id INT PRIMARY KEY);" for name in names))
+    run("copy", mysql, postgres, "--workers=4", "--retry-interval=0.01")
+    made = postgres.query(f"SELECT tablename FROM pg_tables WHERE schemaname = '{mysql.name}'")
+    assert sorted(made) == sorted((name,) for name in names)
+
+
 def test_many_workers_verify_the_target_in_ranges(mysql, postgres):
     mysql.query("CREATE TABLE t (a VARCHAR(9), b DOUBLE, v INT, PRIMARY KEY (a, b))")
     mysql.fill("t", 500, r"ELT(1 + n % 4, 'it''s', 'a\\', '', 'É); --'), n / 3e0, n")

@@ -16,6 +16,7 @@ constexpr std::array<std::string_view, 4> loose_names{"a", "b", "c", "d"};
 Application::Application(World& world, Database& database)
     : world_(world), database_(database), relations_(database.relations) {
   create("a", {{"id", "v", "card"}});
+  if (world_.weather.has_busy_keyless_table) create("b", {{"id", "v"}, false});
   create_any();
   create_any();
   if (world_.weather.has_cascades) {
@@ -44,6 +45,7 @@ void Application::act() {
   if (world_.weather.has_ddl && world_.one_in(15)) return change_schema();
   for (std::size_t left = 1 + world_.roll(4); left > 0; --left)
     change_row(world_.pick(relations_).first);
+  if (world_.weather.has_busy_keyless_table) change_row("b");
   database_.commit();
 }
 

@@ -118,7 +118,7 @@ void Database::publish(std::chrono::nanoseconds delay) {
 void Database::commit() {
   if (open_.empty()) return;
   open_.push_back({EventType::xid, std::string(8, '\0')});
-  publish(world_.delay(10ms));
+  publish(world_.delay(world_.weather.has_busy_keyless_table ? 200us : 10ms));
 }
 
 void Database::commit_ddl(const std::string& statement, const std::vector<std::string>& tables) {

@@ -19,8 +19,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int transactions = 150;
-
 class Trial {
  public:
   Trial(std::uint64_t seed, bool is_told) : world_(seed, is_told) {
@@ -39,7 +37,7 @@ class Trial {
       if (!stop.stop_requested()) world_.refute("it never ends");
     });
     std::jthread writer([&] {
-      for (int i = 0; i < transactions; ++i) {
+      for (int left = world_.weather.has_busy_keyless_table ? 400 : 150; left > 0; --left) {
         std::this_thread::sleep_for(world_.delay(world_.weather.between_transactions));
         application_.act();
       }

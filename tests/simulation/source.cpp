@@ -33,6 +33,8 @@ class SimulatedReader final : public SourceReader {
     const Position low = TRY(log_.mark());
     TRY(world_.travel("open a snapshot", stop_));
     snapshot_ = database_.visible();
+    if (world_.weather.has_busy_keyless_table)
+      std::this_thread::sleep_for(std::chrono::milliseconds(15));
     return Window{low, TRY(log_.head())};
   }
 

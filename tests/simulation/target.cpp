@@ -129,7 +129,7 @@ class SimulatedTarget final : public Target {
     for (const std::vector<Step>& unit : std::exchange(server_.late[job_], {})) {
       if (world_.one_in(2)) continue;
       world_.note("a commit arrives late");
-      TRY(commit_unit(server_, unit));
+      std::ignore = commit_unit(server_, unit);  // Nobody waits for its answer.
     }
     return {};
   }

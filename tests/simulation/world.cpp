@@ -37,6 +37,11 @@ World::World(std::uint64_t seed, bool is_told) : seed_(seed), is_told_(is_told),
   weather.has_short_retention = one_in(12);
   weather.between_transactions = weather.has_short_retention ? 200ms : 500us * (1 << roll(6));
   if (weather.has_short_retention) return;
+  weather.has_busy_keyless_table = seed % 10 == 0 && weather.target_commits != Commits::one_row;
+  if (weather.has_busy_keyless_table) {
+    weather.between_transactions = 2ms;
+    return;
+  }
   weather.has_ddl = one_in(2);
   weather.has_cascades = one_in(2);
   weather.has_partial_rows = one_in(4) && weather.target_commits != Commits::one_row;

@@ -35,6 +35,8 @@ struct Weather {
   bool has_faults;
   // The copy takes longer than the source keeps its log.
   bool has_short_retention;
+  // Commits go on for long and snapshots open slowly, so that none does in a quiet moment.
+  bool has_busy_keyless_table;
   std::chrono::microseconds between_transactions;
 };
 

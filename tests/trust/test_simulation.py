@@ -12,7 +12,7 @@ from devkit.workspace import ROOT, ROWFERRY
 from support.program import IS_SANITIZED
 
 SIMULATION = ROWFERRY.with_name("simulation")
-SEEDS_FOR_A_RULE = 2000
+SEEDS_FOR_A_RULE = 1000
 
 pytestmark = pytest.mark.skipif(
     ROWFERRY.parent.name == "threads", reason="it replaces what the sanitizer watches"

@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "dialects/postgresql.h"
 #include "dialects/sqlite.h"
 #include "formats/json_text.h"
@@ -78,6 +80,28 @@ TEST(ComparableJson, IgnoresLayoutButNoDigit) {
   EXPECT_NE(comparable("[1, 2]"), comparable("[2, 1]"));
   EXPECT_NE(comparable(R"(["a\",\"b"])"), comparable(R"(["a", "b"])"));
   EXPECT_EQ(comparable(std::string(5000, '[') + std::string(5000, ']')), "invalid");
+}
+
+TEST(ComparableJson, TakesNumbersThatNoDoubleHolds) {
+  const std::string huge = "1" + std::string(6000, '0');
+  EXPECT_TRUE(is_json("[" + huge + "]"));
+  EXPECT_EQ(comparable("[" + huge + "]"), comparable("[1e6000]"));
+  EXPECT_NE(comparable("[1e-6000]"), comparable("[0]"));
+}
+
+TEST(ComparableJson, AgreesWithAnotherParserOnWhatIsJson) {
+  const std::string whole = R"({"a":[0,-1.5e2,true,null,{}],"b\n":"\u00e9", "c":false})";
+  constexpr std::string_view marks = "{}[],:\"\\ \f+-.01etn";
+  for (std::size_t at = 0; at <= whole.size(); ++at) {
+    for (const char mark : marks) {
+      for (const std::size_t replaced : {0, 1, 2}) {
+        const std::string text = std::string(whole).replace(at, replaced, 1, mark);
+        EXPECT_EQ(is_json(text), nlohmann::json::accept(text)) << text;
+      }
+    }
+  }
+  for (const char* text : {"", "1,2", "1],[2", "1]", "1,", "\xEF\xBB\xBF{}", "\"\\ud800\""})
+    EXPECT_FALSE(is_json(text)) << text;
 }
 
 TEST(Names, LongOnesStayDistinctAndWhole) {

@@ -1,6 +1,5 @@
 #include "cli/monitor/admin.h"
 
-#include <arpa/inet.h>
 #include <openssl/crypto.h>
 
 #include "cli/monitor/http_server.h"
@@ -8,12 +7,6 @@
 
 namespace rowferry::cli {
 namespace {
-
-bool is_loopback(const std::string& host) {
-  in_addr address{};
-  return host == "localhost" || host == "::1" ||
-         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
-}
 
 Json status_of(const proxy::Traffic& traffic) {
   const proxy::Route& route = traffic.route;
@@ -67,12 +60,8 @@ class HttpAdmin final : public Admin {
   using Request = httplib::Request;
   using Response = httplib::Response;
 
-  // Without a token, the Host keeps out pages that a browser on this machine has loaded.
   bool may_see(const Request& request) const {
-    if (token_.empty()) {
-      const auto hosts = parse_addresses(request.get_header_value("Host"));
-      return hosts && hosts->size() == 1 && is_loopback(hosts->front().host);
-    }
+    if (token_.empty()) return names_loopback(request);
     const std::string given = request.get_header_value("Authorization");
     const std::string wanted = "Bearer " + token_;
     return given.size() == wanted.size() &&

@@ -1,8 +1,23 @@
 #pragma once
 
+#include <arpa/inet.h>
 #include <httplib.h>
 
+#include "model/url.h"
+
 namespace rowferry::cli {
+
+inline bool is_loopback(const std::string& host) {
+  in_addr address{};
+  return host == "localhost" || host == "::1" ||
+         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+// A page that a browser on this machine has loaded can reach loopback, but only by its own name.
+inline bool names_loopback(const httplib::Request& request) {
+  const auto hosts = parse_addresses(request.get_header_value("Host"));
+  return hosts && hosts->size() == 1 && is_loopback(hosts->front().host);
+}
 
 inline void set_up_for_small_requests(httplib::Server& server, std::size_t longest_body) {
   // The library's default would share the port with another process.

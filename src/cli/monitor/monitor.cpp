@@ -7,6 +7,14 @@
 namespace rowferry::cli {
 namespace {
 
+httplib::Server::HandlerResponse refuse_other_hosts(const httplib::Request& request,
+                                                    httplib::Response& response) {
+  if (names_loopback(request)) return httplib::Server::HandlerResponse::Unhandled;
+  response.status = httplib::Forbidden_403;
+  response.set_content("on loopback, the Host must be localhost or its address\n", "text/plain");
+  return httplib::Server::HandlerResponse::Handled;
+}
+
 class HttpMonitor final : public Monitor {
  public:
   HttpMonitor(const Arguments& arguments, Progress& progress)
@@ -24,6 +32,7 @@ class HttpMonitor final : public Monitor {
   bool start(const Address& address) {
     set_up_for_small_requests(server_, 0);
     add_routes();
+    if (is_loopback(address.host)) server_.set_pre_routing_handler(refuse_other_hosts);
     if (!server_.bind_to_port(address.host, address.port.value_or(0))) return false;
     listen_to_job();
     sampler_ = std::jthread(std::bind_front(&HttpMonitor::sample, this));

@@ -4,22 +4,6 @@
 #include "model/text.h"
 
 namespace rowferry::records {
-namespace {
-
-// Within an array, as the parser gives a scalar that stands alone another interface.
-template <typename Read>
-Result<void> with_document(std::string_view json, const Read& read) {
-  const simdjson::padded_string text(fmt::format("[{}]", json));
-  simdjson::ondemand::parser parser;
-  simdjson::ondemand::document document = TRY(checked(parser.iterate(text)));
-  std::size_t count = 0;
-  for (auto element : TRY(checked(document.get_array())))
-    if (++count == 1) TRY(read(TRY(checked(element))));
-  if (count != 1 || !document.at_end()) return fail(Fault::bad_value, "it is not one JSON value");
-  return {};
-}
-
-}  // namespace
 
 Result<Buffer> read_document(const Type& type, std::string_view json) {
   Buffer cell;

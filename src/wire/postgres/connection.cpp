@@ -218,7 +218,11 @@ Result<Connection::Reply> Connection::checked(PGresult* raw) const {
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
   for (const char extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT})
     if (!field(extra).empty()) message += fmt::format(" ({})", field(extra));
-  return fail(fault_of(field(PG_DIAG_SQLSTATE)), "{}: {}", shown_, message);
+  // Two sessions have made the same name at once, if only as that of a table's array type.
+  const bool lost_race =
+      field(PG_DIAG_SQLSTATE) == "23505" && field(PG_DIAG_SCHEMA_NAME) == "pg_catalog";
+  return fail(lost_race ? Fault::unreachable : fault_of(field(PG_DIAG_SQLSTATE)), "{}: {}", shown_,
+              message);
 }
 
 Failure Connection::lost() const {
