@@ -34,6 +34,11 @@ function(add_module name)
   target_link_options(rowferry_${name} PRIVATE LINKER:--no-undefined)
   set_target_properties(rowferry_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
   add_dependencies(modules rowferry_${name})
+  # With these checks, Abseil's and Protobuf's headers do not compile, or do not fit their libraries.
+  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "-fsanitize" AND name MATCHES "bigtable|spanner")
+    target_compile_options(rowferry_${name} PRIVATE -DNDEBUG_SANITIZER
+                           -fno-sanitize=thread,null,nonnull-attribute,returns-nonnull-attribute)
+  endif()
   install(TARGETS rowferry_${name} DESTINATION lib)
 endfunction()
 

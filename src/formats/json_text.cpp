@@ -19,31 +19,52 @@ std::optional<Decimal> json_number(std::string_view text) {
   return number;
 }
 
-Result<std::string> comparable_form(JsonValue value, std::size_t depth) {
-  using enum simdjson::ondemand::json_type;
-  if (depth > max_depth) return fail(Fault::bad_value, "the JSON is nested too deeply");
-  std::vector<std::string> members;
-  switch (TRY(checked(value.type()))) {
-    case object:
-      for (auto member : TRY(checked(value.get_object()))) {
-        const std::string key = rowferry::quoted(TRY(checked(member.unescaped_key())), '"');
-        members.push_back(key + ":" +
-                          TRY(comparable_form(TRY(checked(member.value())), depth + 1)));
-      }
-      std::ranges::sort(members);
-      return "{" + joined(members, ",") + "}";
-    case array:
-      for (auto element : TRY(checked(value.get_array())))
-        members.push_back(TRY(comparable_form(TRY(checked(element)), depth + 1)));
-      return "[" + joined(members, ",") + "]";
-    case string: return rowferry::quoted(TRY(checked(value.get_string())), '"');
-    default: break;
-  }
+bool append_scalar(JsonValue value, std::string& out) {
   std::string_view token = value.raw_json_token();
+  if (token.starts_with('"')) {
+    if (value.get_string().get(token) != simdjson::SUCCESS) return false;
+    out += rowferry::quoted(token, '"');
+    return true;
+  }
   token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
-  if (token == "true" || token == "false" || token == "null") return std::string(token);
-  if (const std::optional<Decimal> exact = json_number(token)) return exact->comparable();
-  return fail(Fault::bad_value, "the JSON is not well formed");
+  const std::optional<Decimal> number = json_number(token);
+  out += number ? number->comparable() : token;
+  return number || token == "true" || token == "false" || token == "null";
+}
+
+bool append_value(JsonValue value, std::size_t depth, std::string& out);
+
+bool append_object(JsonValue value, std::size_t depth, std::string& out) {
+  std::vector<std::string> members;
+  for (auto member : value.get_object()) {
+    std::string_view key;
+    JsonValue inner;
+    if (member.unescaped_key().get(key) != simdjson::SUCCESS ||
+        member.value().get(inner) != simdjson::SUCCESS ||
+        !append_value(inner, depth, members.emplace_back(rowferry::quoted(key, '"') + ":")))
+      return false;
+  }
+  std::ranges::sort(members);
+  out += "{" + joined(members, ",") + "}";
+  return true;
+}
+
+bool append_array(JsonValue value, std::size_t depth, std::string& out) {
+  out += '[';
+  for (bool is_first = true; auto element : value.get_array()) {
+    if (!std::exchange(is_first, false)) out += ',';
+    JsonValue inner;
+    if (element.get(inner) != simdjson::SUCCESS || !append_value(inner, depth, out)) return false;
+  }
+  out += ']';
+  return true;
+}
+
+bool append_value(JsonValue value, std::size_t depth, std::string& out) {
+  const std::string_view token = value.raw_json_token();
+  if (!token.starts_with('{') && !token.starts_with('[')) return append_scalar(value, out);
+  return depth < max_depth &&
+         (token.starts_with('{') ? append_object : append_array)(value, depth + 1, out);
 }
 
 }  // namespace
@@ -60,10 +81,13 @@ bool json_has_nul(std::string_view text) {
 }
 
 bool write_comparable_json(std::string_view text, Buffer& out) {
-  const auto write = [&](JsonValue value) {
-    return comparable_form(value, 0).transform([&](const std::string& form) { out.append(form); });
+  std::string form;
+  const auto read = [&](JsonValue value) -> Result<void> {
+    return append_value(value, 0, form) ? Result<void>() : fail(Fault::bad_value, "it is not JSON");
   };
-  return with_document(text, write).has_value();
+  if (!with_document(text, read)) return false;
+  out.append(form);
+  return true;
 }
 
 }  // namespace rowferry

@@ -206,6 +206,17 @@ def test_damaged_files(files):
     assert "cannot be read" in run("tail", "missing", expect=2).err
 
 
+def test_rows_are_never_printed_by_a_definition_that_came_after_them(files):
+    rest, events = files[0].read_bytes()[4:], []
+    while rest:
+        size = int.from_bytes(rest[9:13], "little")
+        events, rest = [*events, rest[:size]], rest[size:]
+    (create,) = (event for event in events if b"CREATE TABLE" in event)
+    *before, commit, rotate = events
+    Path("bad.000001").write_bytes(b"".join([b"\xfebin", *before, create, commit, rotate]))
+    assert "changes under a transaction" in run("tail", "bad.000001", expect=3).err
+
+
 def test_no_damage_crashes_it(files):
     """Each event's checksum is made right, so that its parser meets the damage."""
     dice = random.Random(1)

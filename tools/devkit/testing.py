@@ -18,9 +18,11 @@ def sanitizer_options(reports: Path) -> dict[str, str]:
     """A report goes to a file, as a test may expect its process to fail, or kill it."""
     common = f"log_path={reports}/report"
     return {
-        "ASAN_OPTIONS": f"{common}:verify_asan_link_order=0",
+        "LD_LIBRARY_PATH": str(reports.parent),  # Their dlopen ignores the program's own path.
+        # The libraries are built without them, and so mark neither their containers nor their atomics.
+        "ASAN_OPTIONS": f"{common}:verify_asan_link_order=0:detect_container_overflow=0",
         "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
-        "TSAN_OPTIONS": f"{common}:exitcode=0",
+        "TSAN_OPTIONS": f"{common}:exitcode=0:ignore_noninstrumented_modules=1",
     }
 
 

@@ -196,6 +196,18 @@ class LogStream final : public EventStream {
     if (changes.empty() && !is_published) return {};
     change_.statement = query.sql;
     change_.names = statement.tables;
+    return note_changes(changes);
+  }
+
+  // They go out before any rows that are still kept back, which would then be misread.
+  Result<void> note_changes(const std::vector<TableChange>& changes) {
+    for (const TableChange& change : changes) {
+      const auto has_rows = [&](const auto& each) { return each.second->has_written(change.id); };
+      if ((open_ && open_->has_written(change.id)) || std::ranges::any_of(prepared_, has_rows)) {
+        return fail(Fault::unsafe, "a table changes under a transaction that has written to it")
+            .hint("{}", publishes() ? "start after this place" : "copy again with --recopy '*.*'");
+      }
+    }
     change_.tables.append_range(changes);
     return {};
   }
@@ -211,8 +223,9 @@ class LogStream final : public EventStream {
   Result<void> on_table_map(const RawEvent& event) {
     const binlog::TableMap map = TRY(binlog::parse_table_map(event));
     if (std::exchange(is_update_next_, false)) updated_ = map.number;
-    numbered_[map.number] = TRY(tables_->map(map, feed_->place(), change_.tables));
-    return {};
+    std::vector<TableChange> changes;
+    numbered_[map.number] = TRY(tables_->map(map, feed_->place(), changes));
+    return note_changes(changes);
   }
 
   Result<void> on_rows(const RawEvent& event) {

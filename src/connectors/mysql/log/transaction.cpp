@@ -13,6 +13,7 @@ Transaction::Transaction(SpoolSpace& space, Place start)
     : start_(std::move(start)), spool_(space, memory_per_transaction) {}
 
 Result<void> Transaction::add(Batch rows) {
+  written_.insert(rows.table());
   if (open_.label() == rows.label() && !open_.is_full() && !rows.is_full()) {
     open_.append(rows);
     return {};

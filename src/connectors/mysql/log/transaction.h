@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "connectors/mysql/log/position.h"
@@ -28,6 +29,7 @@ class Transaction {
 
   Result<void> add(Batch rows);
   void add(Obstacle obstacle);
+  bool has_written(TableId table) const { return written_.contains(table); }
 
   Result<void> set_savepoint(std::string_view name);
   Result<void> roll_back_to(std::string_view name);
@@ -45,6 +47,7 @@ class Transaction {
   Place start_;
   Spool spool_;
   Batch open_;  // The newest rows, not yet in the spool.
+  std::set<TableId> written_;
   std::map<std::string, Spool::Mark> savepoints_;
   std::optional<Obstacle> obstacle_;  // The one that matters first.
 };
