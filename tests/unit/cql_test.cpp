@@ -2,6 +2,7 @@
 
 #include "formats/cql/types.h"
 #include "formats/cql/values.h"
+#include "formats/records/document.h"
 #include "model/value_text.h"
 #include "support.h"
 #include "wire/cql/framing.h"
@@ -107,10 +108,21 @@ TEST(CqlValues, HaveCanonicalJson) {
   }
 }
 
+TEST(CqlValues, ADecimalFromJsonHasOneSpelling) {
+  for (const auto& [given, cell] : {std::pair{"05", "5"},
+                                    {R"("+007.50")", "7.50"},
+                                    {R"("-.5")", "-0.5"},
+                                    {R"("5.E-2")", "5E-2"},
+                                    {"-0.0", "0.0"}}) {
+    const Buffer read = must(records::read_document(type_of("decimal"), given));
+    EXPECT_EQ(Cell(read.view().data()).bytes(), cell);
+  }
+}
+
 TEST(CqlValues, AnyBytesOfAKeyComeBackTheSame) {
   std::mt19937 dice(2);
   for (const char* const name :
-       {"varint", "decimal", "boolean", "text", "time", "inet", "frozen<point>",
+       {"varint", "decimal", "boolean", "text", "time", "inet", "duration", "frozen<point>",
         "frozen<list<smallint>>", "tuple<varint, frozen<set<text>>>", "vector<text, 2>"}) {
     const Type type = type_of(name);
     for (int trial = 0; trial < 5000; ++trial) {

@@ -12,6 +12,7 @@ from devkit.workspace import run as run_command
 PROGRAMS = ("rowferry", "modules", "unit_tests", "simulation", "skewed_clock", "sink_example")
 MOST_WORKERS = 4  # Each starts servers that take gigabytes.
 SANITIZERS = ("sanitize", "threads")  # CMake's presets.
+OTHERS_LEAKS = Path(__file__).with_name("leaks.supp")
 
 
 def sanitizer_options(reports: Path) -> dict[str, str]:
@@ -19,8 +20,9 @@ def sanitizer_options(reports: Path) -> dict[str, str]:
     common = f"log_path={reports}/report"
     return {
         "LD_LIBRARY_PATH": str(reports.parent),  # Their dlopen ignores the program's own path.
-        # The libraries are built without them, and so mark neither their containers nor their atomics.
+        # Libraries are built without them, and mark neither their containers nor their atomics.
         "ASAN_OPTIONS": f"{common}:verify_asan_link_order=0:detect_container_overflow=0",
+        "LSAN_OPTIONS": f"suppressions={OTHERS_LEAKS}:print_suppressions=0",
         "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
         "TSAN_OPTIONS": f"{common}:exitcode=0:ignore_noninstrumented_modules=1",
     }

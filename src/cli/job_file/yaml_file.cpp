@@ -26,7 +26,9 @@ Result<YamlFile> YamlFile::read(const std::string& path) {
     if (!documents.empty()) file.root_.reset(documents[0]);
   } catch (const YAML::Exception& problem) {
     return fail(Fault::usage, "{}: it is not YAML: {}", file.place(problem.mark), problem.msg)
-        .hint("use plain spaces, not tabs or no-break ones, and put quotes around what begins with *, % or @");
+        .hint(
+            "use plain spaces, not tabs or no-break ones, and put quotes around what begins with "
+            "*, % or @");
   }
   return file;
 }

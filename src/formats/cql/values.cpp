@@ -88,7 +88,7 @@ void encode_period(Period period, Buffer& out) {
 
 // Whether a value has more than one form.
 bool has_variants(Kind kind) {
-  return kind == Kind::boolean || kind == Kind::decimal || is_nested(kind);
+  return kind == Kind::boolean || kind == Kind::decimal || kind == Kind::period || is_nested(kind);
 }
 
 }  // namespace

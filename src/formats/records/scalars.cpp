@@ -45,7 +45,15 @@ Problem write_decimal(const Type& type, std::string_view text, Buffer& out) {
   if (!number) return "is not a number";
   if (type.variety == Variety::whole && (number->has_exponent() || text.contains('.')))
     return "is not a whole number in plain digits";
-  out.append(without_plus(text));
+  // A cell is spelt as JSON spells a number, whereas the text may be such as +007 or -.5.
+  const std::string_view whole = number->whole();
+  const std::size_t first = whole.find_first_not_of('0');
+  if (number->has_minus() && number->whole_digits() + number->fraction_digits() > 0)
+    out.push_back('-');
+  out.append(first == std::string_view::npos ? "0" : whole.substr(first));
+  if (!number->fraction().empty()) out.push_back('.');
+  out.append(number->fraction());
+  if (number->has_exponent()) out.append(text.substr(text.find_first_of("eE")));
   return unless(fits<std::int32_t>(number->scale()), out_of_range);
 }
 

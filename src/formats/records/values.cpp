@@ -167,7 +167,7 @@ Result<void> write_field(const Field& field, JsonValue value, Buffer& out) {
       return checked(value.get_bool()).transform([&](bool bit) { out.put(std::int64_t{bit}); });
     const std::string_view text = trimmed(TRY(checked(value.raw_json())));
     out.append(text);
-    return Decimal::parse(text) || is_json(text) ? Result<void>() : refuse(text, "is not JSON");
+    return is_json(text) ? Result<void>() : refuse(text, "is not JSON");
   });
 }
 
