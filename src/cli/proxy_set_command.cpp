@@ -34,6 +34,9 @@ std::string status_text(const Json& status) {
       "journal: {}.\n",
       word("reads"), word("writes"), word("mode"), health("origin_up"), health("target_up"),
       status.value("journal", Json::object()).value("entries", 0UZ));
+  if (word("reads_wanted") != word("reads"))
+    text += fmt::format("Reads will move to the {} together with those of the other proxies.\n",
+                        word("reads_wanted"));
   for (const Json& reads : status.value("compared_reads", Json::array())) {
     text += fmt::format(
         "\n{}\n  {} equal, {} different, {} failed; {:.2f} ms on the origin, {:.2f} ms on the "

@@ -1,6 +1,6 @@
 #include "state/job_state.h"
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 #include "model/text.h"
 
@@ -203,7 +203,7 @@ Result<JobState> JobState::from(const StoredState& stored) {
   }
   for (const auto& [key, value] : stored) {
     try {
-      read_entry(key, json::parse(value), state);
+      read_entry(key, parse_stored(value), state);
     } catch (const json::exception&) {
       return damaged(key);
     }
@@ -240,7 +240,7 @@ std::string TailState::text() const {
 
 Result<TailState> TailState::from(std::string_view text) {
   try {
-    const json stored = json::parse(text);
+    const json stored = parse_stored(text);
     if (stored.at("format") != format_version)
       return fail(Fault::unsafe, "it has a format that this rowferry does not read");
     TailState state{stored.at("source"), {stored.at("position")}, stored.at("tables")};
@@ -256,7 +256,7 @@ std::string table_to_text(const Table& table) { return json(table).dump(); }
 
 Result<Table> table_from_text(std::string_view text) {
   try {
-    if (Table table = json::parse(text); is_sound(table)) return table;
+    if (Table table = parse_stored(text); is_sound(table)) return table;
   } catch (const json::exception& problem) {
     return fail(Fault::corrupt, "a stored table is damaged: {}", problem.what());
   }

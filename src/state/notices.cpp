@@ -1,6 +1,6 @@
 #include "state/notices.h"
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 namespace rowferry {
 namespace {
@@ -12,7 +12,7 @@ constexpr const char* error_key = "error";
 Notices::Notice read_notice(const StoredState& stored, const char* key) {
   try {
     if (!stored.contains(key)) return {};
-    const nlohmann::json notice = nlohmann::json::parse(stored.at(key));
+    const nlohmann::json notice = parse_stored(stored.at(key));
     return {notice.at("text"), notice.at("at")};
   } catch (const nlohmann::json::exception&) {
     return {};

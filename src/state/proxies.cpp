@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 #include "model/stamps.h"
 
@@ -19,10 +19,16 @@ StateUpdate proxy_update(const char* key, nlohmann::json record) {
   return {.put = {{key, record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)}}};
 }
 
+std::optional<Role> role_named(const std::string& name) {
+  for (const Role role : {Role::origin, Role::target})
+    if (name == name_of(role)) return role;
+  return std::nullopt;
+}
+
 template <typename Record, typename Read>
 Result<Record> read_record(const StoredState& stored, const char* key, const Read& read) try {
   if (!stored.contains(key)) return Record();
-  const nlohmann::json record = nlohmann::json::parse(stored.at(key));
+  const nlohmann::json record = parse_stored(stored.at(key));
   if (record.at("format") == proxy_format) return read(record);
   return fail(Fault::unsafe, "the target has a {} record of another format", key)
       .hint("use a newer rowferry");
@@ -45,8 +51,9 @@ Result<std::optional<ProxyRecord>> ProxyRecord::from(const StoredState& stored) 
                        .pause = json.at("pause"),
                        .has_left_origin = json.at("has_left_origin"),
                        .tables = json.at("tables")};
-    for (const Role role : {Role::origin, Role::target})
-      if (json.at("owed").get<std::string>() == name_of(role)) record.owed = role;
+    record.owed = role_named(json.at("owed"));
+    record.wanted = role_named(json.at("wanted")).value_or(Role::origin);
+    record.primary = role_named(json.at("primary"));
     return std::optional(std::move(record));
   });
 }
@@ -59,6 +66,8 @@ StateUpdate ProxyRecord::update() const {
                                   {"seen_at", seen_at},
                                   {"pause", pause},
                                   {"owed", owed ? name_of(*owed) : ""},
+                                  {"wanted", name_of(wanted)},
+                                  {"primary", primary ? name_of(*primary) : ""},
                                   {"has_left_origin", has_left_origin},
                                   {"tables", tables}});
 }
@@ -76,6 +85,20 @@ Result<Proxies> Proxies::among(const std::map<std::string, StoredState>& jobs,
 bool Proxies::have_filled(const std::string& table) const {
   return std::ranges::any_of(all,
                              [&](const ProxyRecord& each) { return each.tables.contains(table); });
+}
+
+bool Proxies::rely_on(Role side) const {
+  return std::ranges::any_of(
+      all, [&](const ProxyRecord& each) { return each.is_running() && each.primary == side; });
+}
+
+std::optional<Role> Proxies::due_primary() const {
+  const bool stays = std::ranges::any_of(all, [](const ProxyRecord& each) {
+    return each.is_running() && each.wanted == Role::origin;
+  });
+  const Role due = stays && check_origin_is_whole() ? Role::origin : Role::target;
+  if (std::ranges::contains(all, std::optional(due), &ProxyRecord::owed)) return std::nullopt;
+  return due;
 }
 
 Result<void> Proxies::check_origin_is_whole() const {

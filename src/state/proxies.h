@@ -25,6 +25,8 @@ struct ProxyRecord {
   std::optional<Role> owed;      // Which side lacks what is in its journal.
   bool has_left_origin = false;  // The target has had writes that the origin never will.
   std::set<std::string> tables;  // They had no rows in the target before a proxy wrote some.
+  Role wanted = Role::origin;    // The primary side that it has been told to have.
+  std::optional<Role> primary;   // None while it holds all writes, in order to move.
 
   bool is_running() const;
 
@@ -41,6 +43,10 @@ struct Proxies {
                                const std::string& keyspace);
 
   bool have_filled(const std::string& table) const;
+  // Whether one that is running has this as its primary side.
+  bool rely_on(Role side) const;
+  // Where all that are running should have their primary side. None while that lacks a write.
+  std::optional<Role> due_primary() const;
   // Fails once the origin's rows would undo the application's writes.
   Result<void> check_origin_is_whole() const;
 };

@@ -85,7 +85,7 @@ def test_yellowbricks_limit_on_a_row(mysql, new_target):
 
 def test_yellowbrick_keeps_a_plan_that_is_larger_than_a_row(mysql, new_target):
     target = new_target("yellowbrick")
-    columns = ", ".join(f"größe{n} INT" for n in range(300))
+    columns = ", ".join(f"größe{n} INT" for n in range(900))
     mysql.query(f"CREATE TABLE t (id INT PRIMARY KEY, {columns})")
     run("copy", mysql, target)
     assert target.query("SELECT 1 FROM _rowferry.state WHERE piece > 0")

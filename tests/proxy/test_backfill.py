@@ -160,6 +160,7 @@ class Application:
         rows = {(p, c): v for p, c, v in side.query(f"SELECT p, c, v FROM {side.path('rows')}")}
         assert all(rows.get(key) == self.rows[key] for key in self.rows.keys() - self.doubtful)
         lists = side.query(f"SELECT l FROM {side.path('lists')}")
+        assert [held[0] for (held,) in lists] == [-1] * KEYS
         elements = [element for (held,) in lists for element in held[1:]]
         assert len(elements) == len(set(elements)) and self.appended <= set(elements)
         for key, n in side.query(f"SELECT * FROM {side.path('counts')}"):
@@ -235,6 +236,8 @@ def test_two_proxies_a_backfill_a_kill_and_a_restart(migration):
         migration.run("verify")
         for proxy in proxies:
             proxy.wait_until(lambda p=proxy: p.set("--reads=target", expect=None).status == 0)
+        for proxy in proxies:
+            proxy.wait_until(lambda p=proxy: p.status()["reads"] == "target")
         application.goes_on()
         assert application.session.execute("SELECT count(*) FROM rows").one()[0] > 3000
     assert not application.errors

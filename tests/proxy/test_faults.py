@@ -16,6 +16,7 @@ TABLE = "CREATE TABLE t (id int PRIMARY KEY, v text)"
 
 def test_a_full_disk_under_the_journal(to_bigtable, small_disk):
     proxy, client = to_bigtable.start(TABLE, "--mode=lenient", f"--state-dir={small_disk.path}")
+    to_bigtable.run("copy")
     small_disk.fill(leaving=100_000)
     to_bigtable.relay.cut()
     insert, taken = f"INSERT INTO t (id, v) VALUES (%s, '{'v' * 5000}')", 0

@@ -1,7 +1,9 @@
 """What drivers are shown, compared reads, and `proxy-set`."""
 
 import ssl
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -87,6 +89,48 @@ def test_a_switch_keeps_connections_and_pages_and_outlives_a_restart(migration):
         "lenient",
     )
     assert "cannot go back" in proxy.set("--reads=origin", "--writes=both", expect=3).err
+
+
+def test_proxies_change_their_primary_side_together(migration):
+    """Apart, each would write its side's list over the other's."""
+    first, client = migration.start("CREATE TABLE t (id int PRIMARY KEY, l list<int>)")
+    second = migration.proxy()
+    clients, appended, is_over = (client, migration.client(second)), [], threading.Event()
+
+    def append(n):
+        while not is_over.is_set():
+            clients[n % 2].query(f"UPDATE {client.path('t')} SET l = l + [%s] WHERE id = 1", n)
+            appended.append(n)
+            n += 2
+
+    def go_on_with_reads_from(side):
+        wait_until(lambda: first.status()["reads"] == second.status()["reads"] == side)
+        enough = len(appended) + 20
+        wait_until(lambda: len(appended) > enough)
+
+    def ask(proxy, side):
+        wait_until(lambda: proxy.set(f"--reads={side}", expect=None).status == 0)
+
+    with ThreadPoolExecutor() as pool:
+        appenders = pool.map(append, (0, 1))
+        try:
+            ask(first, "target")
+            go_on_with_reads_from("origin")
+            assert "will move to the target" in first.set().out
+            ask(second, "target")
+            go_on_with_reads_from("target")
+            assert migration.proxy().status()["reads_wanted"] == "target"
+            ask(first, "origin")
+            go_on_with_reads_from("origin")
+        finally:
+            is_over.set()
+        list(appenders)
+    second.wait_until_settled()
+    first.wait_until_settled()
+    assert "to every proxy first" in second.set("--writes=target-only", expect=3).err
+    assert [sorted(rows[0][0]) for rows in migration.both("SELECT l FROM {t}")] == [
+        sorted(appended)
+    ] * 2
 
 
 def test_tls_logins_and_the_admin_token(to_bigtable, tmp_path):

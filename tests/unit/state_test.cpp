@@ -115,6 +115,7 @@ TEST(JobState, RefusesAnotherFormatAndDamage) {
   for (const auto& [key, value] : {std::pair{"format", "2"},
                                    {"job", "{"},
                                    {"table/1/plan", "{}"},
+                                   {"stream", R"({"position": "p", "changes": 5.5e27})"},
                                    {"table/2/progress", "[]"}}) {
     StoredState stored = small_job();
     stored[key] = value;

@@ -1,6 +1,7 @@
 """What each version has stored opens, and its job goes on. See write_samples.py."""
 
 import json
+import re
 from functools import cache
 from types import SimpleNamespace
 
@@ -90,7 +91,9 @@ def test_a_way_back(samples, own_server):
 def test_a_copy_of_cassandra(samples, new_keyspace, new_target):
     source, target = new_keyspace(name=NAME, create=False), new_target("postgres", name=NAME)
     Cassandra.restore(source, samples.read("keyspace"))
-    Postgres.restore(target, samples.read("postgres-from-keyspace"))
+    # The job names its source's cluster, which each run of the tests numbers anew.
+    stored, cluster = samples.read("postgres-from-keyspace"), source.server.home.name
+    Postgres.restore(target, [re.sub(r"cassandra-\d+", cluster, line) for line in stored])
     samples.restore_local_files("local-expiries")
     assert 0 < run("copy", source, target, "--json").json["this_run"]["rows"] < 20
     assert target.select(source, "t", "c") == [(n,) for n in range(20)]

@@ -1,6 +1,6 @@
 #include "bigtable/schema/entries.h"
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 namespace rowferry::bigtable {
 namespace {
@@ -71,7 +71,7 @@ std::string to_document(const KeyspaceEntry& keyspace) {
 }
 
 Result<KeyspaceEntry> from_document(std::string_view document) try {
-  const json stored = json::parse(document);
+  const json stored = parse_stored(document);
   if (const int format = stored.at("format"); format > format_version) {
     return fail(Fault::unsafe, "its schema has format {}, and this rowferry knows {}", format,
                 format_version)

@@ -21,6 +21,7 @@ Json status_of(const proxy::Traffic& traffic) {
                         {"target_mean_seconds", reads.seconds[1] / count}});
   }
   return {{"reads", name_of(route.primary)},
+          {"reads_wanted", name_of(route.wanted)},
           {"writes", route.writes_both ? "both" : "target-only"},
           {"mode", route.is_lenient ? "lenient" : "strict"},
           {"origin_up", traffic.of(Role::origin).is_up},

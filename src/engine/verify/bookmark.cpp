@@ -1,6 +1,6 @@
 #include "engine/verify/bookmark.h"
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 #include "state/file.h"
 
@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableVerdict, name, source_rows, target_rows,
 Bookmark::Contents Bookmark::read(const Settings& settings, const JobRecord& job) {
   constexpr std::size_t max_mebibytes = 256;
   try {
-    const auto stored = nlohmann::json::parse(
+    const auto stored = parse_stored(
         read_text_file(settings.local_file(job, "verified"), max_mebibytes).value_or(""));
     if (stored.value("format", bookmark_format) != bookmark_format) return {};
     Contents contents{.is_finished = stored.at("is_finished")};

@@ -52,8 +52,7 @@ class DualProxy final : public Proxy {
         hub_, databases_, ProxyRecord{name, known_.keyspace, is_anywhere ? Address() : shown},
         known_.route);
     router_ = std::make_unique<Router>(hub_, databases_, *registration_);
-    const Result<void> reached =
-        find_nodes(true).and_then([&] { return registration_->keep_up(); });
+    const Result<void> reached = find_nodes(true).and_then([&] { return join(!stored); });
     if (!reached && (!stored || reached.error().fault != Fault::unreachable)) return reached;
     if (!reached) hub_.on_trouble(reached.error());
     hub_.ring = {known_.cluster_name,
@@ -74,6 +73,7 @@ class DualProxy final : public Proxy {
     const std::array upkeep{
         repeat(100ms, hub_.on_trouble, [this] { return registration_->keep_up(); }),
         repeat(200ms, hub_.on_trouble, [&] { return replay.run(); }),
+        repeat(200ms, hub_.on_trouble, [this] { return move_with_peers(); }),
         repeat(30s, hub_.on_trouble, [this] { return find_nodes(false); })};
     server_->run(*router_, stop);
     // A target that does not answer must not keep us.
@@ -90,11 +90,33 @@ class DualProxy final : public Proxy {
 
   Result<void> change_route(const RouteChange& change) override {
     const std::scoped_lock lock(mutex_);
-    const Route before = known_.route;
-    const Route after = TRY(change.applied_to(before));
-    const bool moves_writes =
-        after.primary != before.primary || after.writes_both != before.writes_both;
-    const Result<void> changed = (moves_writes ? make_way(after) : Result<void>()).and_then([&] {
+    const Route after = TRY(change.applied_to(known_.route));
+    return reroute(after, after.wanted != known_.route.wanted ||
+                              after.writes_both != known_.route.writes_both);
+  }
+
+ private:
+  // A new one that is told nothing wants what the others have.
+  Result<void> join(bool is_new) {
+    TRY(registration_->join());
+    Route& route = known_.route;
+    route.primary = registration_->primary();
+    if (is_new && !settings_.first_route.wanted) route.wanted = route.primary;
+    TRY(registration_->note_route(route));
+    route.primary = registration_->primary();
+    hub_.traffic.route = route;
+    return registration_->keep_up();
+  }
+
+  Result<void> move_with_peers() {
+    const std::scoped_lock lock(mutex_);
+    return registration_->is_move_due() ? reroute(known_.route, true) : Result<void>();
+  }
+
+  Result<void> reroute(Route after, bool moves_writes) {
+    const Result<void> made = moves_writes ? make_way(after) : Result<void>();
+    known_.route.primary = after.primary = registration_->primary();
+    const Result<void> changed = made.and_then([&] {
       Remembered next = known_;
       next.route = after;
       return next.write(*journal_);
@@ -108,13 +130,15 @@ class DualProxy final : public Proxy {
     return changed;
   }
 
- private:
   Result<void> take_route(const std::optional<Remembered>& stored) {
     known_ = stored.value_or(Remembered{settings_.origin.database});
     if (known_.keyspace != settings_.origin.database)
       return fail(Fault::usage, "this proxy's journal is of the keyspace {}", known_.keyspace)
           .hint("give another --name");
-    if (!stored) known_.route = TRY(settings_.first_route.applied_to({}));
+    if (!stored) {
+      known_.route = TRY(settings_.first_route.applied_to({}));
+      known_.route.primary = known_.route.wanted;
+    }
     if (settings_.first_route.applied_to(known_.route) != known_.route)
       hub_.on_trouble(
           {Fault::usage,
@@ -160,9 +184,7 @@ class DualProxy final : public Proxy {
     if (is_quiet->get_future().wait_for(patience_with_writes) != std::future_status::ready)
       return fail(Fault::unreachable, "writes that are under way do not end");
     TRY(check_journal());
-    // Reads must be able to go back to the origin while the target is down.
-    const Result<void> noted = registration_->note_route(route);
-    return route.primary == Role::origin ? Result<void>() : noted;
+    return registration_->note_route(route);
   }
 
   const ProxySettings& settings_;

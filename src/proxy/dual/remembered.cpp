@@ -1,10 +1,10 @@
 #include "proxy/dual/remembered.h"
 
-#include <nlohmann/json.hpp>
+#include "state/stored_json.h"
 
 namespace rowferry::proxy {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, primary, writes_both, is_lenient, has_left_origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, primary, writes_both, is_lenient, has_left_origin, wanted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remembered, keyspace, route, cluster_name, datacenter,
                                    partitioner, major_version, protocol_version)
 
@@ -21,7 +21,7 @@ void Remembered::learn(Role role, const cql::Cluster& cluster) {
 Result<std::optional<Remembered>> Remembered::read(Journal& journal) try {
   const std::string stored = TRY(journal.setting("proxy"));
   if (stored.empty()) return std::nullopt;
-  return nlohmann::json::parse(stored).get<Remembered>();
+  return parse_stored(stored).get<Remembered>();
 } catch (const nlohmann::json::exception& problem) {
   return fail(Fault::corrupt, "the proxy's stored settings are damaged: {}", problem.what());
 }

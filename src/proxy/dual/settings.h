@@ -11,12 +11,14 @@ struct Route {
   bool writes_both = true;      // Otherwise only the target gets them.
   bool is_lenient = false;      // A write succeeds though the other side has missed it.
   bool has_left_origin = false;
+  // All proxies of a keyspace share a primary side: the target, once each of them wants it.
+  Role wanted = Role::origin;
 
   bool operator==(const Route&) const = default;
 };
 
 struct RouteChange {
-  std::optional<Role> primary;
+  std::optional<Role> wanted;
   std::optional<bool> writes_both;
   std::optional<bool> is_lenient;
 
@@ -40,14 +42,14 @@ struct ProxySettings {
 };
 
 inline Result<Route> RouteChange::applied_to(Route route) const {
-  route.primary = primary.value_or(route.primary);
+  route.wanted = wanted.value_or(route.wanted);
   route.writes_both = writes_both.value_or(route.writes_both);
   route.is_lenient = is_lenient.value_or(route.is_lenient);
-  if (route.primary == Role::origin && route.has_left_origin)
+  if (route.wanted == Role::origin && route.has_left_origin)
     return fail(Fault::unsafe,
                 "the origin has missed the writes that went to the target only, so reads cannot go "
                 "back to it");
-  if (route.primary == Role::origin && !route.writes_both)
+  if (route.wanted == Role::origin && !route.writes_both)
     return fail(Fault::unsafe, "reads still come from the origin, which would miss the writes")
         .hint("give --reads target, first or as well");
   route.has_left_origin |= !route.writes_both;

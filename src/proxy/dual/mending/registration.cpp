@@ -2,12 +2,18 @@
 
 #include <arpa/inet.h>
 
+#include <random>
+
 #include "connectors/registry.h"
+#include "model/pause.h"
 
 namespace rowferry::proxy {
 namespace {
 
 constexpr std::chrono::seconds between_publishings{1};
+// The others notice at their next publishing, and then let their writes end.
+constexpr std::chrono::seconds patience_with_peers{4};
+constexpr int longest_backoff_millis = 40;
 
 std::string node_event(std::string_view change, const Ring::Node& node) {
   Buffer out;
@@ -55,15 +61,18 @@ Registration::Registration(Hub& hub, Databases& databases, ProxyRecord record, c
       databases_(databases),
       keyspace_(record.keyspace),
       record_(std::move(record)),
-      second_(other(route.primary)) {
+      primary_(route.primary) {
+  record_.primary = route.primary;
+  record_.wanted = route.wanted;
   record_.has_left_origin = route.has_left_origin;
 }
 
-Result<void> Registration::guarded(const std::function<Result<void>()>& work) {
-  const std::scoped_lock lock(mutex_);
+Result<void> Registration::connected(const std::function<Result<void>()>& work) {
   const Result<void> outcome = (writer_ ? Result<void>() : connect()).and_then(work);
   if (outcome) return {};
   writer_.reset();
+  peers_ = {};
+  record_.primary = primary_;
   return within("the proxy's record in the target", outcome.error());
 }
 
@@ -108,14 +117,15 @@ Result<void> Registration::adopt_tables() {
 
 Result<void> Registration::publish(bool is_running) {
   record_.seen_at = is_running ? wall_clock_micros() : 0;
-  record_.owed = hub_.journal.entries() > 0 ? std::optional(second_) : std::nullopt;
+  record_.owed = hub_.journal.entries() > 0 ? std::optional(other(primary_)) : std::nullopt;
   published_at_ = Clock::now();
   return writer_->commit(record_.update());
 }
 
 Result<void> Registration::look_for_peers() {
+  peers_ = TRY(Proxies::among(TRY(own_->other_jobs()), keyspace_));
   std::set<Ring::Node> peers;
-  for (const ProxyRecord& proxy : TRY(Proxies::among(TRY(own_->other_jobs()), keyspace_)).all) {
+  for (const ProxyRecord& proxy : peers_.all) {
     const std::optional<Ring::Node> node = node_at(proxy.address);
     if (node && proxy.is_running() && node != node_at(record_.address)) peers.insert(*node);
   }
@@ -150,7 +160,8 @@ Result<void> Registration::follow_pause() {
 }
 
 Result<void> Registration::keep_up() {
-  return guarded([this]() -> Result<void> {
+  const std::scoped_lock lock(mutex_);
+  return connected([this]() -> Result<void> {
     TRY(follow_pause());
     if (Clock::now() < published_at_ + between_publishings) return {};
     TRY(publish());
@@ -158,19 +169,79 @@ Result<void> Registration::keep_up() {
   });
 }
 
+std::optional<Role> Registration::due_move() const {
+  Proxies everyone = peers_;
+  everyone.all.emplace_back(record_).owed.reset();  // Our journal is asked instead.
+  const std::optional<Role> due = everyone.due_primary();
+  return writer_ && due != primary_ && hub_.journal.entries() == 0 ? due : std::nullopt;
+}
+
+// Each says which side it takes before it looks whether another has the other, so no two miss each
+// other. After `patience` it gives way. They can differ for longer only if one was cut off.
+Result<void> Registration::claim_primary(Role wanted, Clock::duration patience) {
+  std::minstd_rand dice(std::random_device{}());
+  for (const Clock::time_point deadline = Clock::now() + patience; !hub_.ended.stop_requested();
+       pause_for(std::chrono::milliseconds(dice() % longest_backoff_millis), hub_.ended)) {
+    record_.primary.reset();
+    TRY(publish());
+    TRY(look_for_peers());
+    if (peers_.rely_on(other(wanted)) && Clock::now() < deadline) continue;
+    const Role side = peers_.rely_on(other(wanted)) ? other(wanted) : wanted;
+    record_.primary = side;
+    TRY(publish());
+    TRY(look_for_peers());
+    if (peers_.rely_on(other(side)) && Clock::now() < deadline + patience_with_peers) continue;
+    primary_ = side;
+    return {};
+  }
+  return interrupted();
+}
+
+Result<void> Registration::join() {
+  const std::scoped_lock lock(mutex_);
+  // Its journal is replayed from the side that it had.
+  return connected(
+      [this] { return hub_.journal.entries() > 0 ? Result<void>() : claim_primary(primary_, {}); });
+}
+
 Result<void> Registration::note_route(const Route& route) {
-  return guarded([&] {
-    second_ = other(route.primary);
-    const bool had_left =
-        std::exchange(record_.has_left_origin, record_.has_left_origin || route.has_left_origin);
-    Result<void> stored = publish();
-    if (!stored) record_.has_left_origin = had_left;
-    return stored;
+  const std::scoped_lock lock(mutex_);
+  const ProxyRecord before = record_;
+  record_.wanted = route.wanted;
+  const Result<void> noted = connected([&]() -> Result<void> {
+    TRY(look_for_peers());
+    if (const std::optional<Role> due = due_move()) TRY(claim_primary(*due, patience_with_peers));
+    if (route.has_left_origin && primary_ == Role::origin) record_.wanted = before.wanted;
+    record_.has_left_origin |= route.has_left_origin && primary_ == Role::target;
+    return publish();
   });
+  if (noted && route.has_left_origin && primary_ == Role::origin)
+    return fail(Fault::unsafe, "reads still come from the origin, which would miss the writes")
+        .hint("give --reads target to every proxy first");
+  if (noted) return {};
+  record_.has_left_origin = before.has_left_origin;
+  // Reads must be able to go back to the origin while the target is down.
+  if (route.wanted == Role::origin && before.wanted == Role::target) {
+    record_.primary = primary_ = Role::origin;
+    return {};
+  }
+  record_.wanted = before.wanted;
+  return noted;
+}
+
+bool Registration::is_move_due() {
+  const std::scoped_lock lock(mutex_);
+  return due_move().has_value();
+}
+
+Role Registration::primary() {
+  const std::scoped_lock lock(mutex_);
+  return primary_;
 }
 
 Result<void> Registration::note_new_table(const std::string& name) {
-  return guarded([&] {
+  const std::scoped_lock lock(mutex_);
+  return connected([&] {
     record_.tables.insert(name);
     return publish();
   });

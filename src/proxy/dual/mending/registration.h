@@ -17,27 +17,39 @@ class Registration {
 
   // Call it several times a second. On connecting, it creates missing tables if it should.
   Result<void> keep_up();
-  // These are stored before they return.
+  // Two proxies with different primary sides would each overwrite the other's lists, so they move
+  // together. The next two may change primary(): no write must be under way.
+  //
+  // Takes the side that the running proxies have, if there are any.
+  Result<void> join();
+  // Stores what the route wants, and moves if the others agree.
   Result<void> note_route(const Route& route);
+  bool is_move_due();
+  Role primary();
+
+  // It is stored before this returns.
   Result<void> note_new_table(const std::string& name);
   void sign_off();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  Result<void> guarded(const std::function<Result<void>()>& work);
+  Result<void> connected(const std::function<Result<void>()>& work);
   Result<void> connect();
   Result<void> adopt_tables();
   Result<void> publish(bool is_running = true);
   Result<void> look_for_peers();
   Result<void> follow_pause();
+  std::optional<Role> due_move() const;
+  Result<void> claim_primary(Role wanted, Clock::duration patience);
 
   Hub& hub_;
   Databases& databases_;
   const std::string keyspace_;
   std::mutex mutex_;  // Guards the rest.
   ProxyRecord record_;
-  Role second_;
+  Role primary_;
+  Proxies peers_;  // As they were last seen.
   std::unique_ptr<Target> own_;
   std::unique_ptr<Writer> writer_;
   std::unique_ptr<Target> board_;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+namespace rowferry {
+
+// Parses what rowferry has stored. Its numbers are whole: the library would cast any other to the
+// integer that is asked for. Throws nlohmann::json::exception, as reading the result may.
+inline nlohmann::json parse_stored(std::string_view text) {
+  nlohmann::json stored = nlohmann::json::parse(text);
+  for (std::vector<const nlohmann::json*> left{&stored}; !left.empty();) {
+    const nlohmann::json& value = *left.back();
+    left.pop_back();
+    if (value.is_number_float())
+      throw nlohmann::json::type_error::create(302, "a number is not whole", nullptr);
+    if (value.is_structured())
+      for (const nlohmann::json& part : value) left.push_back(&part);
+  }
+  return stored;
+}
+
+}  // namespace rowferry
