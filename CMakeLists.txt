@@ -10,6 +10,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_BUILD_RPATH ${CMAKE_BINARY_DIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(CTest)
 include(cmake/dependencies.cmake)
@@ -20,7 +22,7 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-sign-conversion -Wimplicit-f
                     -Wno-missing-field-initializers -fno-plt)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/([a-z_]*/)?[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|library)/([a-z_]*/)?[^/]*$")
 
 # What modules share comes before them.
 file(GLOB shared_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt)
@@ -51,11 +53,16 @@ target_link_libraries(rowferry PRIVATE rowferry_core CLI11::CLI11 yaml-cpp::yaml
 set_source_files_properties(src/cli/arguments.cpp PROPERTIES
                             COMPILE_DEFINITIONS ROWFERRY_VERSION="${PROJECT_VERSION}")
 
-# What other programs link: the same code, with only the public headers in sight.
-add_library(rowferry_library INTERFACE)
+# What other programs link: the same code, of which only the public headers' names can be seen.
+file(GLOB api_sources CONFIGURE_DEPENDS src/library/*.cpp)
+add_library(rowferry_library SHARED ${api_sources})
 add_library(rowferry::rowferry ALIAS rowferry_library)
-target_include_directories(rowferry_library INTERFACE include)
-target_link_libraries(rowferry_library INTERFACE $<LINK_ONLY:rowferry_core>)
+set_target_properties(rowferry_library PROPERTIES OUTPUT_NAME rowferry EXPORT_NAME rowferry
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(rowferry_library INTERFACE
+                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(rowferry_library INTERFACE cxx_std_23)
+target_link_libraries(rowferry_library PRIVATE rowferry_core)
 
 add_executable(sink_example examples/sink/main.cpp)
 target_link_libraries(sink_example PRIVATE rowferry::rowferry)
@@ -65,7 +72,7 @@ add_executable(engine_bench EXCLUDE_FROM_ALL ${bench_sources})
 compile_by_folder(engine_bench)
 target_link_libraries(engine_bench PRIVATE rowferry_core)
 
-install(TARGETS rowferry)
+include(cmake/install.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -39,7 +39,7 @@ function(add_module name)
     target_compile_options(rowferry_${name} PRIVATE -DNDEBUG_SANITIZER
                            -fno-sanitize=thread,null,nonnull-attribute,returns-nonnull-attribute)
   endif()
-  install(TARGETS rowferry_${name} DESTINATION lib)
+  install(TARGETS rowferry_${name} DESTINATION lib COMPONENT program)
 endfunction()
 
 # The same for code that several modules share, as the library rowferry_<name>.

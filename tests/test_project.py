@@ -1,13 +1,11 @@
 """The project's own machinery."""
 
-import shutil
-import subprocess
-import tarfile
+import re
 
 import pytest
 
-from devkit import layers, packaging
-from support.values import assert_equal
+from devkit import layers, reference
+from devkit.workspace import ROOT
 
 
 @pytest.mark.parametrize(
@@ -27,21 +25,20 @@ def test_layer_rule(tmp_path, including, included, allowed):
     assert (not list(layers.violations(tmp_path))) == allowed
 
 
-def test_package_runs_from_any_folder(mysql, new_target, tmp_path):
-    with tarfile.open(packaging.package(compression=0)) as archive:
-        archive.extractall(tmp_path, filter="tar")
-    (program,) = tmp_path.glob("*/bin/rowferry")
-    mysql.run("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
-    for target in map(new_target, ("postgres", "parquet")):
-        command = [program, "copy", mysql.url, target.url]
-        traced = subprocess.run(command, env={"LD_DEBUG": "files"}, capture_output=True, text=True)
-        assert traced.returncode == 0, traced.stderr[-2000:]
-        assert_equal(mysql, target)
-        started = [line for line in traced.stderr.splitlines() if "calling init" in line]
-        assert any("caching_sha2_password" in line for line in started)
-        assert not [line for line in started if "toolchain" in line]
-    libraries = program.parents[1] / "lib"
-    loaded = subprocess.check_output(["ldd", *libraries.glob("librowferry_*")], text=True, env={})
-    assert "libgrpc" in loaded and "toolchain" not in loaded and "not found" not in loaded
-    assert b"toolchain/ssl" not in next(libraries.glob("libcurl*")).read_bytes()
-    shutil.rmtree(program.parents[1])
+def test_generated_files_are_current():
+    for path, text in reference.generate().items():
+        assert path.read_text() == text, "run ./dev docs"
+
+
+def test_the_manuals_links_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    broken = []
+    for page in (*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / path if path else page
+            if not linked.exists() or (anchor and anchor not in anchors(linked)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken

@@ -40,7 +40,7 @@ struct SinkOptions {
 };
 
 // A Cassandra or ScyllaDB table, without writing a URL.
-struct CassandraTable {
+struct [[gnu::visibility("default")]] CassandraTable {
   std::string contact_points = "127.0.0.1";  // With commas between them.
   std::uint16_t port = 9042;
   std::string username;  // Empty where the cluster has no logins.
@@ -67,7 +67,7 @@ struct SinkError {
 
 // For one thread at a time. Once a flush has failed, every call fails: open another sink, and write
 // again all that came after the last flush or barrier that succeeded.
-class Sink {
+class [[gnu::visibility("default")]] Sink {
  public:
   using Outcome = std::expected<void, SinkError>;
 

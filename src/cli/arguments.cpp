@@ -5,6 +5,7 @@
 
 #include "cli/job_file/job_file.h"
 #include "cli/server_options.h"
+#include "connectors/registry.h"
 
 namespace rowferry::cli {
 namespace {
@@ -15,6 +16,27 @@ constexpr const char* footer = R"(Databases are URLs, with special characters pe
 
 Exit status: 0 done or equal; 1 differences or rejected rows; 2 wrong usage or settings;
 3 stopped to protect data; 4 a server stayed unreachable or refused us.)";
+
+constexpr std::array<std::pair<const char*, const char*>, 12> examples{{
+    {"check", "rowferry check mysql://app@db1/shop postgresql://app@db2/shop --scan"},
+    {"schema", "rowferry schema shop.sql --to snowflake --report"},
+    {"copy", "rowferry copy cassandra://node1/shop postgresql://app@db2/shop"},
+    {"sync", "rowferry sync mysql://app@db1/shop postgresql://app@db2/shop --until-caught-up"},
+    {"verify", "rowferry verify mysql://app@db1/shop postgresql://app@db2/shop --repair"},
+    {"cutover", "rowferry cutover mysql://app@db1/shop postgresql://app@db2/shop --dry-run"},
+    {"status", "rowferry status mysql://app@db1/shop postgresql://app@db2/shop --json"},
+    {"tail", "rowferry tail mysql://app@db1/shop --tables orders --format debezium"},
+    {"load", "rowferry load orders.jsonl cassandra://node1/shop --table orders"},
+    {"serve", "rowferry serve bigtable://project/instance --listen 127.0.0.1:9042"},
+    {"proxy", "rowferry proxy cassandra://node1/shop bigtable://project/instance --create-tables"},
+    {"proxy-set", "rowferry proxy-set http://127.0.0.1:14001 --reads target"},
+}};
+
+std::string version_text() {
+  const auto [there, left_out] = list_connectors();
+  return fmt::format("rowferry " ROWFERRY_VERSION "\nConnectors: {}{}{}", joined(there, " "),
+                     left_out.empty() ? "" : "\nLeft out: ", joined(left_out, " "));
+}
 
 // An error may quote a word that was not understood, and a misplaced URL may hold a password.
 std::string without_urls(std::string message, std::span<char*> words) {
@@ -75,13 +97,15 @@ Result<std::optional<Arguments>> parse_arguments(int count, char** words) {
   Typed typed;
   CLI::App app("Moves a live database into another, keeps it in step, and proves the two equal.",
                "rowferry");
-  app.set_version_flag("--version", "rowferry " ROWFERRY_VERSION);
+  app.set_version_flag("--version", version_text, "Print the version and the connectors");
   app.require_subcommand(1);
   app.footer(footer);
   app.get_formatter()->column_width(38);
   app.get_formatter()->enable_footer_formatting(false);
   add_commands(app, arguments, typed);
   add_server_commands(app, arguments, typed);
+  for (const auto& [command, example] : examples)
+    app.get_subcommand(command)->footer(fmt::format("Example:\n  {}\n\n{}", example, footer));
   try {
     app.parse(count, words);
   } catch (const CLI::Success& request) {

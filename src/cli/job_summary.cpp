@@ -58,10 +58,18 @@ std::string summary(const JobReport& report) {
   for (const std::string& line : report.renamed) text += "  " + printable(line) + "\n";
   text += describe_mended(report.tables);
   text += describe_left_behind(report.left_behind) + "\n";
+  std::set<std::string> files = report.reject_files_of_shards;
+  if (!report.reject_file.empty()) files.insert(report.reject_file);
   if (report.rejected > 0)
     text += fmt::format("Rejected {}: see {}\n", count(report.rejected, "row"),
-                        printable(report.reject_file));
-  return text;
+                        printable(joined(files, ", ")));
+  return text + describe_left(report.shards_left);
+}
+
+std::string describe_left(const ShardNumbers& shards) {
+  if (shards.empty()) return "";
+  return fmt::format("Shards that have not ended: {}.\n",
+                     joined(shards, ", ", [](auto number) { return std::to_string(number); }));
 }
 
 Json to_json(const JobReport& report, const std::string& job_name, std::string_view state) {
@@ -80,6 +88,8 @@ Json to_json(const JobReport& report, const std::string& job_name, std::string_v
           {"changes", report.changes},
           {"rejected", report.rejected},
           {"reject_file", report.reject_file.empty() ? Json() : Json(report.reject_file)},
+          {"reject_files_of_shards", report.reject_files_of_shards},
+          {"shards_left", report.shards_left},
           {"tables", tables},
           {"renamed", report.renamed},
           {"not_carried_over", report.left_behind}};

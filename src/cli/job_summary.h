@@ -10,6 +10,8 @@ namespace rowferry::cli {
 
 // Its tables, then what was rejected, renamed or not carried over.
 std::string summary(const JobReport& report);
+// A line, unless there are none.
+std::string describe_left(const ShardNumbers& shards);
 
 Json to_json(const JobReport& report, const std::string& job_name, std::string_view state);
 

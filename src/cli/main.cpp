@@ -4,8 +4,6 @@
 #include "cli/stop_signals.h"
 #include "connectors/registry.h"
 #include "model/random_name.h"
-#include "state/notices.h"
-#include "state/proxies.h"
 
 namespace rowferry::cli {
 namespace {
@@ -13,14 +11,15 @@ namespace {
 // The URLs and the spool must outlive them.
 Connectors connectors(const Url& from, const Url& to, const JobOwner& owner, SpoolSpace& spool,
                       const std::stop_token& stop) {
-  const JobOwner notifier{Notices::job_name(owner.job), owner.process};
-  const JobOwner pauser{PauseRequest::job_name, owner.process};
+  const auto target_of = [&, process = owner.process, stop](const std::string& job) {
+    return open_target(to, {job, process}, stop);
+  };
   const JobOwner opposite{Connectors::name_of_way_back(owner.job), owner.process};
   return {.source = [&, stop] { return open_source(from, spool, stop); },
-          .target = [&, owner, stop] { return open_target(to, owner, stop); },
-          .noticeboard = [&, notifier, stop] { return open_target(to, notifier, stop); },
-          .pause_board = [&, pauser, stop] { return open_target(to, pauser, stop); },
-          .back = [&, opposite, stop] { return connectors(to, from, opposite, spool, stop); }};
+          .target = std::bind_front(target_of, owner.job),
+          .target_of = target_of,
+          .back = [&, opposite, stop] { return connectors(to, from, opposite, spool, stop); },
+          .job_name = owner.job};
 }
 
 int run(const Arguments& arguments) {

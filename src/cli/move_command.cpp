@@ -16,7 +16,8 @@ std::string closing_line(const JobReport& report, const Progress& progress, Mode
   if (stopped) return fmt::format("Stopped{}. Run the same command to resume.\n", place);
   const std::string applied =
       mode == Mode::sync ? " and applied " + count(progress.changes, "change") : "";
-  return fmt::format("{}{}: copied {}{} in {}.\n", mode == Mode::sync ? "Caught up" : "Done", place,
+  const char* const done = report.shards_left.empty() ? "Done" : "This shard is done";
+  return fmt::format("{}{}: copied {}{} in {}.\n", mode == Mode::sync ? "Caught up" : done, place,
                      count(progress.rows - progress.rows_at_start, "row"), applied,
                      duration(seconds));
 }
@@ -44,7 +45,8 @@ int run_move(const Invocation& invocation) {
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   if (arguments.json) {
-    Json result = to_json(report, arguments.settings.job_name, stopped ? "stopped" : "done");
+    const char* const done = report.shards_left.empty() ? "done" : "waiting";
+    Json result = to_json(report, arguments.settings.job_name, stopped ? "stopped" : done);
     result["this_run"] = {{"rows", progress.rows - progress.rows_at_start},
                           {"changes", progress.changes.load()},
                           {"conflicts", progress.conflicts.load()},

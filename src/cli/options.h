@@ -299,6 +299,9 @@ inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
     if (which == Command::schema) return command;
     add_reading_options(*command, arguments.settings, typed);
     if (which != Command::check) add_retry_options(*command, arguments.settings, typed);
+    if (which == Command::copy || which == Command::verify)
+      option(*command, "--shard", "I/N", typed.shard,
+             "Do share I of N, counted from 0, beside other processes");
     if (which != Command::verify && which != Command::cutover)
       add_writing_options(*command, arguments.settings, typed);
     return command;

@@ -23,6 +23,7 @@ Json describe_target(const Capabilities& capabilities, const Dialect& dialect) {
   return {{"dialect", dialect.name},
           {"commits_at_once", atomicities[std::size_t(capabilities.atomicity)]},
           {"parallel_writers", capabilities.parallel_writers},
+          {"takes_shards", capabilities.parallel_writers && capabilities.shares_tables},
           {"edits_tables", capabilities.edits_tables},
           {"renames_tables", capabilities.renames_tables},
           {"looks_up_rows", capabilities.looks_up_rows},

@@ -212,10 +212,29 @@ Result<void> interpret_two_way(const Typed& typed, Arguments& arguments) {
   return {};
 }
 
+// A job file may have it for the sake of another command.
+Result<void> interpret_shard(const Typed& typed, Arguments& arguments) {
+  const bool shares = arguments.command == Command::copy || arguments.command == Command::verify;
+  if (typed.shard.empty() || !shares) return {};
+  const std::string_view text = typed.shard;
+  const std::size_t slash = std::min(text.find('/'), text.size() - 1);
+  const auto number = parse_number<std::uint32_t>(text.substr(0, slash));
+  const auto count = parse_number<std::uint32_t>(text.substr(slash + 1));
+  if (!text.contains('/') || !number || !count || *number >= *count || *count > Shard::most)
+    return fail(Fault::usage, "--shard takes a number from 0, and a count of up to {}", Shard::most)
+        .hint("three shards are 0/3, 1/3 and 2/3");
+  if (arguments.repairs || arguments.settings.resumes || !typed.recopy.empty())
+    return fail(Fault::usage, "--shard goes with none of --recopy, --repair and --resume")
+        .hint("do that in one process");
+  arguments.settings.shard = {*number, *count};
+  return {};
+}
+
 Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
   TRY(interpret_ends(typed, arguments));
   TRY(interpret_watching(typed, arguments));
   TRY(interpret_two_way(typed, arguments));
+  TRY(interpret_shard(typed, arguments));
   Settings& settings = arguments.settings;
   const std::string& home = settings.home_schema = arguments.source.database;
   if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;

@@ -16,6 +16,7 @@ struct Typed {
   std::vector<std::string> exclude_tables;
   std::vector<std::string> recopy;
   std::vector<std::string> rename_schema;
+  std::string shard;
   std::string token_range;
   std::string written_from;
   std::string written_before;

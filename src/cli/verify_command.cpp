@@ -2,10 +2,12 @@
 #include "cli/differences.h"
 #include "cli/display.h"
 #include "cli/failure.h"
+#include "cli/job_summary.h"
 #include "cli/layout.h"
 #include "cli/verdicts.h"
 #include "cli/verify_page.h"
 #include "engine/repair/repair.h"
+#include "engine/shards/shared_verify.h"
 #include "model/text.h"
 #include "state/file.h"
 
@@ -14,34 +16,46 @@ namespace {
 
 using Outcome = Result<std::vector<TableVerdict>>;
 
+// A shard knows only once it is the last.
+Json result_of(const std::vector<TableVerdict>& verdicts, const ShardNumbers& shards_left) {
+  return {{"equal", shards_left.empty() ? Json(total_of(verdicts).is_equal()) : Json()},
+          {"shards_left", shards_left}};
+}
+
 Json line_of(const char* type, const Json& fields) {
   Json line{{"type", type}};
   line.update(fields);
   return line;
 }
 
-void print_json_ending(const Outcome& verdicts) {
-  Json rest = verdicts ? Json{{"tables", Json::array()}, {"equal", total_of(*verdicts).is_equal()}}
-                       : Json{{"error", to_json(verdicts.error())}};
-  if (verdicts)
+void print_json_ending(const Outcome& verdicts, const ShardNumbers& shards_left) {
+  Json rest =
+      verdicts ? Json{{"tables", Json::array()}} : Json{{"error", to_json(verdicts.error())}};
+  if (verdicts) {
     for (const TableVerdict& each : *verdicts) rest["tables"].push_back(to_json(each));
+    rest.update(result_of(*verdicts, shards_left));
+  }
   print("]," + to_text(rest).substr(1) + "\n");
 }
 
-void print_last_lines(const Outcome& verdicts) {
+void print_last_lines(const Outcome& verdicts, const ShardNumbers& shards_left) {
   if (!verdicts) return print(to_text(line_of("error", to_json(verdicts.error()))) + "\n");
   for (const TableVerdict& each : *verdicts) print(to_text(line_of("table", to_json(each))) + "\n");
-  print(to_text(line_of("result", {{"equal", total_of(*verdicts).is_equal()}})) + "\n");
+  print(to_text(line_of("result", result_of(*verdicts, shards_left))) + "\n");
 }
 
-void print_closing_table(const std::vector<TableVerdict>& verdicts) {
+void print_closing_table(const std::vector<TableVerdict>& verdicts,
+                         const ShardNumbers& shards_left) {
+  if (!shards_left.empty())
+    return print("No verdict yet: it comes from the last shard. " + describe_left(shards_left));
   const TableVerdict total = total_of(verdicts);
   print((total.differences + total.unsettled > 0 ? "\n" : "") + table(rows_of(verdicts), 1) + "\n");
   for (const std::string& line : conclusion(verdicts)) print(printable(line) + "\n");
 }
 
 // There may be more differences than memory holds, so each is written as it comes.
-Outcome compare_and_list(const Invocation& invocation, VerifyPage& page) {
+Outcome compare_and_list(const Invocation& invocation, VerifyPage& page,
+                         ShardNumbers& shards_left) {
   const Arguments& arguments = invocation.arguments;
   Progress progress;
   Display display(progress);
@@ -60,9 +74,12 @@ Outcome compare_and_list(const Invocation& invocation, VerifyPage& page) {
                              ? std::exchange(separator, ",\n") + to_text(to_json(difference))
                              : describe(difference));
   };
-  const auto run = arguments.repairs && !arguments.is_dry_run ? repair_database : verify_database;
-  Outcome verdicts = run(invocation.connect, {arguments.settings, progress, invocation.spool, sink},
-                         invocation.stop);
+  const Verification run{arguments.settings, progress, invocation.spool, sink};
+  if (const std::optional<Shard>& shard = arguments.settings.shard)
+    return verify_share(*shard, invocation.connect, run, invocation.stop, shards_left);
+  Outcome verdicts = arguments.repairs && !arguments.is_dry_run
+                         ? repair_database(invocation.connect, run, invocation.stop)
+                         : verify_database(invocation.connect, run, invocation.stop);
   if (verdicts && arguments.is_dry_run) {
     progress.inform(fmt::format("nothing was changed; a repair would write {} and remove up to {}",
                                 count(writes, "row"), count(removals)));
@@ -82,17 +99,19 @@ int run_verify(const Invocation& invocation) {
   const auto save = [&](const std::string& html) {
     return arguments.page_file.empty() ? Result<void>() : replace_file(arguments.page_file, html);
   };
+  ShardNumbers shards_left;
   const Outcome verdicts = save("<!doctype html>This verify has not ended.\n").and_then([&] {
-    return compare_and_list(invocation, page);
+    return compare_and_list(invocation, page, shards_left);
   });
   if (arguments.json_lines) {
-    print_last_lines(verdicts);
+    print_last_lines(verdicts, shards_left);
   } else if (is_object) {
-    print_json_ending(verdicts);
+    print_json_ending(verdicts, shards_left);
   } else if (verdicts) {
-    print_closing_table(*verdicts);
+    print_closing_table(*verdicts, shards_left);
   }
   if (!verdicts) return report_failure(verdicts.error(), false);
+  if (!shards_left.empty()) return exit_success;
   if (const Result<void> saved = save(page.html(*verdicts)); !saved)
     return report_failure(saved.error(), false);
   return total_of(*verdicts).is_equal() ? exit_success : exit_not_equal;

@@ -38,7 +38,7 @@ struct Connector {
   Form form = server;
   decltype(&open_source) source = nullptr;
   decltype(&open_target) target = nullptr;
-  std::string_view module;  // Instead of `target`: see model/module.h.
+  std::string_view module;  // See model/module.h. Without a `target`, that has it.
 };
 
 constexpr std::array connectors{
@@ -58,7 +58,10 @@ constexpr std::array connectors{
     Connector{.scheme = "mongodb", .module = "mongodb"},
     Connector{.scheme = "mongodb+srv", .module = "mongodb"},
     Connector{.scheme = "spanner", .form = cloud_database, .module = "spanner"},
-    Connector{.scheme = "bigtable", .form = cloud_instance, .target = bigtable::open_target},
+    Connector{.scheme = "bigtable",
+              .form = cloud_instance,
+              .target = bigtable::open_target,
+              .module = "bigtable"},
     Connector{.scheme = "kafka", .module = "kafka"},
     Connector{.scheme = "iceberg", .form = file, .module = "lake"},
     Connector{.scheme = "delta", .form = file, .module = "lake"},
@@ -100,6 +103,14 @@ Result<const Connector*> find(const Url& url, Role role) {
 
 }  // namespace
 
+std::pair<std::vector<std::string_view>, std::vector<std::string_view>> list_connectors() {
+  std::vector<std::string_view> there;
+  std::vector<std::string_view> left_out;
+  for (const Connector& each : connectors)
+    (each.module.empty() || has_module(each.module) ? there : left_out).push_back(each.scheme);
+  return {there, left_out};
+}
+
 Result<void> check_source_url(const Url& url) {
   TRY(find(url, Role::source));
   return {};
@@ -118,7 +129,7 @@ Result<std::unique_ptr<Source>> open_source(const Url& url, SpoolSpace& spool,
 Result<std::unique_ptr<Target>> open_target(const Url& url, const JobOwner& owner,
                                             const std::stop_token& stop) {
   const Connector* const connector = TRY(find(url, Role::target));
-  if (connector->module.empty()) return connector->target(url, owner, stop);
+  if (connector->target != nullptr) return connector->target(url, owner, stop);
   const void* const entry = TRY(load_module(connector->module, module_entry, connector->scheme));
   return (*static_cast<const OpenTarget*>(entry))(url, owner, stop);
 }

@@ -11,6 +11,9 @@
 // The one list of connectors, by the scheme of their URLs.
 namespace rowferry {
 
+// The schemes that this build has, and those whose modules it lacks. Loads every module.
+std::pair<std::vector<std::string_view>, std::vector<std::string_view>> list_connectors();
+
 // These fail unless the scheme is known, and the URL has its form. They connect to nothing.
 Result<void> check_source_url(const Url& url);
 Result<void> check_target_url(const Url& url);

@@ -5,7 +5,7 @@
 #include <stop_token>
 
 #include "model/source.h"
-#include "model/target.h"
+#include "state/notices.h"
 
 namespace rowferry {
 
@@ -13,12 +13,15 @@ namespace rowferry {
 struct Connectors {
   std::function<Result<std::unique_ptr<Source>>()> source;
   std::function<Result<std::unique_ptr<Target>>()> target;
-  // The same target, opened for the job's notices: see state/notices.h.
-  std::function<Result<std::unique_ptr<Target>>()> noticeboard;
-  // And for pauses of its proxies: see state/proxies.h.
-  std::function<Result<std::unique_ptr<Target>>()> pause_board;
+  // The same target, opened for another job: that of this one's notices, shards or proxies.
+  std::function<Result<std::unique_ptr<Target>>(const std::string& job)> target_of;
   // The same two databases in each other's roles, for the job that is this one's way back.
   std::function<Connectors()> back;
+  std::string job_name;
+
+  Result<std::unique_ptr<Target>> noticeboard() const {
+    return target_of(Notices::job_name(job_name));
+  }
 
   static std::string name_of_way_back(const std::string& job) { return job + "_back"; }
 

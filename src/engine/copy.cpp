@@ -1,6 +1,7 @@
 #include "engine/copy.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/chunk_queue.h"
 #include "engine/expiry.h"
@@ -15,6 +16,7 @@ namespace rowferry {
 namespace {
 
 constexpr std::size_t small_tables_per_commit = 20;
+constexpr std::size_t planned_chunks_per_commit = 1000;
 constexpr std::size_t small_unit_bytes = std::size_t{1} << 20;
 
 bool is_unfinished(const ActiveTable& table) {
@@ -28,6 +30,11 @@ std::uint64_t chunk_rows(const Job& job, const ActiveTable& table) {
 
 // What the workers share.
 struct Shared {
+  explicit Shared(const Job& job)
+      : pace(job.settings.limits, job.source, job.progress),
+        expiries(job.settings.of_own_shard(job.local_file("expiries")),
+                 job.settings.spool_limit / 2) {}
+
   Pace pace;
   ExpiryFile expiries;
   std::mutex state_mutex;
@@ -64,7 +71,7 @@ class CopyWorker {
       return std::nullopt;
     }
     bool is_whole = !task.chunk.range.after && !task.range.after && !task.range.through &&
-                    job_.target.capabilities().commits_schema;
+                    job_.target.capabilities().commits_schema && !job_.is_shard;
     do {
       task.range.after =
           TRY(reader_->scan_part(plan.source, task.range, chunk_rows(job_, table), sink));
@@ -239,8 +246,7 @@ Result<void> copy_tables(Job& job, const std::stop_token& stop) {
       loaded.push_back(&table->state);
   }
 
-  Shared shared{Pace(job.settings.limits, job.source, job.progress),
-                ExpiryFile(job.local_file("expiries"), job.settings.spool_limit / 2)};
+  Shared shared(job);
   const std::size_t count = job.target.capabilities().parallel_writers ? job.settings.workers : 1;
   return run_workers(
       count, stop, [&](std::size_t number, const std::stop_token& own) -> Result<void> {
@@ -255,6 +261,59 @@ Result<void> copy_tables(Job& job, const std::stop_token& stop) {
         }
         return worker.flush();
       });
+}
+
+Result<void> plan_chunks(Job& job, const std::stop_token& stop) {
+  ChunkQueue queue;
+  std::vector<TableState*> tables;
+  for (const ActiveTable& table : job.tables | std::views::filter(is_unfinished)) {
+    queue.add(table.state.plan.source, chunk_rows(job, table), table.state.chunks);
+    tables.push_back(&table.state);
+  }
+  // An earlier plan must not outlive this one, even in a table that is not chosen now.
+  for (auto& [id, table] : job.state.tables)
+    if (!std::exchange(table.planned, {}).empty()) tables.push_back(&table);
+  std::mutex mutex;
+  TRY(run_workers(std::min(job.settings.workers, tables.size()), stop,
+                  [&](std::size_t /*number*/, const std::stop_token& own) -> Result<void> {
+                    const std::unique_ptr<SourceReader> reader = TRY(job.source.reader(own));
+                    while (const auto task = TRY(queue.take(*reader, own))) {
+                      const std::scoped_lock lock(mutex);
+                      tables[task->table]->planned[task->chunk.number] = task->chunk.range;
+                    }
+                    return {};
+                  }));
+  const std::unique_ptr<Writer> writer = TRY(job.target.writer(stop));
+  StateUpdate update;
+  for (std::size_t chunks = 0; TableState* const& table : tables) {
+    store_planned(*table, update);
+    chunks += table->planned.size();
+    if (chunks < planned_chunks_per_commit && &table != &tables.back()) continue;
+    TRY(job.commit(*writer, "cuts", std::exchange(update, {})));
+    chunks = 0;
+  }
+  return {};
+}
+
+Result<void> copy_chunks(Job& job, const std::vector<DueChunk>& chunks,
+                         const std::stop_token& stop) {
+  std::map<TableId, const ActiveTable*> tables;
+  for (const ActiveTable& table : job.tables) tables[table.state.id()] = &table;
+  Shared shared(job);
+  std::atomic<std::size_t> taken = 0;
+  return run_workers(std::min(job.settings.workers, chunks.size()), stop,
+                     [&](std::size_t /*number*/, const std::stop_token& own) -> Result<void> {
+                       std::unique_ptr<SourceReader> reader = TRY(job.source.reader(own));
+                       CopyWorker worker(job, shared, std::move(reader),
+                                         TRY(job.target.writer(own)), own);
+                       for (std::size_t i = taken++; i < chunks.size(); i = taken++) {
+                         if (own.stop_requested()) return interrupted();
+                         TRY(shared.pace.before_chunk(own));
+                         const DueChunk& due = chunks[i];
+                         TRY(worker.copy_chunk(*tables.at(due.table), {0, due.chunk, due.range}));
+                       }
+                       return {};
+                     });
 }
 
 Result<void> set_unique_indexes(Job& job, Writer& writer, const std::vector<TableState*>& tables,

@@ -10,6 +10,13 @@ bool has_tables_to_copy(const Job& job);
 // after its last.
 Result<void> copy_tables(Job& job, const std::stop_token& stop);
 
+// Cuts what is left of each table into its planned chunks, and stores those.
+Result<void> plan_chunks(Job& job, const std::stop_token& stop);
+
+// Loads these in parallel, and finishes no table.
+Result<void> copy_chunks(Job& job, const std::vector<DueChunk>& chunks,
+                         const std::stop_token& stop);
+
 // Adds or drops the tables' unique indexes, unless they are that way already, and stores that with
 // their new phase, if there is one.
 Result<void> set_unique_indexes(Job& job, Writer& writer, const std::vector<TableState*>& tables,

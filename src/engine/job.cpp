@@ -30,4 +30,14 @@ Result<void> Job::on_bad_value(const BadValue& bad, PendingRejects& rejected) co
           "or with an on_bad_value rule for the column; `rowferry check --scan` lists them all");
 }
 
+bool Job::may_reject() const {
+  const auto rejects = [](const ColumnEntry& column) {
+    return column.rule.on_bad_value == BadValueRule{Treatment::reject};
+  };
+  return record.on_bad_value == OnBadValue::reject ||
+         std::ranges::any_of(record.rules, [&](const TableEntry& entry) {
+           return std::ranges::any_of(entry.columns, rejects);
+         });
+}
+
 }  // namespace rowferry

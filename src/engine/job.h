@@ -40,6 +40,7 @@ struct Job {
   bool is_first_round = true;
   // Otherwise a sync leaves the tables that are new since its last run to the log.
   bool copies_newcomers = false;
+  bool is_shard = false;  // It copies beside others, and finishes no table.
 
   // Filled by prepare().
   Log* log = nullptr;  // Null in a copy from a source whose log cannot be followed.
@@ -64,6 +65,8 @@ struct Job {
 
   // Stops the job, or adds the row to `rejected`, as the user has chosen.
   Result<void> on_bad_value(const BadValue& bad, PendingRejects& rejected) const;
+
+  bool may_reject() const;
 
   std::filesystem::path local_file(std::string_view ending) const {
     return settings.local_file(record, ending);

@@ -6,6 +6,8 @@
 #include "engine/loan.h"
 #include "engine/placement.h"
 #include "engine/prepare.h"
+#include "engine/shards/shared_copy.h"
+#include "engine/shards/turns.h"
 #include "engine/two_way/direction.h"
 #include "engine/two_way/pairing.h"
 #include "engine/workers.h"
@@ -71,7 +73,7 @@ Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settin
     const auto started = std::chrono::steady_clock::now();
     for (bool is_first = true, wants_copy = false;; is_first = false) {
       Job job{mode, settings, source, target, progress, is_first, wants_copy};
-      TRY(prepare(job, stop));
+      TRY(prepare(job, connect, stop));
       settings.recopy.clear();  // A retry goes on with the new copy.
       const Result<bool> is_over = run_round(job, stop);
       // An idle sync commits nothing, yet each of its outages deserves the whole count of retries.
@@ -87,6 +89,16 @@ Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settin
     }
   };
   return with_retries(connect, settings, progress, stop, attempt);
+}
+
+// The shard that finds every chunk in gathers them, and finishes the schema.
+Result<void> move_as_shard(const Shard& shard, const Connectors& connect, Settings& settings,
+                           Progress& progress, const std::stop_token& stop, JobReport& report) {
+  TRY(copy_share(shard, connect, settings, progress, stop, report));
+  if (!report.shards_left.empty()) return {};
+  Connectors patient = connect;
+  patient.target = [&] { return wait_for_turn(connect, settings.job_name, shard, progress, stop); };
+  return move_one_way(Mode::copy, patient, settings, progress, stop, report);
 }
 
 // For `status`. Not where it would be the first trace of a job, stand beside state of another
@@ -107,6 +119,8 @@ Result<void> post_error(const Connectors& connect, const Error& error,
 Result<void> move_database(Mode mode, const Connectors& connect, Settings settings,
                            Progress& progress, const std::stop_token& stop, JobReport& report) {
   const auto run = [&](const std::stop_token& own) -> Result<void> {
+    if (const std::optional<Shard> shard = settings.shard)
+      return move_as_shard(*shard, connect, settings, progress, own, report);
     if (!settings.is_two_way) return move_one_way(mode, connect, settings, progress, own, report);
     TRY(pair_up(connect, settings, progress, own, [&] {
       Settings once = settings;

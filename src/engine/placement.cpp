@@ -47,7 +47,7 @@ Result<std::map<TableName, std::string>> tables_of_other_jobs(
     const std::map<std::string, StoredState>& jobs) {
   std::map<TableName, std::string> owners;
   for (const auto& [name, stored] : jobs) {
-    if (Notices::are_in(stored) || is_about_proxies(stored)) continue;
+    if (Notices::are_in(stored) || is_about_proxies(stored) || is_about_shards(stored)) continue;
     const Result<JobState> state = JobState::from(stored);
     if (!state) return within(fmt::format("the job '{}'", name), state.error());
     for (const auto& [id, table] : state->tables) owners[table.plan.target.name] = name;

@@ -10,6 +10,7 @@
 #include "engine/follow/holding.h"
 #include "engine/intents.h"
 #include "engine/placement.h"
+#include "engine/shards/gathering.h"
 #include "engine/workers.h"
 #include "model/random_name.h"
 
@@ -319,16 +320,6 @@ class Preparation {
     store(job_.state.stream, first_update_);
   }
 
-  bool may_reject() const {
-    const auto rejects = [](const ColumnEntry& column) {
-      return column.rule.on_bad_value == BadValueRule{Treatment::reject};
-    };
-    return job_.record.on_bad_value == OnBadValue::reject ||
-           std::ranges::any_of(job_.record.rules, [&](const TableEntry& entry) {
-             return std::ranges::any_of(entry.columns, rejects);
-           });
-  }
-
   Result<void> record_job(StateUpdate& update) {
     JobRecord& record = job_.record;
     record.source = job_.source.identity();
@@ -337,7 +328,7 @@ class Preparation {
     record.filter = settings_.filter;
     job_.state.job = record;
     store(record, update);
-    if (!may_reject()) return {};
+    if (!job_.may_reject()) return {};
     std::filesystem::path path = settings_.reject_file;
     const std::filesystem::path earlier = job_.state.rejects.path;
     std::error_code ignored;  // The job may have moved to another machine.
@@ -392,13 +383,17 @@ class Preparation {
 
 }  // namespace
 
-Result<void> prepare(Job& job, const std::stop_token& stop) {
+Result<void> prepare(Job& job, const Connectors& connect, const std::stop_token& stop) {
   if (job.mode == Mode::sync && !job.target.capabilities().changes_rows) {
     return fail(Fault::usage, "rows cannot be changed in this target, so it cannot be kept in step")
         .hint("use `rowferry copy`, or a target that takes changes");
   }
   for (;;) {
     const std::uint64_t read = TRY(read_state(job));
+    if (job.state.sharding && !job.is_shard) {
+      TRY(gather_shards(job, connect, stop));
+      continue;
+    }
     if (TRY(settle_intents(job, stop))) continue;
     Preparation preparation(job);
     TRY(preparation.decide());

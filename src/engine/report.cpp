@@ -41,7 +41,10 @@ JobReport JobReport::of(const JobState& state, const Dialect& dialect, const Log
     add_left_behind(table.plan, report.left_behind);
     std::ranges::move(renamings(table.plan, dialect), std::back_inserter(report.renamed));
   }
-  if (report.rejected > 0) report.reject_file = state.rejects.path;
+  report.reject_files_of_shards = state.reject_files_of_shards;
+  if (report.rejected > 0 && (state.rejects.bytes > 0 || state.reject_files_of_shards.empty()))
+    report.reject_file = state.rejects.path;
+  report.shards_left = shards_with_work(state);
 
   if (const auto position = log == nullptr ? std::nullopt : job_position(state, *log))
     report.position = log->describe(*position);

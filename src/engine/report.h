@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/dialect.h"
-#include "state/job_state.h"
+#include "state/shards.h"
 
 namespace rowferry {
 
@@ -26,6 +26,8 @@ struct JobReport {
   std::uint64_t changes = 0;
   std::uint64_t rejected = 0;
   std::string reject_file;  // Empty if no row was rejected.
+  std::set<std::string> reject_files_of_shards;
+  ShardNumbers shards_left;  // They have chunks to copy.
   std::vector<std::string> renamed;
   LeftBehind left_behind;
 

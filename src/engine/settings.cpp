@@ -20,4 +20,22 @@ std::filesystem::path Settings::local_file(const JobRecord& job, std::string_vie
   return state_dir / fmt::format("{}-{}.{}", name, job.instance, ending);
 }
 
+std::vector<std::filesystem::path> Settings::local_files(const JobRecord& job,
+                                                         std::string_view ending) const {
+  const std::filesystem::path own = local_file(job, ending);
+  std::vector<std::filesystem::path> paths{own};
+  std::error_code missing;
+  for (const auto& entry : std::filesystem::directory_iterator(state_dir, missing)) {
+    const std::filesystem::path& path = entry.path();
+    if (path.extension() == own.extension() && path.stem().stem() == own.stem() &&
+        path.stem() != own.stem())
+      paths.push_back(path);
+  }
+  return paths;
+}
+
+std::filesystem::path Settings::of_own_shard(std::filesystem::path path) const {
+  return shard ? path.replace_extension(shard->tag() + path.extension().string()) : path;
+}
+
 }  // namespace rowferry

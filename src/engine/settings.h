@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/selection.h"
-#include "state/job_state.h"
+#include "state/shards.h"
 
 namespace rowferry {
 
@@ -50,6 +50,7 @@ struct Settings {
   bool is_two_way = false;
   OnConflict on_conflict = OnConflict::stop;
 
+  std::optional<Shard> shard;
   std::size_t workers = 4;
   std::uint64_t chunk_rows = 0;  // 0: by the size of a table's rows.
   Limits limits;
@@ -75,6 +76,11 @@ struct Settings {
 
   // A file of a job's under the state folder.
   std::filesystem::path local_file(const JobRecord& job, std::string_view ending) const;
+  // The same, and those of its shards that are there.
+  std::vector<std::filesystem::path> local_files(const JobRecord& job,
+                                                 std::string_view ending) const;
+  // Where this shard keeps what the job would keep at `path`.
+  std::filesystem::path of_own_shard(std::filesystem::path path) const;
 
   // What one queue or working set may hold. Several exist at once, and some are copied on their
   // way.

@@ -36,13 +36,18 @@ Result<LogStatus> read_log_status(Source& source, const JobState& state, Progres
 Result<JobStatus> read_status(const Connectors& connect, const Settings& settings,
                               Progress& progress, const std::stop_token& stop) {
   const std::unique_ptr<Target> target = TRY(connect.target());
-  const JobState state = TRY(JobState::from(TRY(target->state())));
+  JobState state = TRY(JobState::from(TRY(target->state())));
+  if (state.sharding) TRY(absorb_all(TRY(target->other_jobs()), settings.job_name, state));
   JobStatus status{.report = JobReport::of(state, target->dialect(), nullptr),
                    .capabilities = target->capabilities(),
                    .dialect = target->dialect(),
                    .has_started = state.job.has_value(),
                    .is_running = TRY(target->is_locked_by_another()),
                    .is_cut_over = state.cutover.has_value()};
+  for (const std::uint32_t number : status.report.shards_left)
+    status.is_running =
+        status.is_running || TRY(TRY(connect.target_of(Shard{number}.job_name(settings.job_name)))
+                                     ->is_locked_by_another());
   if (state.job) status.last_error = Notices::from(TRY(TRY(connect.noticeboard())->state())).error;
 
   const Result<std::unique_ptr<Source>> source = connect.source();

@@ -16,6 +16,7 @@ constexpr const char* module_entry = "rowferry_open_target";
 // `scheme` is for the error.
 Result<const void*> load_module(std::string_view module, const char* entry,
                                 std::string_view scheme);
+bool has_module(std::string_view module);
 
 }  // namespace rowferry
 

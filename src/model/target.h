@@ -47,6 +47,7 @@ struct Capabilities {
   std::chrono::seconds flush_interval{0};
   // Even a look at the state is billed, so a sync takes none between its flushes.
   bool is_metered = false;
+  bool shares_tables = true;  // With parallel writers: those of several jobs can fill one table.
   std::uint64_t chunk_bytes = usual_chunk_bytes;  // Of a copy, unless the user says.
 };
 
@@ -172,6 +173,10 @@ class Target {
   virtual Result<bool> is_locked_by_another() = 0;
   // Makes this process the only one whose commits count. Needs the lock.
   virtual Result<void> claim() = 0;
+
+  // Where rows have versions from a sequence of the job's: takes one that is above `floor`, and
+  // above all that the job's owners have used. Later ones are higher still. Needs the claim.
+  virtual Result<std::uint64_t> take_version(std::uint64_t /*floor*/) { return 0; }
 
   // Whether this account may create a job's tables.
   virtual Result<Findings> examine() { return {}; }

@@ -1,5 +1,6 @@
 #include "state/job_state.h"
 
+#include "state/shards.h"
 #include "state/stored_json.h"
 
 #include "model/text.h"
@@ -73,6 +74,7 @@ STORE_UNLESS_DEFAULT(TablePlan, source, shaped, target, origin, rules, types, sh
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Intent, made, takes_rows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, token)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sharding, id, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pairing, our_marker, their_marker, marked_from, heard, conflicts,
                                    contested_through, has_won)
 
@@ -94,12 +96,6 @@ json from_position(const std::optional<Position>& position) {
 
 std::optional<Position> to_position(const json& stored) {
   return stored.is_null() ? std::nullopt : std::optional(Position{stored.get<std::string>()});
-}
-
-json from_bound(const std::optional<Bound>& bound) { return bound ? json(to_hex(*bound)) : json(); }
-
-std::optional<Bound> to_bound(const json& stored) {
-  return stored.is_null() ? std::nullopt : from_hex(stored.get<std::string>());
 }
 
 TableProgress to_progress(const json& stored) {
@@ -130,6 +126,8 @@ void read_entry(std::string_view key, const json& value, JobState& state) {
                      to_position(value.at("target_position"))};
   }
   if (key == "pairing") state.pairing = value.get<Pairing>();
+  if (key == "sharding") state.sharding = value.get<Sharding>();
+  if (key == "shard-rejects") value.get_to(state.reject_files_of_shards);
   const bool is_intent = key.starts_with("intent/");
   if (!is_intent && !key.starts_with("table/")) return;
   key.remove_prefix(key.find('/') + 1);
@@ -141,6 +139,9 @@ void read_entry(std::string_view key, const json& value, JobState& state) {
     if (!value.contains("shaped")) table.plan.shaped = table.plan.source;
   } else if (key.ends_with("/progress")) {
     table.progress = to_progress(value);
+  } else if (key.ends_with("/planned")) {
+    for (const json& each : value)
+      table.planned[each.at(0)] = {to_bound(each.at(1)), to_bound(each.at(2))};
   } else {
     const Chunk chunk = to_chunk(value);
     table.chunks[chunk.number] = chunk;
@@ -192,7 +193,7 @@ Mended TableState::mended() const {
   return total;
 }
 
-Result<JobState> JobState::from(const StoredState& stored) {
+Result<JobState> JobState::of_shard(const StoredState& stored) {
   JobState state;
   if (stored.empty()) return state;
   if (!stored.contains("format")) return damaged("format");
@@ -208,7 +209,15 @@ Result<JobState> JobState::from(const StoredState& stored) {
       return damaged(key);
     }
   }
+  return state;
+}
+
+Result<JobState> JobState::from(const StoredState& stored) {
+  JobState state = TRY(of_shard(stored));
+  if (stored.empty()) return state;
   if (!state.job) return damaged("job");
+  if (state.sharding && (state.sharding->count == 0 || state.sharding->count > Shard::most))
+    return damaged("sharding");
   if (state.pairing &&
       !(is_sound(state.pairing->our_marker) && is_sound(state.pairing->their_marker)))
     return damaged("pairing");
@@ -321,6 +330,26 @@ void store(const CutoverRecord& cutover, StateUpdate& update) {
 void store(const Pairing& pairing, StateUpdate& update) {
   update.put["pairing"] = json(pairing).dump();
 }
+
+void store(const Sharding& sharding, StateUpdate& update) {
+  update.put["format"] = format_version;
+  update.put["sharding"] = json(sharding).dump();
+}
+
+// Its key is among those of the chunks, and goes with them.
+void store_planned(const TableState& table, StateUpdate& update) {
+  json stored = json::array();
+  for (const auto& [number, range] : table.planned)
+    stored.push_back({number, from_bound(range.after), from_bound(range.through)});
+  update.put[key_of(table.id(), "chunk/planned")] = stored.dump();
+}
+
+void store_reject_files_of_shards(const JobState& state, StateUpdate& update) {
+  update.put["shard-rejects"] =
+      json(state.reject_files_of_shards).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+void erase_sharding(StateUpdate& update) { update.erase_prefixes.emplace_back("sharding"); }
 
 StateUpdate erasure_of(const StoredState& stored) {
   StateUpdate update;

@@ -100,7 +100,8 @@ struct Chunk {
 struct TableState {
   TablePlan plan;
   TableProgress progress;
-  std::map<std::uint64_t, Chunk> chunks;  // Those that are done, while the phase is `copying`.
+  std::map<std::uint64_t, Chunk> chunks;   // Those that are done, while the phase is `copying`.
+  std::map<std::uint64_t, Range> planned;  // The chunks that have been cut for shards.
 
   TableId id() const { return plan.source.id; }
   std::uint64_t rows() const;
@@ -149,6 +150,15 @@ struct Pairing {
   bool has_won = false;  // The last of them.
 };
 
+// While it is stored, the planned chunks are dealt out to shards, and the state of each holds those
+// that it has copied. See state/shards.h.
+struct Sharding {
+  std::string id;  // Random: tells its shards' states from those of an earlier one.
+  std::uint32_t count = 0;
+
+  bool operator==(const Sharding&) const = default;
+};
+
 struct JobState {
   std::optional<JobRecord> job;  // None before the first run.
   std::map<TableId, TableState> tables;
@@ -157,8 +167,12 @@ struct JobState {
   std::map<TableId, Intent> intents;
   std::optional<CutoverRecord> cutover;
   std::optional<Pairing> pairing;
+  std::optional<Sharding> sharding;
+  std::set<std::string> reject_files_of_shards;  // Each is on its shard's machine.
 
   static Result<JobState> from(const StoredState& stored);
+  // A shard's, which has no job and no plans.
+  static Result<JobState> of_shard(const StoredState& stored);
 
   // To every table, from one position.
   std::vector<Subscription> subscriptions(const Position& start) const;
@@ -189,6 +203,10 @@ void store(const StreamProgress& stream, StateUpdate& update);
 void store(const RejectsRecord& rejects, StateUpdate& update);
 void store(const CutoverRecord& cutover, StateUpdate& update);
 void store(const Pairing& pairing, StateUpdate& update);
+void store(const Sharding& sharding, StateUpdate& update);
+void store_planned(const TableState& table, StateUpdate& update);
+void store_reject_files_of_shards(const JobState& state, StateUpdate& update);
+void erase_sharding(StateUpdate& update);
 void store(TableId table, const Intent& intent, StateUpdate& update);
 void erase_intent(TableId table, StateUpdate& update);
 void erase_chunks(TableId table, StateUpdate& update);

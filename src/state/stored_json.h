@@ -2,7 +2,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/reader.h"
+#include "model/text.h"
+
 namespace rowferry {
+
+inline nlohmann::json from_bound(const std::optional<Bound>& bound) {
+  return bound ? nlohmann::json(to_hex(*bound)) : nlohmann::json();
+}
+
+inline std::optional<Bound> to_bound(const nlohmann::json& stored) {
+  return stored.is_null() ? std::nullopt : from_hex(stored.get<std::string>());
+}
 
 // Parses what rowferry has stored. Its numbers are whole: the library would cast any other to the
 // integer that is asked for. Throws nlohmann::json::exception, as reading the result may.

@@ -10,6 +10,7 @@
 #include "state/held_log.h"
 #include "state/notices.h"
 #include "state/proxies.h"
+#include "state/shared_comparison.h"
 #include "targets.h"
 
 namespace rowferry::fuzz {
@@ -47,6 +48,7 @@ void read_record(std::string_view json) {
 
 // As a job that resumes does.
 void take_up(const JobState& state) {
+  shards_with_work(state);
   for (const auto& [id, table] : state.tables) {
     const Result<TableFit> fit = TableFit::of(table.plan, postgresql::dialect());
     Batch nulls(id);
@@ -88,6 +90,7 @@ void state_files(std::string_view input) {
   Notices::from(stored);
   std::ignore = ProxyRecord::from(stored);
   std::ignore = PauseRequest::from(stored);
+  std::ignore = SharedComparison::from(stored);
 
   std::ignore = TailState::from(input);
   const std::string path = file_with(input);

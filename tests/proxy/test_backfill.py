@@ -251,7 +251,7 @@ def test_two_proxies_a_backfill_a_kill_and_a_restart(migration):
 def test_the_guide(migration):
     fill(migration.origin)
     port, admin = free_port(), free_port()
-    guide = (ROOT / "docs" / "leaving-cassandra.md").read_text().replace("\\\n", "")
+    guide = (ROOT / "docs" / "guides" / "cassandra-to-bigtable.md").read_text().replace("\\\n", "")
     for placeholder, real in {
         "$ORIGIN": migration.origin.url,
         "$TARGET": migration.url,

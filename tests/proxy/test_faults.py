@@ -6,7 +6,7 @@ from contextlib import suppress
 import pytest
 from cassandra.cluster import NoHostAvailable
 
-from cassandra import ConsistencyLevel, DriverException, WriteTimeout
+from cassandra import ConsistencyLevel, DriverException, ReadTimeout, WriteTimeout
 from support.keyspace import Keyspace
 from support.program import run, wait_until
 from support.proxy import Proxy
@@ -74,6 +74,12 @@ def test_three_nodes_of_which_one_dies(fleet, new_keyspace, role):
             writer.join()
     assert "is down" in proxy.written(1)
     proxy.wait_until_settled()
+
+    def knows_of_the_death():
+        with suppress(ReadTimeout):
+            return all(cluster.query("SELECT count(*) FROM t") for _ in range(6))
+
+    wait_until(knows_of_the_death)
     origins, targets = ({n for (n,) in side.query("SELECT id FROM t")} for side in sides)
     assert acknowledged <= origins == targets
     run("verify", *sides)

@@ -55,12 +55,12 @@ class Trial {
 
  private:
   Result<void> run_engine(Mode mode, const std::stop_token& stop) {
-    const auto target = [this](const char* job) {
-      return [this, job] { return open_target(world_, server_, job); };
+    const auto target_of = [this](const std::string& job) {
+      return open_target(world_, server_, job);
     };
     const Connectors connect{.source = [&] { return open_source(world_, database_, log_); },
-                             .target = target("shop"),
-                             .noticeboard = target("notices")};
+                             .target = std::bind_front(target_of, "shop"),
+                             .target_of = target_of};
     JobReport report;
     world_.is_killed = false;
     world_.note(mode == Mode::copy ? "copy" : "sync");

@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.long, pytest.mark.skipif(IS_SANITIZED, reason="they ta
 
 BUDGET_MIB = 256
 # These come on top, as docs/limits.md has it.
-COPIES_OF_A_VALUE = 4
+COPIES_OF_A_VALUE = 4  # One more in a verify.
 KIB_FOR_A_TABLE = 35
 CARELESS = "--sync-binlog=0", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=OFF"
 
@@ -55,7 +55,7 @@ def test_a_value_of_five_hundred_megabytes(roomy, postgres):
     within_budget("copy", "sync", roomy, postgres, extra)
     roomy.query(insert, 2)
     within_budget("log", "sync", roomy, postgres, extra)
-    within_budget("verify", "verify", roomy, postgres, extra)
+    within_budget("verify", "verify", roomy, postgres, extra + 500e6 / 2**20)
     assert_same_digests(roomy, postgres)
 
 

@@ -4,12 +4,13 @@ import argparse
 import subprocess
 import sys
 
-from devkit import bench, build, demo, lint, packaging, servers, testing, type_table
+from devkit import bench, build, demo, lint, packaging, reference, servers, testing, type_table
 from devkit.workspace import ROOT, UnavailableError, install, run
 
 
 def write_docs() -> None:
     type_table.write()
+    reference.write()
     testing.write_capabilities()
     plotter = ROOT / "tools" / "devkit" / "bench" / "plot.py"
     run(install("matplotlib-base=3") / "python", "-P", plotter, ROOT / "docs" / "performance.md")
@@ -37,7 +38,9 @@ def parser() -> argparse.ArgumentParser:
     command = commands.add_parser("format", help="rewrite sources in the project's format")
     command.set_defaults(run=lambda _: lint.reformat())
 
-    command = commands.add_parser("docs", help="generate the manual's tables and its plot")
+    command = commands.add_parser(
+        "docs", help="generate the reference, tables, plot and completions"
+    )
     command.set_defaults(run=lambda _: write_docs())
 
     command = commands.add_parser("samples", help="keep what this version stores, for later ones")
@@ -57,6 +60,10 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("package", help="make a relocatable build/rowferry-*.tar.gz")
     command.set_defaults(run=lambda _: print(packaging.package()))
+
+    command = commands.add_parser("conda", help="make a conda package in build/conda")
+    command.add_argument("--git", default="", metavar="URL", help="from there, not the checkout")
+    command.set_defaults(run=lambda given: print(packaging.conda_package(given.git)))
     return top
 
 

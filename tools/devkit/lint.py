@@ -7,7 +7,7 @@ from pathlib import Path
 from devkit import build, layers
 from devkit.workspace import RELEASE, ROOT, install_clients, run
 
-PYTHON = ("tools", "tests")
+PYTHON = ("tools", "tests", "deploy")
 SHELL = ("dev", ".ci/run")
 
 

@@ -1,5 +1,6 @@
 """./dev package: the program, its modules and their libraries, to run from any folder."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from devkit.workspace import RELEASE, ROOT, TOOLCHAIN, install, run
 
 # MySQL's login methods are plug-ins, which the program looks for beside the client library.
 PLUGINS = ("caching_sha2_password", "sha256_password", "client_ed25519")
+COMPILED_IN = ("asio", "cli11", "cpp-httplib", "nlohmann_json")
 # The toolchain's libraries name its own list of certificate authorities. Packed, they trust the
 # system's.
 AUTHORITIES = {
@@ -38,9 +40,23 @@ def trust_the_system(library: Path) -> None:
         library.write_bytes(contents.replace(old, new))
 
 
+def add_licences(folder: Path, libraries: set[Path]) -> None:
+    """Those of each conda package that has one of the libraries, or is compiled in."""
+    packed = {str(library.relative_to(TOOLCHAIN)) for library in libraries}
+    lines = []
+    for record in sorted((TOOLCHAIN / "conda-meta").glob("*.json")):
+        about = json.loads(record.read_text())
+        if about["name"] not in COMPILED_IN and packed.isdisjoint(about["files"]):
+            continue
+        lines.append(f"{about['name']} {about['version']}: {about['license']}\n")
+        if (texts := Path(about["extracted_package_dir"], "info", "licenses")).exists():
+            shutil.copytree(texts, folder / about["name"])
+    (folder / "index.txt").write_text("".join(lines))
+
+
 def lay_out(home: Path) -> None:
     build("rowferry", "modules")
-    run("cmake", "--install", RELEASE, "--prefix", home, "--strip")
+    run("cmake", "--install", RELEASE, "--prefix", home, "--strip", "--component", "program")
     search = "$ORIGIN/../lib:$ORIGIN/../lib/mariadb"
     for binary in (home / "bin" / "rowferry", *home.glob("lib/*.so")):
         run(install("patchelf") / "patchelf", "--force-rpath", "--set-rpath", search, binary)
@@ -50,9 +66,7 @@ def lay_out(home: Path) -> None:
         copy = home / library.relative_to(TOOLCHAIN)
         copy.parent.mkdir(parents=True, exist_ok=True)
         trust_the_system(Path(shutil.copy(library, copy)))
-    for document in ("README.md", "LICENSE"):
-        shutil.copy(ROOT / document, home)
-    shutil.copytree(ROOT / "docs", home / "docs")
+    add_licences(home / "share" / "doc" / "rowferry" / "licences", libraries)
 
 
 def package(compression: int = 6) -> Path:
@@ -60,8 +74,20 @@ def package(compression: int = 6) -> Path:
         home = Path(folder, "rowferry")
         lay_out(home)
         version = subprocess.check_output([home / "bin" / "rowferry", "--version"], text=True)
-        name = f"rowferry-{version.split()[-1]}"
+        name = f"rowferry-{version.split()[1]}"
         archive = ROOT / "build" / f"{name}.tar.gz"
         with tarfile.open(archive, "w:gz", compresslevel=compression) as packed:
             packed.add(home, name)
     return archive
+
+
+def conda_package(git_url: str = "") -> Path:
+    """From the checkout as it stands, or from the head of a repository."""
+    folder = ROOT / "build" / "conda"
+    shutil.rmtree(folder / "linux-64", ignore_errors=True)
+    recipe = ROOT / "deploy" / "conda" / "recipe.yaml"
+    options = ["--channel=conda-forge", "--no-build-id", f"--output-dir={folder}"]
+    builder = install("rattler-build") / "rattler-build"
+    run("env", f"RECIPE_GIT_URL={git_url}", builder, "build", f"--recipe={recipe}", *options)
+    (built,) = folder.glob("linux-64/rowferry-*.conda")
+    return built

@@ -124,9 +124,9 @@ Result<void> JobRow::commit(const StateUpdate& update) {
   return {};
 }
 
-Result<std::int64_t> JobRow::take_write_times(std::size_t count) {
+Result<std::int64_t> JobRow::take_write_times(std::size_t count, std::int64_t floor) {
   const std::scoped_lock lock(mutex_);
-  const std::int64_t first = std::max(next_write_time_, wall_clock_micros());
+  const std::int64_t first = std::max({next_write_time_, wall_clock_micros(), floor + 1});
   next_write_time_ = first + std::int64_t(count);
   if (owner_.job.empty() || next_write_time_ <= reserved_until_) return first;
   const std::int64_t until = next_write_time_ + reservation_micros;

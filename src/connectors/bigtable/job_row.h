@@ -24,7 +24,7 @@ class JobRow {
 
   // The first of `count` write times. They are later than all that this job has taken before, in
   // any process and whatever the clocks say, and earlier than all that a successor will.
-  Result<std::int64_t> take_write_times(std::size_t count);
+  Result<std::int64_t> take_write_times(std::size_t count, std::int64_t floor = 0);
 
  private:
   Result<bool> swap_lease(const std::string& expected, const std::string& next) const;

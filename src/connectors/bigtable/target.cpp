@@ -24,6 +24,9 @@ class BigtableTarget final : public Target {
   Result<void> lock() override { return job_.lease().lock(); }
   Result<bool> is_locked_by_another() override { return job_.lease().is_locked_by_another(); }
   Result<void> claim() override { return job_.claim(); }
+  Result<std::uint64_t> take_version(std::uint64_t floor) override {
+    return job_.take_write_times(1, std::int64_t(floor));
+  }
   Result<StoredState> state() override { return job_.read(); }
   Result<std::map<std::string, StoredState>> other_jobs() override { return job_.read_others(); }
   Result<void> drop_state_tables() override { return job_.drop_table(); }

@@ -220,9 +220,9 @@ Result<void> JobTable::commit(const StateUpdate& update) {
   return run_as_owner(std::move(request));
 }
 
-Result<std::int64_t> JobTable::take_write_times(std::size_t count) {
+Result<std::int64_t> JobTable::take_write_times(std::size_t count, std::int64_t floor) {
   const std::scoped_lock guard(mutex_);
-  const std::int64_t first = std::max(next_write_time_, wall_clock_micros());
+  const std::int64_t first = std::max({next_write_time_, wall_clock_micros(), floor + 1});
   next_write_time_ = first + std::int64_t(count);
   if (owner_.job.empty() || next_write_time_ <= reserved_until_) return first;
   const std::int64_t until = next_write_time_ + reservation.count();

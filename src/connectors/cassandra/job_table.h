@@ -32,7 +32,7 @@ class JobTable {
   // The first of `count` write times in a row. They follow the wall clock, but lie above all that
   // this job has had before, in any process. So a process that has lost the job can write nothing
   // that outranks its successor's writes.
-  Result<std::int64_t> take_write_times(std::size_t count);
+  Result<std::int64_t> take_write_times(std::size_t count, std::int64_t floor = 0);
 
  private:
   Result<bool> exists();

@@ -58,6 +58,9 @@ class ClickHouseTarget final : public Target {
   Result<void> lock() override { return job_.lease().lock(); }
   Result<bool> is_locked_by_another() override { return job_.lease().is_locked_by_another(); }
   Result<void> claim() override { return job_.lease().claim(); }
+  Result<std::uint64_t> take_version(std::uint64_t floor) override {
+    return job_.take_versions(1, floor);
+  }
   Result<StoredState> state() override { return TRY(job_.read(false))[job_.job()]; }
   Result<std::map<std::string, StoredState>> other_jobs() override { return job_.read(true); }
 

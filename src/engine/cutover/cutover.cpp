@@ -6,6 +6,7 @@
 #include "engine/move.h"
 #include "engine/prepare.h"
 #include "model/pause.h"
+#include "state/shared_comparison.h"
 
 namespace rowferry {
 namespace {
@@ -176,10 +177,12 @@ class Cutover {
 
   // A sync that has lent the job may still be reading it. It ends when it finds none.
   Result<void> remove_state() {
-    const std::unique_ptr<Target> board = TRY(connect_.noticeboard());
-    if (const StoredState notices = TRY(board->state()); !notices.empty()) {
+    for (const auto name_of : {Notices::job_name, SharedComparison::job_name}) {
+      const std::unique_ptr<Target> board = TRY(connect_.target_of(name_of(settings_.job_name)));
+      const StoredState stored = TRY(board->state());
+      if (stored.empty()) continue;
       TRY(board->claim());
-      TRY(TRY(board->writer(sitting_.stop))->commit(erasure_of(notices)));
+      TRY(TRY(board->writer(sitting_.stop))->commit(erasure_of(stored)));
     }
     Target& target = sitting_.target;
     TRY(target.lock());

@@ -35,6 +35,12 @@ Result<void> BothSides::visit_source(const Reading& reading, const Batch& rows, 
   return pace_.after_reading(rows, stop_.get_token());
 }
 
+Result<void> BothSides::open_targets(std::size_t count) {
+  while (targets_.size() < count)
+    targets_.emplace_back(TRY(target_.reader(stop_.get_token())))->attach_stamps(wants_stamps_);
+  return {};
+}
+
 Result<void> BothSides::scan_target(const Reading& reading, const std::stop_token& stop) {
   const Table& table = reading.plan.target;
   const BatchSink visit = std::bind_front(reading.visit, Side::target);
@@ -42,8 +48,7 @@ Result<void> BothSides::scan_target(const Reading& reading, const std::stop_toke
   constexpr std::size_t few_workers = 4;
   if (settings_.workers <= few_workers || !TRY(targets_[0]->split(table, {}, reading.chunk_rows)))
     return targets_[0]->scan(table, {}, visit);
-  while (targets_.size() < settings_.workers / 2)
-    targets_.emplace_back(TRY(target_.reader(stop_.get_token())))->attach_stamps(wants_stamps_);
+  TRY(open_targets(settings_.workers / 2));
   ChunkQueue queue;
   queue.add(table, reading.chunk_rows, {});
   return run_workers(
@@ -68,6 +73,35 @@ Result<void> BothSides::scan(const Reading& reading) {
         TRY(pace_.before_chunk(stop));
         TRY(reader->scan(plan.source, task->range, visit));
       }
+      return {};
+    });
+  }
+  return run_together(scans);
+}
+
+Result<void> BothSides::scan_only(const Reading& reading, const std::vector<Range>& of_source,
+                                  const std::vector<Range>& of_target) {
+  TRY(open_targets(std::min(settings_.workers / 2, of_target.size())));
+  std::atomic<std::size_t> sources_taken = 0;
+  std::atomic<std::size_t> targets_taken = 0;
+  std::vector<Scan> scans;
+  scans.reserve(sources_.size() + targets_.size());
+  for (const std::unique_ptr<SourceReader>& reader : sources_) {
+    scans.emplace_back([&](const std::stop_token& stop) -> Result<void> {
+      Batch spare;
+      const auto visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
+      for (std::size_t i = sources_taken++; i < of_source.size(); i = sources_taken++) {
+        TRY(pace_.before_chunk(stop));
+        TRY(reader->scan(reading.plan.source, of_source[i], visit));
+      }
+      return {};
+    });
+  }
+  for (const std::unique_ptr<Reader>& reader : targets_) {
+    scans.emplace_back([&](const std::stop_token& /*stop*/) -> Result<void> {
+      const BatchSink visit = std::bind_front(reading.visit, Side::target);
+      for (std::size_t i = targets_taken++; i < of_target.size(); i = targets_taken++)
+        TRY(reader->scan(reading.plan.target, of_target[i], visit));
       return {};
     });
   }

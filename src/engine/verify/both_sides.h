@@ -39,6 +39,8 @@ class BothSides {
   void attach_stamps(bool wanted);
 
   Result<void> scan(const Reading& reading);
+  Result<void> scan_only(const Reading& reading, const std::vector<Range>& of_source,
+                         const std::vector<Range>& of_target);
 
   // Then hands over the changes that either side may or may not have had when it was read.
   Result<Meanwhile> scan_and_recall(const Reading& reading, const Standing& standing,
@@ -59,6 +61,7 @@ class BothSides {
         pass_on_(stop, Stopper{&stop_}) {}
 
   Result<void> run_together(const std::vector<Scan>& scans);
+  Result<void> open_targets(std::size_t count);
   Result<void> scan_target(const Reading& reading, const std::stop_token& stop);
   Result<void> visit_source(const Reading& reading, const Batch& rows, Batch& spare);
 

@@ -82,10 +82,7 @@ class Comparison {
         run_(verification),
         stop_(std::move(stop)),
         digests_(table.listed.bytes < (1 << 20) ? small_bucket_count : bucket_count),
-        result_{{.name = table.plan.source.name.text(), .notes = table.notes}} {
-    for (const ComputedColumn& each : table.plan.target.computed)
-      verdict_.unchecked.push_back(each.column.name);
-  }
+        result_{blank_verdict(table)} {}
 
   Result<Compared> run() {
     sides_.attach_stamps(false);
@@ -241,7 +238,8 @@ class Comparison {
     RowMatcher matcher(table_.plan);
     TRY(part.empty_into(matcher));
     ExpiredCells expired(table_.plan);
-    TRY(expired.recall(table_.expiry_file, is_in_part));
+    for (const std::filesystem::path& file : table_.expiry_files)
+      TRY(expired.recall(file, is_in_part));
     matcher.report([&](const Mismatch& mismatch) {
       const Suspects::Verdict verdict = judge(mismatch, suspects);
       if (verdict == Suspects::Verdict::unsettled) {
@@ -273,6 +271,13 @@ class Comparison {
 };
 
 }  // namespace
+
+TableVerdict blank_verdict(const TableToCompare& table) {
+  TableVerdict verdict{.name = table.plan.source.name.text(), .notes = table.notes};
+  for (const ComputedColumn& each : table.plan.target.computed)
+    verdict.unchecked.push_back(each.column.name);
+  return verdict;
+}
 
 Result<Compared> compare_table(const TableToCompare& table, const Target& target, BothSides& sides,
                                const Standing* standing, const Verification& verification,

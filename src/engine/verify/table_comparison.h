@@ -24,6 +24,9 @@ struct Compared {
   bool was_altered = false;  // So the verdict is of a part of the table, at best.
 };
 
+// With what is known before any row is read.
+TableVerdict blank_verdict(const TableToCompare& table);
+
 // Reads both sides once if they are equal. If not, reads them again for the rows of the buckets
 // that differ, and matches those up a part at a time, so that memory is bounded however many
 // differ. Without a standing, the source is taken to be quiet.

@@ -57,6 +57,7 @@ Result<TablesToCompare> TablesToCompare::find(Source& source, Target& target,
                                               const Settings& settings, Progress& progress) {
   TablesToCompare all(target, settings, TRY(JobState::from(TRY(target.state()))));
   const JobState& state = all.state_;
+  if (state.job) all.expiry_files_ = settings.local_files(*state.job, "expiries");
   const Selection selection = TRY(selection_for_run(settings, state));
   const JobRecord job = settings.applied_to(state.job.value_or(JobRecord()));
   const bool filter_is_the_jobs = settings.filter == RowFilter() && job.filter != RowFilter();
@@ -99,7 +100,7 @@ Result<TableToCompare> TablesToCompare::look_at(const TableName& name) const {
     table.plan = stored.plan;
     table.rejects_bad_values =
         stored.rejected() > 0 || state_.job->on_bad_value == OnBadValue::reject;
-    table.expiry_file = settings_.local_file(*state_.job, "expiries");
+    table.expiry_files = expiry_files_;
   }
   if (!found.listed) {
     table.obstacle = "the source no longer has it";

@@ -12,10 +12,10 @@ struct TableToCompare {
   std::optional<TableState> in_job;
   CatalogEntry listed;
   bool rejects_bad_values = false;
-  std::string obstacle;               // Why the tables cannot be compared, if they cannot.
-  std::vector<std::string> retyped;   // For each column that no longer has the job's type.
-  std::vector<std::string> notes;     // As TableVerdict's.
-  std::filesystem::path expiry_file;  // The job's. It need not exist.
+  std::string obstacle;              // Why the tables cannot be compared, if they cannot.
+  std::vector<std::string> retyped;  // For each column that no longer has the job's type.
+  std::vector<std::string> notes;    // As TableVerdict's.
+  std::vector<std::filesystem::path> expiry_files;  // The job's. They need not exist.
 };
 
 // A job may have thousands, so each is made whole only when its turn comes.
@@ -49,6 +49,7 @@ class TablesToCompare {
   JobState state_;
   std::map<TableName, Found> found_;
   std::multimap<std::string, std::string> indexes_;  // The target's, by their tables' bare names.
+  std::vector<std::filesystem::path> expiry_files_;
   std::uint64_t estimated_rows_ = 0;
 };
 

@@ -102,7 +102,7 @@ Result<void> Sitting::look_for_proxies(const Connectors& connect) {
   const JobState state = TRY(JobState::from(TRY(target.state())));
   is_filtered = verification.settings.filter != RowFilter() ||
                 (state.job && state.job->filter != RowFilter());
-  pause_board = connect.pause_board;
+  pause_board = std::bind_front(connect.target_of, PauseRequest::job_name);
   proxies = TRY(Proxies::among(TRY(target.other_jobs()), verification.settings.home_schema));
   return {};
 }
@@ -164,7 +164,8 @@ Result<std::vector<TableVerdict>> Tally::end(const Result<void>& outcome) {
 
 Result<std::vector<TableVerdict>> verify_database(const Connectors& connect,
                                                   const Verification& verification,
-                                                  const std::stop_token& stop) {
+                                                  const std::stop_token& stop,
+                                                  const Foreknowledge& known) {
   Tally tally;
   const auto attempt = [&](Source& source, Target& target, bool& made_progress) -> Result<void> {
     Sitting sitting(source, target, verification, stop);
@@ -172,7 +173,10 @@ Result<std::vector<TableVerdict>> verify_database(const Connectors& connect,
     TRY(sitting.look_for_proxies(connect));
     const bool has_traffic =
         !sitting.proxies.all.empty() && sitting.proxies.check_origin_is_whole();
-    const auto compare = [&](const TableToCompare& table, const JobState& /*state*/) {
+    const auto compare = [&](const TableToCompare& table,
+                             const JobState& /*state*/) -> Result<Compared> {
+      if (std::optional<TableVerdict> verdict = known ? known(sitting, table) : std::nullopt)
+        return Compared{*std::move(verdict)};
       if (has_traffic && can_mirror(sitting, table))
         return compare_by_mirror(sitting, table, false);
       return sitting.compare(table, verification.sink);

@@ -56,9 +56,14 @@ class Tally {
   Bookmark bookmark_;
 };
 
+// A verdict that is known already, so that the table need not be read.
+using Foreknowledge =
+    std::function<std::optional<TableVerdict>(const Sitting&, const TableToCompare&)>;
+
 // Compares every row of the chosen tables, in both directions. Changes nothing in either database.
 Result<std::vector<TableVerdict>> verify_database(const Connectors& connect,
                                                   const Verification& verification,
-                                                  const std::stop_token& stop);
+                                                  const std::stop_token& stop,
+                                                  const Foreknowledge& known = {});
 
 }  // namespace rowferry

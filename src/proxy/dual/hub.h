@@ -23,7 +23,8 @@ struct Hub {
   std::array<std::unique_ptr<Side>, 2> sides;
   Gate gate;
   Ring ring;
-  Traffic traffic;  // With the route.
+  Traffic traffic;            // With the route.
+  std::int64_t moved_at = 0;  // When the primary side last changed, as a write time.
 
   Side& side(Role role) { return *sides.at(std::size_t(role)); }
   // As Side::run, and counts it.

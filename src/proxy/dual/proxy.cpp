@@ -123,6 +123,7 @@ class DualProxy final : public Proxy {
     });
     if (changed) known_.route = after;
     TRY(hub_.await<bool>([this, route = known_.route](const auto& give) {
+      if (route.primary != hub_.traffic.route.primary) hub_.moved_at = wall_clock_micros();
       hub_.traffic.route = route;
       hub_.gate.release(Gate::Reason::change);
       give(true);

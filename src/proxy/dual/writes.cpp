@@ -3,6 +3,14 @@
 namespace rowferry::proxy {
 namespace {
 
+// An older write time is one that the application has chosen.
+constexpr std::int64_t longest_way_micros = 60'000'000;
+
+std::int64_t next_write_time() {
+  static bigtable::RisingClock clock;
+  return clock.next();
+}
+
 bool was_applied(const Reply& reply) {
   const auto body = cql::RowsBody::of(ByteReader(reply.body)).value_or(std::nullopt);
   return body && body->values.starts_with({"\0\0\0\1\1", 5});
@@ -39,7 +47,7 @@ ScopedRows scopes_of(const Touched& touched) {
 }  // namespace
 
 struct DualWrites::Write {
-  ErrandRef errand;
+  std::shared_ptr<Errand> errand;
   Side::Done done;
   std::chrono::steady_clock::time_point began;
   Route route;
@@ -53,11 +61,10 @@ struct DualWrites::Write {
 };
 
 void DualWrites::run(Errand errand, Side::Done done) {
-  static bigtable::RisingClock clock;
-  if (!errand.request.timestamp) errand.request.timestamp = clock.next();
+  if (!errand.request.timestamp) errand.request.timestamp = next_write_time();
   if (errand.is_conditional() && hub_.traffic.route.writes_both)
     errand.request.consistency = at_least_a_quorum(errand.request.consistency);
-  const auto write = std::make_shared<Write>(std::make_shared<const Errand>(std::move(errand)),
+  const auto write = std::make_shared<Write>(std::make_shared<Errand>(std::move(errand)),
                                              std::move(done), hub_.traffic.writes.begin());
   hub_.gate.enter(write->errand, [this, write] { start(write); });
 }
@@ -80,6 +87,12 @@ void DualWrites::start(const WriteRef& write) {
                             errand.request.consistency));
   }
   write->is_in_turn = errand.is_conditional() || errand.may_accumulate();
+  // Until the move, this side was given lists whole, over a tombstone. That would hide an edit
+  // which has waited meanwhile.
+  std::optional<std::int64_t>& time = write->errand->request.timestamp;
+  if (time <= hub_.moved_at && time > hub_.moved_at - longest_way_micros &&
+      errand.may_accumulate() && edits_list(errand) != false)
+    time = next_write_time();
   const bool is_together = route.writes_both && !write->is_in_turn;
   write->awaited = is_together ? 2 : 1;
   send(write, route.primary);

@@ -22,7 +22,8 @@ class MirrorTarget final : public LakeTarget {
     return {.atomicity = Atomicity::table,
             .parallel_writers = true,
             .edits_tables = true,
-            .flush_interval = std::chrono::seconds(10)};
+            .flush_interval = std::chrono::seconds(10),
+            .shares_tables = false};  // Two could give their files the same number.
   }
 
   // The service adds a column that a file has, with NULL in the rows that are there.

@@ -1,0 +1,31 @@
+# One sync, with the secret of copy.yaml. Its progress is in the target, so it needs no lasting disk.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rowferry-sync
+spec:
+  replicas: 1
+  strategy: {type: Recreate} # A second process would be refused the job.
+  selector:
+    matchLabels: {app: rowferry-sync}
+  template:
+    metadata:
+      labels: {app: rowferry-sync}
+    spec:
+      securityContext: {runAsNonRoot: true, fsGroup: 10001}
+      containers:
+        - name: rowferry
+          image: rowferry
+          args: [sync, "--http=0.0.0.0:9400"] # It has no login: keep it within the cluster.
+          envFrom:
+            - secretRef: {name: rowferry}
+          ports:
+            - {name: metrics, containerPort: 9400}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+          resources:
+            requests: {cpu: "1", memory: 512Mi}
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/rowferry}
+      volumes:
+        - {name: state, emptyDir: {}}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "engine/connectors.h"
+#include "engine/progress.h"
+#include "state/shards.h"
+
+namespace rowferry {
+
+// Opens the target for a job and claims that, however long others have it first. It is this
+// process's turn until the result goes.
+Result<std::unique_ptr<Target>> wait_for_turn(const Connectors& connect, const std::string& job,
+                                              const Shard& shard, Progress& progress,
+                                              const std::stop_token& stop);
+
+}  // namespace rowferry

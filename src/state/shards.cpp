@@ -1,0 +1,64 @@
+#include "state/shards.h"
+
+#include "state/shared_comparison.h"
+
+namespace rowferry {
+
+std::vector<DueChunk> due_chunks(const JobState& state) {
+  std::vector<DueChunk> due;
+  if (!state.sharding) return due;
+  for (const auto& [id, table] : state.tables) {
+    if (table.progress.phase != Phase::copying) continue;
+    // No table's turns depend on another's, which may leave the job meanwhile.
+    for (std::uint64_t turn = id; const auto& [number, range] : table.planned) {
+      const auto shard = std::uint32_t(turn++ % state.sharding->count);
+      const auto begun = table.chunks.find(number);
+      if (begun == table.chunks.end()) {
+        due.push_back({shard, id, {number, range}, range});
+      } else if (const Chunk& chunk = begun->second; chunk.range.through != range.through) {
+        due.push_back({shard, id, chunk, {chunk.range.through, range.through}});
+      }
+    }
+  }
+  return due;
+}
+
+ShardNumbers shards_with_work(const JobState& state) {
+  ShardNumbers numbers;
+  for (const DueChunk& due : due_chunks(state)) numbers.insert(due.shard);
+  return numbers;
+}
+
+StateUpdate absorb(const JobState& of_shard, JobState& state) {
+  StateUpdate update;
+  if (of_shard.sharding != state.sharding) return update;
+  for (const auto& [id, part] : of_shard.tables) {
+    const auto found = state.tables.find(id);
+    if (found == state.tables.end() || found->second.progress.phase != Phase::copying) continue;
+    TableState& table = found->second;
+    for (const auto& [number, chunk] : part.chunks) store(id, table.chunks[number] = chunk, update);
+    if (!table.plan.source.is_keyless()) continue;
+    table.progress.replay_from = part.progress.replay_from;
+    store(id, table.progress, update);
+  }
+  if (of_shard.rejects.bytes > 0) {
+    state.reject_files_of_shards.insert(of_shard.rejects.path);
+    store_reject_files_of_shards(state, update);
+  }
+  return update;
+}
+
+Result<void> absorb_all(const std::map<std::string, StoredState>& jobs, const std::string& job_name,
+                        JobState& state) {
+  for (Shard shard; state.sharding && shard.number < state.sharding->count; ++shard.number)
+    if (const auto found = jobs.find(shard.job_name(job_name)); found != jobs.end())
+      absorb(TRY(JobState::of_shard(found->second)), state);
+  return {};
+}
+
+bool is_about_shards(const StoredState& stored) {
+  return (stored.contains("sharding") && !stored.contains("job")) ||
+         SharedComparison::is_in(stored);
+}
+
+}  // namespace rowferry

@@ -1,0 +1,94 @@
+#include "state/shared_comparison.h"
+
+#include "state/stored_json.h"
+
+namespace rowferry {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedComparison::Sums, digest, ranges, source_rows, target_rows,
+                                   mended, rejected, unfit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedComparison::Report, began_at, tables)
+
+namespace {
+
+constexpr int comparison_format = 1;
+constexpr const char* comparison_key = "comparison";
+constexpr std::string_view cuts_prefix = "cuts/";
+constexpr std::string_view report_prefix = "report/";
+
+nlohmann::json from_bounds(const std::vector<Bound>& bounds) {
+  nlohmann::json stored = nlohmann::json::array();
+  for (const Bound& bound : bounds) stored.push_back(from_bound(bound));
+  return stored;
+}
+
+std::vector<Bound> to_bounds(const nlohmann::json& stored) {
+  std::vector<Bound> bounds;
+  bounds.reserve(stored.size());
+  for (const nlohmann::json& each : stored) bounds.push_back(to_bound(each).value_or(""));
+  return bounds;
+}
+
+std::uint32_t number_in_key(std::string_view key) {
+  key.remove_prefix(key.find('/') + 1);
+  return parse_number<std::uint32_t>(key.substr(0, key.find('/'))).value_or(0);
+}
+
+}  // namespace
+
+void SharedComparison::Sums::add(const Sums& more) {
+  for (std::size_t i = 0; i < digest.size(); ++i) digest.at(i) += more.digest.at(i);
+  for (const auto count : {&Sums::ranges, &Sums::source_rows, &Sums::target_rows, &Sums::mended,
+                           &Sums::rejected, &Sums::unfit})
+    this->*count += more.*count;
+}
+
+bool SharedComparison::is_in(const StoredState& stored) {
+  return stored.contains(comparison_key) ||
+         (!stored.empty() && stored.begin()->first.starts_with(cuts_prefix));
+}
+
+Result<SharedComparison> SharedComparison::from(const StoredState& stored) try {
+  SharedComparison shared;
+  if (!stored.contains(comparison_key)) return shared;
+  const nlohmann::json head = parse_stored(stored.at(comparison_key));
+  if (head.at("format") != comparison_format)
+    return fail(Fault::unsafe, "the shards of another version of rowferry are comparing this job")
+        .hint("use that version, or verify without --shard");
+  shared.sharding = {head.at("id"), head.at("count")};
+  for (const auto& [key, text] : stored) {
+    const nlohmann::json value = parse_stored(text);
+    if (key.starts_with(report_prefix)) shared.reports[number_in_key(key)] = value;
+    if (!key.starts_with(cuts_prefix)) continue;
+    shared.tables[number_in_key(key)] = {{value.at("schema"), value.at("table")},
+                                         value.at("fingerprint"),
+                                         value.at("proved_at"),
+                                         to_bounds(value.at("source")),
+                                         to_bounds(value.at("target"))};
+  }
+  return shared;
+} catch (const nlohmann::json::exception&) {
+  return SharedComparison();  // It is made anew.
+}
+
+void SharedComparison::store_cuts(std::size_t place, const Cuts& cuts, StateUpdate& update) {
+  const nlohmann::json stored{
+      {"schema", cuts.name.schema},         {"table", cuts.name.name},
+      {"fingerprint", cuts.fingerprint},    {"proved_at", cuts.proved_at},
+      {"source", from_bounds(cuts.source)}, {"target", from_bounds(cuts.target)}};
+  update.put[fmt::format("{}{}", cuts_prefix, place)] = stored.dump();
+}
+
+void SharedComparison::store_sharding(const Sharding& sharding, StateUpdate& update) {
+  update.put[comparison_key] = nlohmann::json{
+      {"format", comparison_format},
+      {"id", sharding.id},
+      {"count", sharding.count}}.dump();
+}
+
+StateUpdate SharedComparison::of_report(std::uint32_t shard, const std::optional<Report>& report) {
+  const std::string key = fmt::format("{}{}/", report_prefix, shard);
+  if (!report) return {.erase_prefixes = {key}};
+  return {.put = {{key, nlohmann::json(*report).dump()}}};
+}
+
+}  // namespace rowferry
