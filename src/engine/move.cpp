@@ -98,7 +98,8 @@ Result<void> move_as_shard(const Shard& shard, const Connectors& connect, Settin
   if (!report.shards_left.empty()) return {};
   Connectors patient = connect;
   patient.target = [&] { return wait_for_turn(connect, settings.job_name, shard, progress, stop); };
-  return move_one_way(Mode::copy, patient, settings, progress, stop, report);
+  return until_unopposed(
+      stop, [&] { return move_one_way(Mode::copy, patient, settings, progress, stop, report); });
 }
 
 // For `status`. Not where it would be the first trace of a job, stand beside state of another

@@ -43,7 +43,7 @@ def test_mysql_to_a_warehouse(mysql, new_target):
     mysql.run("SET sql_mode = ''; UPDATE orders SET paid = '0000-00-00' WHERE id = 2")
     target = new_target("snowflake")
     follow("mysql-to-a-warehouse", target, mysql)
-    assert target.select(mysql, "customers", "*") == [(1, "one")]
+    assert target.query(f"SELECT * FROM {target.table(mysql.name, 'customers')}") == [(1, "one")]
     assert target.count(mysql, "orders") == 2
 
 

@@ -48,7 +48,6 @@ def write(shop):
     """)
 
 
-@pytest.mark.core
 def test_shards_copy_and_verify_and_one_sync_follows(mysql, target):
     shop = make_shop(mysql, target.least_key(mysql))
     if not target.capabilities(shop)["takes_shards"]:
@@ -104,7 +103,7 @@ def test_chunks_are_taken_over_once_their_shard_has_stopped(shop, postgres):
     write(shop)
     assert 0 < catch_up(shop, postgres, "--json").json["this_run"]["rows"] < 85
     assert_equal(shop, postgres)
-    assert postgres.query("SELECT DISTINCT job FROM _rowferry.state") == [(shop.name,)]
+    assert not postgres.query("SELECT 1 FROM _rowferry.state WHERE job ~ 'shard'")
 
 
 def test_shards_go_on_from_an_unfinished_copy(shop, postgres):

@@ -100,6 +100,10 @@ def test_another_project_finds_the_library(keyspace):
     output("cmake", "--install", RELEASE, "--prefix", prefix, "--component", "library")
     compiler = TOOLCHAIN / "bin" / "x86_64-conda-linux-gnu-g++"
     settings = f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_COMPILER={compiler}"
+    # As conda's activation would say: its linker looks for libraries only below its own root.
+    settings += (
+        f"-DCMAKE_EXE_LINKER_FLAGS=-Wl,-rpath-link,{TOOLCHAIN}/lib:{TOOLCHAIN}/lib/mariadb",
+    )
     output("cmake", "-G", "Ninja", "-S", ROOT / "examples" / "sink", "-B", "sink", *settings)
     output("cmake", "--build", "sink")
     keyspace.query("CREATE TABLE readings (id int PRIMARY KEY, place text, degrees double)")

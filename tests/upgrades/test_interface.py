@@ -19,7 +19,8 @@ STYLES = "waevent", "debezium"
 def assert_pinned(name, found):
     pinned = set((PINNED / f"{name}.txt").read_text().splitlines())
     assert not pinned - set(found), "programs that use these would break"
-    assert not set(found) - pinned, f"add these to interface/{name}.txt"
+    added = sorted(set(found) - pinned)
+    assert not added, f"add {added} to interface/{name}.txt"
 
 
 def shape(value, path):

@@ -41,30 +41,63 @@ Result<void> resume_share(Job& share, const Sharding& sharding, const std::stop_
   return share.commit(*TRY(share.target.writer(stop)), "plan", std::move(update));
 }
 
-// Gives it the tables of the planning job, as its own target sees them.
+// Makes their tables active.
 Result<std::vector<DueChunk>> take_chunks(Job& share, const Shard& shard,
-                                          const std::vector<ActiveTable>& chosen) {
-  std::vector<DueChunk> all = due_chunks(share.state);
-  std::multimap<TableId, DueChunk*> own;
-  for (DueChunk& due : all)
-    if (due.shard == shard.number) own.emplace(due.table, &due);
-  std::vector<DueChunk> chunks;
+                                          const std::map<TableId, CatalogEntry>& chosen) {
+  std::vector<DueChunk> chunks = due_chunks(share.state);
+  std::erase_if(chunks, [&](const DueChunk& due) {
+    return due.shard != shard.number || !chosen.contains(due.table);
+  });
   share.progress.rows_expected = share.progress.rows.load();
-  for (const ActiveTable& table : chosen) {
-    const auto [first, last] = own.equal_range(table.state.id());
-    if (first == last) continue;
-    TRY(check_still_in_place(share.target, table.state.plan));
-    share.tables.emplace_back(table.state,
-                              TRY(TableFit::of(table.state.plan, share.target.dialect())),
-                              table.estimated_rows, table.estimated_bytes);
-    for (auto each = first; each != last; ++each) {
-      chunks.push_back(std::move(*each->second));
-      share.progress.rows_expected += table.estimated_rows / table.state.planned.size();
-    }
+  for (const DueChunk& due : chunks) {
+    TableState& table = share.state.tables.at(due.table);
+    const CatalogEntry& listed = chosen.at(due.table);
+    share.progress.rows_expected += listed.rows / table.planned.size();
+    if (!share.tables.empty() && share.tables.back().state.id() == due.table) continue;
+    TRY(check_still_in_place(share.target, table.plan));
+    share.tables.emplace_back(table, TRY(TableFit::of(table.plan, share.target.dialect())),
+                              listed.rows, listed.bytes);
   }
   share.progress.tables = share.tables.size();
   share.progress.stage = Stage::copying;
   return chunks;
+}
+
+// What a shard takes with it from its turn at the job.
+struct Enlistment {
+  std::unique_ptr<Target> own;  // Claimed. Null if there is nothing to copy.
+  JobState state;
+  Log* log = nullptr;
+  std::map<TableId, CatalogEntry> chosen;  // Only their estimates.
+};
+
+Result<Enlistment> enlist(const Shard& shard, Source& source, const Connectors& connect,
+                          const Settings& settings, Progress& progress,
+                          const std::stop_token& stop) {
+  const std::unique_ptr<Target> target =
+      TRY(wait_for_turn(connect, settings.job_name, shard, progress, stop));
+  TRY(check_can_join(shard, *target, settings.job_name));
+  Job job{.mode = Mode::copy,
+          .settings = settings,
+          .source = source,
+          .target = *target,
+          .progress = progress,
+          .is_shard = true};
+  TRY(prepare(job, connect, stop));
+  if (!has_tables_to_copy(job)) return Enlistment();
+  if (!job.state.sharding) TRY(deal_out(job, shard, stop));
+
+  Enlistment enlisted{.own = TRY(connect.target_of(shard.job_name(settings.job_name))),
+                      .log = job.log};
+  TRY(enlisted.own->lock());
+  TRY(enlisted.own->claim());
+  TRY(enlisted.own->take_version(TRY(target->take_version(0))));
+  // This shows that the job was still ours by then, so none who gathers can have missed us.
+  TRY(job.commit(*TRY(target->writer(stop)), "plan", {}));
+  for (const ActiveTable& table : job.tables)
+    enlisted.chosen[table.state.id()] = {{}, table.estimated_rows, table.estimated_bytes};
+  enlisted.state = std::move(job.state);
+  return enlisted;
 }
 
 Result<void> copy_own_chunks(const Shard& shard, const Connectors& connect,
@@ -73,37 +106,24 @@ Result<void> copy_own_chunks(const Shard& shard, const Connectors& connect,
   const std::unique_ptr<Source> source = TRY(connect.source());
   TRY(check_can_join(shard, *TRY(connect.target()), settings.job_name));
   trial.may_repeat = true;
-  std::unique_ptr<Target> target =
-      TRY(wait_for_turn(connect, settings.job_name, shard, progress, stop));
-  TRY(check_can_join(shard, *target, settings.job_name));
-  Job job{.mode = Mode::copy,
-          .settings = settings,
-          .source = *source,
-          .target = *target,
-          .progress = progress,
-          .is_shard = true};
-  TRY(prepare(job, connect, stop));
-  if (!has_tables_to_copy(job)) return {};
-  if (!job.state.sharding) TRY(deal_out(job, shard, stop));
-
-  // While it still has the job, so that none who gathers can miss it.
-  const std::unique_ptr<Target> own = TRY(connect.target_of(shard.job_name(settings.job_name)));
-  TRY(own->lock());
-  TRY(own->claim());
-  TRY(own->take_version(TRY(target->take_version(0))));
+  Enlistment enlisted;
+  TRY(until_unopposed(stop, [&]() -> Result<void> {
+    enlisted = TRY(enlist(shard, *source, connect, settings, progress, stop));
+    return {};
+  }));
+  if (!enlisted.own) return {};
   Job share{.mode = Mode::copy,
             .settings = settings,
             .source = *source,
-            .target = *own,
+            .target = *enlisted.own,
             .progress = progress,
             .is_shard = true,
-            .log = job.log,
-            .state = std::move(job.state),  // Its tables stay where they are.
-            .record = job.record};
-  target.reset();
-
+            .log = enlisted.log,
+            .state = std::move(enlisted.state)};
+  share.record = share.state.job.value_or(JobRecord());
   TRY(resume_share(share, share.state.sharding.value_or(Sharding()), stop));
-  const Result<void> copied = copy_chunks(share, TRY(take_chunks(share, shard, job.tables)), stop);
+  const std::vector<DueChunk> chunks = TRY(take_chunks(share, shard, enlisted.chosen));
+  const Result<void> copied = copy_chunks(share, chunks, stop);
   trial.made_progress = share.commits > 0;
   return copied;
 }

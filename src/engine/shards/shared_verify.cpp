@@ -62,7 +62,8 @@ class Share {
     TRY(sitting.look_for_sync());
     const TablesToCompare found =
         TRY(TablesToCompare::find(source, target, run_.settings, run_.progress));
-    if (shared_.sharding.count == 0) TRY(join(sitting, found));
+    if (shared_.sharding.count == 0)
+      TRY(until_unopposed(stop_, [&] { return join(sitting, found); }));
     run_.progress.tables = shared_.tables.size();
     run_.progress.rows_expected = found.estimated_rows() / shard_.count;
     run_.progress.stage = Stage::verifying;
@@ -88,7 +89,7 @@ class Share {
     const std::unique_ptr<Target> board = TRY(take_board());
     const std::unique_ptr<Writer> writer = TRY(board->writer(stop_));
     if (TRY(SharedComparison::from(TRY(board->state()))).sharding != shared_.sharding)
-      return fail(Fault::superseded, "other shards have begun another verify of this job")
+      return fail(Fault::unsafe, "other shards have begun another verify of this job")
           .hint("run all shards again, with the same count");
     TRY(writer->commit(SharedComparison::of_report(shard_.number, report_)));
     const StoredState stored = TRY(board->state());
@@ -237,7 +238,12 @@ Result<std::vector<TableVerdict>> verify_share(const Shard& shard, const Connect
   Share share(shard, connect, verification, stop);
   TRY(with_retries(connect, verification.settings, verification.progress, stop,
                    std::bind_front(&Share::read, &share)));
-  return share.report(shards_left);
+  std::vector<TableVerdict> verdicts;
+  TRY(until_unopposed(stop, [&]() -> Result<void> {
+    verdicts = TRY(share.report(shards_left));
+    return {};
+  }));
+  return verdicts;
 }
 
 }  // namespace rowferry

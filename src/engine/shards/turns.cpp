@@ -40,4 +40,13 @@ Result<std::unique_ptr<Target>> wait_for_turn(const Connectors& connect, const s
   return interrupted();
 }
 
+Result<void> until_unopposed(const std::stop_token& stop,
+                             const std::function<Result<void>()>& turn) {
+  while (true) {
+    Result<void> outcome = turn();
+    if (outcome || outcome.error().fault != Fault::superseded || !pause_for(200ms, stop))
+      return outcome;
+  }
+}
+
 }  // namespace rowferry

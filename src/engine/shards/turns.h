@@ -12,4 +12,9 @@ Result<std::unique_ptr<Target>> wait_for_turn(const Connectors& connect, const s
                                               const Shard& shard, Progress& progress,
                                               const std::stop_token& stop);
 
+// Where a lease is only advice, two may take a turn at once, and one is then fenced out. So `turn`
+// is run until that has not happened to it.
+Result<void> until_unopposed(const std::stop_token& stop,
+                             const std::function<Result<void>()>& turn);
+
 }  // namespace rowferry
