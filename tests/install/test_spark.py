@@ -60,6 +60,7 @@ def test_a_copy_outlives_a_worker(own_server, mysql, postgres):
 
     copy = submit("copy", "--rate-limit=40", "--job", saved("job.yaml", "chunk_rows: 50"))
     try:
+        wait_until(lambda: "Starting task 3" in Path("spark.log").read_text())
         wait_until(lambda: sum("--shard=" in line for line in command_lines()) >= 4)
         wait_until(lambda: run("status", mysql, postgres, "--json").json["shards_left"])
         wait_until(lambda: postgres.count(mysql, "t") > 400)
