@@ -1,5 +1,6 @@
 #include "connectors/clickhouse/alteration.h"
 
+#include "connectors/clickhouse/spelling.h"
 #include "connectors/clickhouse/values.h"
 #include "dialects/alterations.h"
 #include "model/value_text.h"

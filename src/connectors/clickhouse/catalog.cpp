@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "connectors/clickhouse/spelling.h"
 #include "dialects/systems/clickhouse.h"
 #include "dialects/types.h"
 

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "connectors/clickhouse/connection.h"
+#include "model/table.h"
 
 namespace rowferry::clickhouse {
 

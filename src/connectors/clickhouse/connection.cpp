@@ -2,11 +2,12 @@
 
 #include <array>
 
+#include "connectors/clickhouse/values.h"
+#include "model/text.h"
+
 namespace rowferry::clickhouse {
 namespace {
 
-constexpr std::uint16_t plain_port = 8123;
-constexpr std::uint16_t secure_port = 8443;
 constexpr std::size_t longest_error = std::size_t{16} << 10;
 constexpr std::size_t shown_bytes = 600;
 
@@ -19,15 +20,6 @@ Fault fault_of(int code) {
   return std::ranges::contains(passing, code) ? Fault::unreachable : Fault::unsafe;
 }
 
-std::string escaped(std::string_view text, char mark) {
-  std::string out(1, mark);
-  for (const char letter : text) {
-    if (letter == mark || letter == '\\') out += '\\';
-    out += letter;
-  }
-  return out + mark;
-}
-
 // From the last "Code: 60. DB::Exception" on. Empty if there is none.
 std::string_view exception_in(std::string_view text) {
   const std::size_t start = text.rfind("Code: ", text.rfind(". DB::"));
@@ -35,61 +27,6 @@ std::string_view exception_in(std::string_view text) {
 }
 
 }  // namespace
-
-std::string name(std::string_view identifier) { return escaped(identifier, '`'); }
-std::string name(const TableName& table) { return name(table.schema) + "." + name(table.name); }
-std::string literal(std::string_view text) { return escaped(text, '\''); }
-
-std::string column_names(const Table& table) {
-  return joined(table.columns, ", ", [](const Column& column) { return name(column.name); });
-}
-
-void write_length(std::uint64_t length, Buffer& out) {
-  for (; length >= 0x80; length >>= 7) out.push_back(char(length | 0x80));
-  out.push_back(char(length));
-}
-
-std::uint64_t read_length(ByteReader& in) {
-  std::uint64_t length = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const std::uint8_t byte = in.byte();
-    length |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return length;
-}
-
-Result<Endpoint> Endpoint::from(const Url& url) {
-  if (url.addresses.size() != 1 || url.addresses[0].host.empty()) {
-    return fail(Fault::usage, "the target's URL must name one host")
-        .hint("write it like clickhouse://user:password@host:8123/database");
-  }
-  const auto& [host, port] = url.addresses[0];
-  Endpoint endpoint{.database = url.database.empty() ? "default" : url.database,
-                    .options = {.shown = url.shown(),
-                                .user = url.user.empty() ? "default" : url.user,
-                                .password = url.password.value_or("")},
-                    // Where replicas share an address, each must show what another was given.
-                    .settings = {{"select_sequential_consistency", "1"},
-                                 {"do_not_merge_across_partitions_select_final", "0"}}};
-  bool is_secure = port == secure_port || port == 443 || url.options.contains("ca_cert");
-  for (const auto& [option, value] : url.options) {
-    if (option == "ca_cert") {
-      endpoint.options.ca_file = value;
-    } else if (option != "secure") {
-      return fail(Fault::usage, "the target's URL has an unknown option '{}'", option)
-          .hint("{}", suggestion(option, {"secure", "ca_cert"}));
-    } else if (value == "true" || value == "false") {
-      is_secure = value == "true";
-    } else {
-      return fail(Fault::usage, "the target's option secure must be true or false");
-    }
-  }
-  endpoint.address = fmt::format("{}://{}:{}", is_secure ? "https" : "http",
-                                 host.contains(':') ? "[" + host + "]" : host,
-                                 port.value_or(is_secure ? secure_port : plain_port));
-  return endpoint;
-}
 
 Failure Connection::failure_in(std::string_view text, Fault otherwise) const {
   const std::string_view exception = exception_in(text);

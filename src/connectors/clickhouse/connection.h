@@ -1,32 +1,14 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
-#include "model/table.h"
-#include "model/url.h"
+#include "connectors/clickhouse/endpoint.h"
 #include "wire/http/client.h"
 
 namespace rowferry::clickhouse {
 
-// A backslash escapes in both, so the standard's quoting will not do.
-std::string name(std::string_view identifier);
-std::string name(const TableName& table);
-std::string literal(std::string_view text);
-std::string column_names(const Table& table);
-
-using Settings = std::map<std::string, std::string>;
 using TextRows = std::vector<std::vector<std::string>>;
-
-struct Endpoint {
-  static Result<Endpoint> from(const Url& url);
-
-  std::string address;  // With its scheme.
-  std::string database;
-  http::Options options;
-  Settings settings;  // Of every statement.
-};
 
 // Takes a result as it comes, in RowBinary. An error's text may stand in place of its end.
 struct RowStream {
@@ -47,6 +29,7 @@ class Connection {
                       const std::string& token);
   // For a small result, whose columns are all String.
   Result<TextRows> query(std::string_view select);
+  // The reply as it is, in the server's usual format.
   Result<std::string> text_of(std::string_view statement) { return post({}, statement); }
   Result<void> stream(std::string_view select, const RowStream& rows);
 
@@ -59,9 +42,5 @@ class Connection {
   Endpoint endpoint_;
   http::Client client_;
 };
-
-// LEB128, in which both binary formats give counts and lengths.
-void write_length(std::uint64_t length, Buffer& out);
-std::uint64_t read_length(ByteReader& in);
 
 }  // namespace rowferry::clickhouse

@@ -1,6 +1,6 @@
 #include "connectors/clickhouse/insertion.h"
 
-#include "connectors/clickhouse/connection.h"
+#include "connectors/clickhouse/spelling.h"
 #include "model/value_text.h"
 
 namespace rowferry::clickhouse {

@@ -1,8 +1,8 @@
 #include "connectors/clickhouse/job_table.h"
 
-#include <random>
-
 #include "connectors/clickhouse/insertion.h"
+#include "connectors/clickhouse/spelling.h"
+#include "model/random_name.h"
 
 namespace rowferry::clickhouse {
 namespace {
@@ -30,11 +30,6 @@ std::uint64_t number(std::string_view text) {
 }
 
 }  // namespace
-
-std::string random_token() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
 
 JobTable::JobTable(const Endpoint& endpoint, JobOwner owner, std::stop_token stop)
     : job_(owner.job),
@@ -88,7 +83,7 @@ Result<JobTable::Head> JobTable::read_own_head() {
 Result<bool> JobTable::write_after(const Head& head, const std::string& owner,
                                    const StateUpdate& update) {
   if (head.mark != last_mark_) last_version_ = std::max(last_version_, head.reserved);
-  const std::string mark = random_token();
+  const std::string mark = random_name(token_digits);
   StoredState put = update.put;
   put["@owner"] = owner;
   put["@mark"] = mark;

@@ -8,6 +8,9 @@
 
 namespace rowferry::clickhouse {
 
+// In hex: enough that a mark or a token differs from every other.
+constexpr std::size_t token_digits = 24;
+
 // A job's state, its owner and its sequence of row versions, in _rowferry.state. Safe to use from
 // several threads.
 //
@@ -54,8 +57,5 @@ class JobTable {
   std::uint64_t last_version_ = 0;
   Lease lease_;
 };
-
-// Differs from every other.
-std::string random_token();
 
 }  // namespace rowferry::clickhouse

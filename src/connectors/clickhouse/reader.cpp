@@ -1,5 +1,6 @@
 #include "connectors/clickhouse/reader.h"
 
+#include "connectors/clickhouse/spelling.h"
 #include "connectors/clickhouse/values.h"
 
 namespace rowferry::clickhouse {
@@ -45,8 +46,10 @@ class RowDecoder {
     is_lost_ = in.byte() != row_mark;
     if (is_lost_) return false;
     batch_.begin_row(Op::insert);
-    for (const auto& [codec, nullable] : columns_)
-      nullable&& in.byte() != 0 ? batch_.add_null() : codec.decode(in, batch_);
+    for (const auto& [codec, nullable] : columns_) {
+      const bool is_null = nullable && in.byte() != 0;
+      is_null ? batch_.add_null() : codec.decode(in, batch_);
+    }
     in.failed() ? batch_.abandon_row() : void(batch_.end_row());
     return !in.failed();
   }

@@ -1,6 +1,7 @@
 #include "connectors/clickhouse/alteration.h"
 #include "connectors/clickhouse/catalog.h"
 #include "connectors/clickhouse/reader.h"
+#include "connectors/clickhouse/spelling.h"
 #include "connectors/clickhouse/writer.h"
 #include "dialects/systems/clickhouse.h"
 #include "mapping/existing.h"

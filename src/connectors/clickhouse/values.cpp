@@ -4,9 +4,9 @@
 #include <ranges>
 #include <span>
 
-#include "connectors/clickhouse/connection.h"
 #include "model/calendar.h"
 #include "model/decimal.h"
+#include "model/text.h"
 
 namespace rowferry::clickhouse {
 namespace {
@@ -93,6 +93,21 @@ std::size_t width_of(const Column& column) {
 }
 
 }  // namespace
+
+void write_length(std::uint64_t length, Buffer& out) {
+  for (; length >= 0x80; length >>= 7) out.push_back(char(length | 0x80));
+  out.push_back(char(length));
+}
+
+std::uint64_t read_length(ByteReader& in) {
+  std::uint64_t length = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const std::uint8_t byte = in.byte();
+    length |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return length;
+}
 
 std::string declared_type(const Column& column) {
   return column.nullable ? "Nullable(" + column.native_type + ")" : column.native_type;

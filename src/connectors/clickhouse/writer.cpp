@@ -3,8 +3,10 @@
 #include "connectors/clickhouse/alteration.h"
 #include "connectors/clickhouse/catalog.h"
 #include "connectors/clickhouse/insertion.h"
+#include "connectors/clickhouse/spelling.h"
 #include "dialects/definition.h"
 #include "dialects/systems/clickhouse.h"
+#include "model/random_name.h"
 
 namespace rowferry::clickhouse {
 namespace {
@@ -123,7 +125,7 @@ class ClickHouseWriter final : public Writer {
       const std::string insert = insert_keeping(rows, rows.body(first + count), users_columns_);
       TRY(connection_.execute(insert, {{"max_query_size", std::to_string(insert.size() + 1)}}));
     }
-    TRY(connection_.insert(rows.into(), rows.body(first), random_token()));
+    TRY(connection_.insert(rows.into(), rows.body(first), random_name(token_digits)));
     rows.clear();
     return {};
   }

@@ -1,0 +1,45 @@
+#include "connectors/clickhouse/endpoint.h"
+
+#include "model/text.h"
+
+namespace rowferry::clickhouse {
+namespace {
+
+constexpr std::uint16_t plain_port = 8123;
+constexpr std::uint16_t secure_port = 8443;
+
+}  // namespace
+
+Result<Endpoint> Endpoint::from(const Url& url) {
+  if (url.addresses.size() != 1 || url.addresses[0].host.empty()) {
+    return fail(Fault::usage, "the target's URL must name one host")
+        .hint("write it like clickhouse://user:password@host:8123/database");
+  }
+  const auto& [host, port] = url.addresses[0];
+  Endpoint endpoint{.database = url.database.empty() ? "default" : url.database,
+                    .options = {.shown = url.shown(),
+                                .user = url.user.empty() ? "default" : url.user,
+                                .password = url.password.value_or("")},
+                    // Where replicas share an address, each must show what another was given.
+                    .settings = {{"select_sequential_consistency", "1"},
+                                 {"do_not_merge_across_partitions_select_final", "0"}}};
+  bool is_secure = port == secure_port || port == 443 || url.options.contains("ca_cert");
+  for (const auto& [option, value] : url.options) {
+    if (option == "ca_cert") {
+      endpoint.options.ca_file = value;
+    } else if (option != "secure") {
+      return fail(Fault::usage, "the target's URL has an unknown option '{}'", option)
+          .hint("{}", suggestion(option, {"secure", "ca_cert"}));
+    } else if (value == "true" || value == "false") {
+      is_secure = value == "true";
+    } else {
+      return fail(Fault::usage, "the target's option secure must be true or false");
+    }
+  }
+  endpoint.address = fmt::format("{}://{}:{}", is_secure ? "https" : "http",
+                                 host.contains(':') ? "[" + host + "]" : host,
+                                 port.value_or(is_secure ? secure_port : plain_port));
+  return endpoint;
+}
+
+}  // namespace rowferry::clickhouse
