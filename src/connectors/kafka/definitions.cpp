@@ -96,8 +96,7 @@ Result<void> Definitions::commit(const Message& message, Producer& producer,
                                  const std::stop_token& stop) {
   if (!is_created_) TRY(ledger_.create(stop));
   is_created_ = true;
-  return producer.commit(TRY(producer.destination(ledger_.topic(), Ledger::partition)),
-                         std::span(&message, 1), stop);
+  return ledger_.commit(producer, std::span(&message, 1), stop);
 }
 
 Result<void> Definitions::put(const Table& table, const std::string& topic, Producer& producer,

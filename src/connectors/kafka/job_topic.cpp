@@ -40,8 +40,7 @@ Result<std::string> JobTopic::read_lease() {
 Result<bool> JobTopic::swap_lease(const std::string& expected, const std::string& next) {
   if (TRY(read_lease()) != expected) return false;
   const std::array messages{Message{lease_key, next}};
-  const Result<void> written =
-      plain_->commit(TRY(plain_->destination(ledger_.topic(), Ledger::partition)), messages, stop_);
+  const Result<void> written = ledger_.commit(*plain_, messages, stop_);
   if (!written) plain_->abort();
   return written.transform([] { return true; });
 }
@@ -90,8 +89,7 @@ Result<void> JobTopic::commit(const StateUpdate& update, const std::stop_token& 
   messages.reserve(erased.size() + update.put.size());
   for (const std::string& key : erased) messages.push_back({key});
   for (const auto& [key, value] : update.put) messages.push_back({key, value});
-  TRY(producer_->commit(TRY(producer_->destination(ledger_.topic(), Ledger::partition)), messages,
-                        stop));
+  TRY(ledger_.commit(*producer_, messages, stop));
   for (const std::string& key : erased) keys_.erase(key);
   keys_.insert_range(std::views::keys(update.put));
   return {};

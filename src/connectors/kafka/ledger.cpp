@@ -30,6 +30,12 @@ Result<void> Ledger::create(const std::stop_token& stop) const {
       .hint("set its cleanup.policy to compact");
 }
 
+Result<void> Ledger::commit(Producer& producer, std::span<const Message> messages,
+                            const std::stop_token& stop) const {
+  const Destination to = TRY(producer.destination(topic_, partition));
+  return producer.commit(to, messages, stop);
+}
+
 Result<Ledger::Entries> Ledger::read(std::string_view prefix, Wait wait,
                                      const std::stop_token& stop) {
   const std::vector<std::int64_t> ends = TRY(cluster_.ends(topic_, wait, stop));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "connectors/kafka/cluster.h"
+#include "connectors/kafka/producer.h"
 
 namespace rowferry::kafka {
 
@@ -8,9 +8,6 @@ namespace rowferry::kafka {
 class Ledger {
  public:
   using Entries = std::map<std::string, std::string>;
-
-  // All of its messages are there, so that they have one order.
-  static constexpr std::int32_t partition = 0;
 
   Ledger(Cluster& cluster, std::string topic) : cluster_(cluster), topic_(std::move(topic)) {}
 
@@ -20,10 +17,17 @@ class Ledger {
   // Unless it is there.
   Result<void> create(const std::stop_token& stop) const;
 
+  // Commits these, with all that the producer has been sent.
+  Result<void> commit(Producer& producer, std::span<const Message> messages,
+                      const std::stop_token& stop) const;
+
   // Reads what is new, and returns the entries whose keys begin so.
   Result<Entries> read(std::string_view prefix, Wait wait, const std::stop_token& stop);
 
  private:
+  // All of its messages are there, so that they have one order.
+  static constexpr std::int32_t partition = 0;
+
   Cluster& cluster_;
   const std::string topic_;
   std::mutex mutex_;  // Guards what follows.

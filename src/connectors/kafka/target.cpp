@@ -9,13 +9,6 @@
 namespace rowferry::kafka {
 namespace {
 
-// Its order counts too, as compaction compares keys byte by byte.
-std::string key_of(const Table& table) {
-  return joined(table.key.parts, ", ", [&](const IndexPart& part) {
-    return quoted(table.columns[part.column].name, '`');
-  });
-}
-
 class KafkaTarget final : public Target {
  public:
   KafkaTarget(std::unique_ptr<Cluster> cluster, const JobOwner& owner, const std::stop_token& stop)
@@ -65,9 +58,10 @@ class KafkaTarget final : public Target {
     const bool has_rows = TRY(has_live_keys(*cluster_, topic, job_.wait(), stop_));
     if (!found && has_rows) return lacks_definition(topic);
     if (!found) return std::nullopt;
-    if (key_of(found->table) != key_of(wanted)) {
+    // Its order counts too, as compaction compares keys byte by byte.
+    if (key_names(found->table) != key_names(wanted)) {
       return fail(Fault::unsafe, "the topic {} is keyed by {}, not by {}", topic,
-                  key_of(found->table), key_of(wanted))
+                  key_names(found->table), key_names(wanted))
           .hint("delete it, or choose another prefix in the URL");
     }
     ExistingTable existing = as_existing(wanted, found->table, dialect_);

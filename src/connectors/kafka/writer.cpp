@@ -6,6 +6,7 @@
 #include "connectors/kafka/fold.h"
 #include "connectors/kafka/publisher.h"
 #include "connectors/kafka/reader.h"
+#include "connectors/kafka/reshaper.h"
 
 namespace rowferry::kafka {
 namespace {

@@ -1,0 +1,48 @@
+#include "connectors/kafka/reshaper.h"
+
+#include "model/value_text.h"
+
+namespace rowferry::kafka {
+
+Result<Reshaper> Reshaper::of(const Alteration& alteration, const Dialect& dialect) {
+  const auto& [before, after, fills] = alteration;
+  Reshaper reshaper(alteration, dialect);
+  for (std::size_t i = 0; i < after.columns.size(); ++i) {
+    Origin& origin = reshaper.origins_.emplace_back();
+    if (const Column* const was = before.counterpart(after.columns[i])) {
+      origin.position = std::size_t(was - before.columns.data());
+      origin.fit = ColumnFit::between(*was, after.columns[i], dialect);
+    } else if (fills.contains(i)) {
+      origin.fill = fills.at(i);
+    }
+    if (!origin.fit && origin.fill.empty())
+      return fail(Fault::unsafe, "there are no values for {}", after.columns[i].name);
+  }
+  return reshaper;
+}
+
+Result<Batch> Reshaper::apply(const Batch& rows) const {
+  const auto& [before, after, fills] = *alteration_;
+  const auto refuse = [&](Row row, std::string_view what, std::string_view misfit) {
+    return fail(Fault::bad_value, "{}, in the row {}: {} {}", after.name.text(),
+                show_key(before, row), what, misfit)
+        .hint("run the same command again, which copies the table anew");
+  };
+  Batch reshaped(after.id);
+  std::vector<Cell> cells;
+  for (const Row row : rows) {
+    row.split(cells);
+    reshaped.begin_row(Op::insert);
+    for (std::size_t i = 0; i < origins_.size(); ++i) {
+      const auto& [position, fit, fill] = origins_[i];
+      if (!fit) reshaped.add_cell(Cell(fill.data()));
+      if (const Misfit misfit = fit ? fit->convert(cells[position], reshaped) : ""; !misfit.empty())
+        return refuse(row, after.columns[i].name, misfit);
+    }
+    if (dialect_->row_bytes(after, reshaped.end_row().cells()) > dialect_->max_row_bytes)
+      return refuse(row, "the change", "makes the row larger than the target takes at once");
+  }
+  return reshaped;
+}
+
+}  // namespace rowferry::kafka
