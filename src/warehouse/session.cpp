@@ -59,9 +59,4 @@ Result<std::vector<std::string>> Session::tables_in(const std::string& schema) {
   return names;
 }
 
-Column listed_column(const Vendor& vendor, const std::string& name, std::string_view spelling,
-                     bool nullable) {
-  return column_of(vendor, name, spelling, nullable).value_or(Column{.name = name});
-}
-
 }  // namespace rowferry::warehouse

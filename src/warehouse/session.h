@@ -56,9 +56,7 @@ class Session {
 
   // A column that we cannot carry has no native type.
   virtual Result<std::optional<Table>> describe(const TableName& table);
-  virtual Result<bool> has_table(const TableName& table) {
-    return TRY(describe(table)).has_value();
-  }
+  Result<bool> has_table(const TableName& table) { return TRY(describe(table)).has_value(); }
   virtual Result<void> make_schema(const std::string& schema);  // Unless it is there.
   virtual Result<std::vector<std::string>> tables_in(const std::string& schema);
 
@@ -76,9 +74,5 @@ class Session {
 };
 
 using Connect = std::function<Result<std::unique_ptr<Session>>(const std::stop_token& stop)>;
-
-// A column as a catalog lists it.
-Column listed_column(const Vendor& vendor, const std::string& name, std::string_view spelling,
-                     bool nullable);
 
 }  // namespace rowferry::warehouse

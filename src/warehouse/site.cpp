@@ -71,8 +71,4 @@ void Site::drop_leftovers() {
   }
 }
 
-std::string drop_statement(const Vendor& vendor, const TableName& table) {
-  return filled(vendor.schema.drop_table, fmt::arg("table", name(vendor, table)));
-}
-
 }  // namespace rowferry::warehouse

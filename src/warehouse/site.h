@@ -53,6 +53,4 @@ class Site {
   std::vector<TableName> leftovers_;
 };
 
-std::string drop_statement(const Vendor& vendor, const TableName& table);
-
 }  // namespace rowferry::warehouse

@@ -50,15 +50,19 @@ TableName own_table(const Vendor& vendor, std::string_view name) {
           (vendor.own_schema.empty() ? "_rowferry_" : "") + std::string(name)};
 }
 
-std::optional<Column> column_of(const Vendor& vendor, std::string name, std::string_view spelling,
-                                bool nullable) {
+std::string drop_statement(const Vendor& vendor, const TableName& table) {
+  return filled(vendor.schema.drop_table, fmt::arg("table", name(vendor, table)));
+}
+
+Column listed_column(const Vendor& vendor, std::string name, std::string_view spelling,
+                     bool nullable) {
   const std::string lowered = lower_case(spelling);
   if (lowered.starts_with("array(") && lowered.ends_with(')')) {
     std::string_view inner = std::string_view(lowered).substr(6, lowered.size() - 7);
     for (const std::string_view ending : {" not null", " null"})
       if (inner.ends_with(ending)) inner.remove_suffix(ending.size());
     const std::optional<StoredType> element = named_type(vendor.dialect, inner);
-    if (!element) return std::nullopt;
+    if (!element) return Column{.name = std::move(name)};
     return Column{.name = std::move(name),
                   .type = {.kind = Kind::list, .elements = {element->type}},
                   .nullable = nullable,
@@ -67,7 +71,7 @@ std::optional<Column> column_of(const Vendor& vendor, std::string name, std::str
   const auto alias = std::ranges::find(vendor.aliases, lowered, &Alias::listed);
   const std::optional<StoredType> stored =
       named_type(vendor.dialect, alias == vendor.aliases.end() ? spelling : alias->spelling);
-  if (!stored) return std::nullopt;
+  if (!stored) return Column{.name = std::move(name)};
   return Column{.name = std::move(name),
                 .type = stored->type,
                 .nullable = nullable,

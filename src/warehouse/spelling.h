@@ -29,8 +29,10 @@ std::string selected(const Vendor& vendor, const std::vector<Column>& columns,
 // One of rowferry's own tables.
 TableName own_table(const Vendor& vendor, std::string_view name);
 
-// None for a type that rowferry cannot carry.
-std::optional<Column> column_of(const Vendor& vendor, std::string name, std::string_view spelling,
-                                bool nullable);
+std::string drop_statement(const Vendor& vendor, const TableName& table);
+
+// A column as a catalog lists it. It has only its name if rowferry cannot carry its type.
+Column listed_column(const Vendor& vendor, std::string name, std::string_view spelling,
+                     bool nullable);
 
 }  // namespace rowferry::warehouse

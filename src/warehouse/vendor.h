@@ -21,7 +21,7 @@ struct CatalogQueries {
       "SELECT schema_name FROM information_schema.schemata WHERE schema_name = {schema}";
   std::string_view tables =
       "SELECT table_name FROM information_schema.tables WHERE table_schema = {schema}";
-  // In their order: the name, the type as DDL spells it, and a word in Y if it may be NULL.
+  // In their order: the name, the type as DDL spells it, and Y or YES if it may be NULL.
   std::string_view columns;
   std::string_view key;      // The names of its columns.
   std::string_view indexes;  // All that there are: the schema, the table and the name.

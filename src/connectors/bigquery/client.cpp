@@ -94,11 +94,10 @@ Result<http::Response> Client::post(const Json& job, const std::string& file) {
 // 409: it has been sent before, and the reply was lost.
 Result<void> Client::insert(const Json& job, const std::string& file) {
   for (unsigned tries = 1;; ++tries) {
-    const Result<http::Response> response = post(job, file);
-    if (response && (response->is_success() || response->status == 409)) return {};
-    Failure failed = response ? failure(*response) : Failure(response.error());
-    if (failed.error().fault != Fault::unreachable || !response || tries == most_tries)
-      return failed;
+    const http::Response response = TRY(post(job, file));
+    if (response.is_success() || response.status == 409) return {};
+    Failure failed = failure(response);
+    if (failed.error().fault != Fault::unreachable || tries == most_tries) return failed;
     TRY(service_.pause(tries));
   }
 }

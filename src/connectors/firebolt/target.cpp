@@ -13,9 +13,8 @@ using namespace warehouse;
 using namespace std::chrono_literals;
 
 constexpr std::string_view example =
-    "firebolt://CLIENT_ID:SECRET@ACCOUNT/DATABASE?engine=NAME&stage=s3://BUCKET/"
-    "PATH&location=NAME, "
-    "or for Core firebolt://HOST:3473/DATABASE";
+    "firebolt://CLIENT_ID:SECRET@ACCOUNT/DATABASE?engine=NAME&stage=s3://BUCKET/PATH"
+    "&location=NAME, or for Core firebolt://HOST:3473/DATABASE";
 
 constexpr Alias aliases[]{
     {"int", "INTEGER"}, {"long", "BIGINT"}, {"float", "REAL"}, {"double", "DOUBLE PRECISION"}};

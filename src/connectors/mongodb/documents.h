@@ -21,7 +21,7 @@ class DocumentEncoder {
   const bson_t* same_id(Row row);
   const bson_t* same_values(Row row, const Index& index);
 
-  // False if the value has more digits than a decimal holds.
+  // False for a decimal with too many digits, and for a time beyond BSON's range.
   bool append(bson_t* to, std::string_view field, const Type& type, Cell cell);
 
  private:

@@ -50,7 +50,7 @@ auto unless_damaged(const Read& read) -> Result<decltype(read())> {
   }
 }
 
-std::string text_of(const StateUpdate& update) {
+std::string recent_text(const StateUpdate& update) {
   return nlohmann::json::array({update.erase_prefixes, update.put}).dump();
 }
 
@@ -160,12 +160,12 @@ Result<void> JobDocument::commit(const StateUpdate& update, bool ends_changes) {
     StateUpdate recent = TRY(unless_damaged([&] { return recent_of(document); }));
     apply_update(update, recent.put);
     recent.erase_prefixes.append_range(update.erase_prefixes);
-    Json fields{{"recent", text_of(recent)}};
+    Json fields{{"recent", recent_text(recent)}};
     if (fields["recent"].get_ref<const std::string&>().size() > max_recent_bytes) {
       const Json whole = TRY(fetch({{"base", 1}}));
       StoredState state = TRY(unless_damaged([&] { return base_of(whole); }));
       apply_update(recent, state);
-      fields = {{"recent", text_of(StateUpdate())}, {"base", packed(state)}};
+      fields = {{"recent", recent_text(StateUpdate())}, {"base", packed(state)}};
     }
     if (ends_changes) fields["is_changing"] = false;
     // The turn keeps out a commit of our own that was held up, and whose reply never came.

@@ -55,9 +55,8 @@ Result<void> Connection::open(const DriverOptions& options) {
       !found) {
     return fail(Fault::usage, "Snowflake's ADBC driver cannot be loaded as '{}'", driver)
         .hint(
-            "install it with `conda install -c conda-forge libadbc-driver-snowflake` or `pip "
-            "install "
-            "adbc-driver-snowflake`, and give the URL "
+            "install it with `conda install -c conda-forge libadbc-driver-snowflake` or "
+            "`pip install adbc-driver-snowflake`, and give the URL "
             "?driver=/path/to/libadbc_driver_snowflake.so");
   }
   TRY(check(probe.release(&probe, &error_)));

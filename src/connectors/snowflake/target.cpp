@@ -86,9 +86,8 @@ class SnowflakeSession final : public Session, private Courier {
     for (const std::string& some : file_lists(vendor(), files)) {
       all.push_back(
           fmt::format("COPY INTO {} FROM @{} FILES = ({}) FILE_FORMAT = (TYPE = PARQUET "
-                      "USE_LOGICAL_TYPE = TRUE "
-                      "BINARY_AS_TEXT = FALSE NULL_IF = ()) MATCH_BY_COLUMN_NAME = CASE_SENSITIVE "
-                      "ON_ERROR = ABORT_STATEMENT "
+                      "USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) "
+                      "MATCH_BY_COLUMN_NAME = CASE_SENSITIVE ON_ERROR = ABORT_STATEMENT "
                       "FORCE = TRUE PURGE = TRUE",
                       name(vendor(), into.name), stage_, some));
     }

@@ -83,7 +83,7 @@ std::string Folder::location(std::string_view path) const {
 
 std::string Folder::key(std::string_view path) const {
   const std::string whole = location(path);
-  if (!store_->create)
+  if (store_->is_local())
     return whole.starts_with('/') ? whole : whole.substr(whole.find_first_not_of('/', 5) - 1);
   const std::size_t start = whole.find("://") + 3;
   const std::size_t end = std::min(whole.find('/', start), whole.size());
@@ -92,7 +92,7 @@ std::string Folder::key(std::string_view path) const {
 
 Result<void> Folder::check(const arrow::Status& status, std::string_view path) const {
   if (status.ok()) return {};
-  Fault fault = store_->create ? fault_of_store(status.message()) : Fault::storage;
+  Fault fault = store_->is_local() ? Fault::storage : fault_of_store(status.message());
   if (!status.IsIOError() || (is_missing(status) && fault != Fault::usage)) fault = Fault::corrupt;
   // Only the detail has the system's own error.
   return fail(fault, "{}: {}{}", location(path), status.message(),
@@ -155,7 +155,7 @@ Result<std::shared_ptr<arrow::io::RandomAccessFile>> Folder::open_file(
 }
 
 Result<void> Folder::make_durable(const std::string& key) const {
-  if (store_->create) return {};
+  if (!store_->is_local()) return {};
   const int descriptor = ::open(key.c_str(), O_RDONLY | O_CLOEXEC);
   const arrow::Status status =
       descriptor >= 0 && fsync(descriptor) == 0 ? arrow::Status() : last_system_error();
@@ -167,7 +167,7 @@ Result<std::shared_ptr<arrow::io::OutputStream>> Folder::begin_file(std::string_
   const std::string file = key(path);
   std::filesystem::path known = parent_of(file);
   std::error_code ignored;  // It shows when the folder is made.
-  if (!store_->create && !std::filesystem::exists(known, ignored)) {
+  if (store_->is_local() && !std::filesystem::exists(known, ignored)) {
     TRY(check(store_->files->CreateDir(known), path));
     for (; known.has_relative_path(); known = known.parent_path())
       std::ignore = make_durable(known);  // Those above ours may be closed to us.
@@ -197,7 +197,7 @@ Result<void> Folder::copy_in(const std::string& local_file, std::string_view pat
 // An object shows only once it is whole, so it needs no other name.
 Result<std::string> Folder::write_aside(std::string_view path, std::string_view contents) const {
   std::string aside =
-      store_->create ? std::string(path) : parent_of(key(path)) + "." + random_uuid();
+      store_->is_local() ? parent_of(key(path)) + "." + random_uuid() : std::string(path);
   const auto stream = TRY(begin_file(aside));
   TRY(check(stream->Write(contents), path));
   TRY(check(stream->Close(), path));
@@ -207,13 +207,13 @@ Result<std::string> Folder::write_aside(std::string_view path, std::string_view 
 
 Result<void> Folder::replace(std::string_view path, std::string_view contents) const {
   const std::string aside = TRY(write_aside(path, contents));
-  return aside == path && store_->create ? Result<void>() : move(aside, path);
+  return store_->is_local() ? move(aside, path) : Result<void>();
 }
 
 Result<bool> Folder::create(std::string_view path, std::string_view contents) const {
   const std::string file = key(path);
   bool is_made = false;
-  if (store_->create) {
+  if (!store_->is_local()) {
     const std::size_t slash = file.find('/');
     is_made = TRY(store_->create(file.substr(0, slash), file.substr(slash + 1), contents));
   } else {
@@ -258,7 +258,7 @@ std::string random_uuid() {
   std::array words{random(), random(), random(), random()};
   words[1] = (words[1] & ~0xf00000U) | 0x400000U;
   words[2] = (words[2] & ~0xc0U) | 0x80U;
-  return to_text({Kind::uuid}, bytes_of(words));
+  return uuid_text(bytes_of(words));
 }
 
 }  // namespace rowferry::staging

@@ -24,6 +24,8 @@ struct Store {
   std::string location;  // Of the folder that it was opened at, as a table format names it.
   // Where Arrow's own way is slow. It is no failure that there is no such object.
   std::function<Result<void>(const std::string& bucket, const std::string& name)> remove;
+
+  bool is_local() const { return !create; }
 };
 
 Result<Store> open_s3(const arrow::util::Uri& uri, const Properties& properties,

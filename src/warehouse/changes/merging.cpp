@@ -24,10 +24,6 @@ std::string assignments(const Vendor& vendor, const Table& table) {
   return joined(all, ", ");
 }
 
-std::string only(const std::string& rows, std::string_view sign) {
-  return fmt::format("SELECT * FROM ({}) signed_rows WHERE {} {} 0", rows, Stage::step, sign);
-}
-
 std::string merge(const Vendor& vendor, const Table& table, const std::string& rows, bool deletes) {
   const std::vector<Column> columns = written_columns(table);
   const std::string set = assignments(vendor, table);
@@ -66,6 +62,10 @@ std::string stand_in_for_null(const Column& column) {
 }
 
 }  // namespace
+
+std::string with_sign(const std::string& rows, std::string_view sign) {
+  return fmt::format("SELECT * FROM ({}) signed_rows WHERE {} {} 0", rows, Stage::step, sign);
+}
 
 std::string with_computed(const Vendor& vendor, const Table& table, const std::string& rows) {
   if (table.computed.empty()) return rows;
@@ -112,7 +112,7 @@ std::string resembles(const Vendor& vendor, const std::vector<Column>& columns,
 }
 
 std::string insertion(const Vendor& vendor, const Stage& stage) {
-  return insert_from(vendor, stage.of(), only(stage.rows(), ">"));
+  return insert_from(vendor, stage.of(), with_sign(stage.rows(), ">"));
 }
 
 Statements merging(const Vendor& vendor, const Stage& stage, bool last_alone, bool has_removals) {
@@ -121,11 +121,11 @@ Statements merging(const Vendor& vendor, const Stage& stage, bool last_alone, bo
   if (vendor.merging == Merging::whole) return {merge(vendor, table, rows, has_removals)};
   const std::string whole = name(vendor, table.name);
   const std::string same = same_key(vendor, table, qualifier(vendor, table.name));
-  const std::string kept = has_removals ? only(rows, ">") : rows;
+  const std::string kept = has_removals ? with_sign(rows, ">") : rows;
   Statements all;
   if (has_removals)
     all.push_back(fmt::format("DELETE FROM {} WHERE EXISTS (SELECT 1 FROM ({}) {} WHERE {})", whole,
-                              only(rows, "<"), given, same));
+                              with_sign(rows, "<"), given, same));
   if (vendor.merging == Merging::after_delete) {
     all.push_back(merge(vendor, table, kept, false));
     return all;

@@ -19,6 +19,9 @@ std::string same_key(const Vendor& vendor, const Table& table, const std::string
 std::string resembles(const Vendor& vendor, const std::vector<Column>& columns,
                       const std::string& stored, const std::string& rows);
 
+// Of a query of a stage's rows: the removals if `sign` is "<", and the others if it is ">".
+std::string with_sign(const std::string& rows, std::string_view sign);
+
 // A query of the computed columns too, from one of the others.
 std::string with_computed(const Vendor& vendor, const Table& table, const std::string& rows);
 

@@ -37,8 +37,7 @@ Result<void> TableChanges::apply(const Batch& changes) {
 }
 
 std::string TableChanges::staged(std::string_view sign) const {
-  return fmt::format("SELECT * FROM ({}) signed_rows WHERE {} {} 0",
-                     stage_.rows(!table().is_keyless() && turns_ > 1), Stage::step, sign);
+  return with_sign(stage_.rows(!table().is_keyless() && turns_ > 1), sign);
 }
 
 Result<void> TableChanges::look_up(const std::vector<std::size_t>& columns, const Batch& wanted,

@@ -31,13 +31,14 @@ class StateTable {
   std::string ownership() const;
   std::string presence_of(const std::string& key) const;
 
-  // Rows of the table, for an Upload.
+  // The table's rows for these entries.
   Batch rows_of(const StoredState& put) const;
+  // A query of those rows: from their text, or from the query of a stage that has them.
+  std::string constants(const Batch& rows) const;
+  std::string rows_in(const std::string& staged) const;
   // These two carry an update out, from a query of its rows.
   Statements erasures(const StateUpdate& update) const;
   std::string insertion(const std::string& rows) const;
-  std::string constants(const Batch& rows) const;
-  std::string rows_in(const std::string& staged) const;
   // The same in one statement, which does nothing unless the job is ours.
   std::string merge(const StateUpdate& update, const std::string& rows) const;
 

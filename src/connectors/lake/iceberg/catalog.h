@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "connectors/lake/format.h"
+#include "connectors/lake/json_guard.h"
 
 namespace rowferry::lake::iceberg {
 
@@ -34,6 +35,9 @@ Result<std::unique_ptr<Catalog>> open_rest_catalog(const std::string& url,
                                                    const std::stop_token& stop);
 
 // Null before the first commit.
-nlohmann::json current_snapshot_id(const nlohmann::json& metadata);
+inline nlohmann::json current_snapshot_id(const nlohmann::json& metadata) {
+  const nlohmann::json id = field_or(metadata, "current-snapshot-id", -1);
+  return id == -1 ? nlohmann::json() : id;
+}
 
 }  // namespace rowferry::lake::iceberg

@@ -1,5 +1,4 @@
 #include "connectors/lake/iceberg/catalog.h"
-#include "connectors/lake/json_guard.h"
 
 namespace rowferry::lake::iceberg {
 namespace {
@@ -112,11 +111,6 @@ class PathCatalog final : public Catalog {
 
 std::unique_ptr<Catalog> path_catalog(Warehouse warehouse) {
   return std::make_unique<PathCatalog>(std::move(warehouse));
-}
-
-json current_snapshot_id(const json& metadata) {
-  const json id = field_or(metadata, "current-snapshot-id", -1);
-  return id == -1 ? json() : id;
 }
 
 }  // namespace rowferry::lake::iceberg

@@ -43,9 +43,8 @@ constexpr System db2{
                   "WHEN 'BLOB' THEN 'BLOB(' || VARCHAR(LENGTH2) || ')' "
                   "ELSE RTRIM(COLTYPE) END, NULLS FROM SYSIBM.SYSCOLUMNS "
                   "WHERE TBCREATOR = {schema} AND TBNAME = {table} AND HIDDEN = 'N' ORDER BY COLNO",
-              .key = "SELECT NAME FROM SYSIBM.SYSCOLUMNS WHERE TBCREATOR = {schema} AND TBNAME = "
-                     "{table} "
-                     "AND KEYSEQ > 0 ORDER BY KEYSEQ",
+              .key = "SELECT NAME FROM SYSIBM.SYSCOLUMNS WHERE TBCREATOR = {schema} "
+                     "AND TBNAME = {table} AND KEYSEQ > 0 ORDER BY KEYSEQ",
               .indexes = "SELECT RTRIM(TBCREATOR), TBNAME, NAME FROM SYSIBM.SYSINDEXES"},
          .aliases = db2_aliases,
          .schema = {.create_stage = "CREATE TABLE {table} ({columns}) CCSID UNICODE",

@@ -45,11 +45,10 @@ constexpr System oracle{
                   "nullable "
                   "FROM all_tab_columns WHERE owner = NVL({schema}, USER) AND table_name = {table} "
                   "ORDER BY column_id",
-              .key = "SELECT k.column_name FROM all_cons_columns k JOIN all_constraints c ON "
-                     "c.owner = "
-                     "k.owner AND c.constraint_name = k.constraint_name WHERE c.constraint_type = "
-                     "'P' AND "
-                     "k.owner = NVL({schema}, USER) AND k.table_name = {table} ORDER BY k.position",
+              .key = "SELECT k.column_name FROM all_cons_columns k JOIN all_constraints c "
+                     "ON c.owner = k.owner AND c.constraint_name = k.constraint_name "
+                     "WHERE c.constraint_type = 'P' AND k.owner = NVL({schema}, USER) "
+                     "AND k.table_name = {table} ORDER BY k.position",
               .indexes = "SELECT table_owner, table_name, index_name FROM all_indexes"},
          .schema = {.drop_table = "DROP TABLE {table} PURGE",
                     .add_column = "ALTER TABLE {table} ADD ({column} {type})",
