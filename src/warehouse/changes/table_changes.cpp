@@ -3,6 +3,23 @@
 #include "warehouse/changes/merging.h"
 
 namespace rowferry::warehouse {
+namespace {
+
+// A garbled cell would be written again as NULL.
+Result<void> check_read_whole(const Table& table, const Batch& rows) {
+  for (const Row row : rows) {
+    Packed<Cell> cells = row.begin();
+    for (const Column& column : table.columns) {
+      if (!cells.next().is_garbled()) continue;
+      return fail(Fault::unsafe, "{}.{} has a value that cannot be read back and written again",
+                  table.name.text(), column.name)
+          .hint("change that value in the target, or give the table a key by a rule");
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 // A user may add a column at any time, so each unit asks.
 Result<bool> TableChanges::has_only_our_columns() {
@@ -85,8 +102,9 @@ Result<void> TableChanges::rewrite_keyless(TableWork& work) {
   const auto keep = [&](const std::string& from) {
     const std::string select =
         fmt::format("SELECT {} FROM {}", selected(vendor_, table().columns, "kept."), from);
-    return reader.query(select, table().columns, [&](const Batch& rows) {
+    return reader.query(select, table().columns, [&](const Batch& rows) -> Result<void> {
       const Batch& kept = removals_.survivors(rows);
+      TRY(check_read_whole(table(), kept));
       return is_direct ? dock_.send_directly(table(), kept, landing_)
                        : dock_.send_to_stage(rest.table(), rest.lay_out(kept, 1));
     });
