@@ -69,7 +69,7 @@ Json to_json(const Difference& difference) {
   const std::vector<Cell> target = cells_of(difference.target_row);
   Json key = Json::object();
   for (std::size_t i = 0; i < source.size(); ++i) {
-    if (shape.is_keyless() || std::ranges::contains(shape.key.parts, i, &IndexPart::column))
+    if (shape.is_keyless() || shape.is_in_key(i))
       key[named[i].name] = cell_as_json(shape.columns[i].type, source[i]);
   }
   Json columns = Json::array();

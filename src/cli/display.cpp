@@ -23,10 +23,6 @@ std::size_t terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 100;
 }
 
-double seconds(std::chrono::nanoseconds length) {
-  return std::chrono::duration<double>(length).count();
-}
-
 }  // namespace
 
 Display::Display(Progress& progress)
@@ -97,7 +93,7 @@ std::string Display::describe_rows(std::string_view verb) const {
   const std::uint64_t rows = progress_.rows;
   const std::uint64_t expected = progress_.rows_expected;
   const double rate = double(rows - std::min<std::uint64_t>(rows, progress_.rows_at_start)) /
-                      seconds(Clock::now() - stage_began_);
+                      seconds_since(stage_began_);
   const std::string tables =
       progress_.tables == 0
           ? ""
@@ -112,7 +108,7 @@ std::string Display::describe_rows(std::string_view verb) const {
 
 std::string Display::describe_following() {
   const std::uint64_t changes = progress_.changes;
-  if (const double passed = seconds(Clock::now() - sampled_at_); passed >= 1) {
+  if (const double passed = seconds_since(sampled_at_); passed >= 1) {
     change_rate_ =
         std::uint64_t(double(changes - std::exchange(sampled_changes_, changes)) / passed);
     sampled_at_ = Clock::now();

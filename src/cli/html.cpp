@@ -32,9 +32,11 @@ polyline { fill: none; stroke: #2563eb; stroke-width: 2 } line { stroke: #ccc }
 std::string element(std::string_view tag, std::string_view text) {
   std::string escaped;
   for (const char letter : text) {
-    letter == '&' || letter == '<' || letter == '>'
-        ? void(escaped += fmt::format("&#{};", int(letter)))
-        : escaped.push_back(letter);
+    if (letter == '&' || letter == '<' || letter == '>') {
+      escaped += fmt::format("&#{};", int(letter));
+    } else {
+      escaped += letter;
+    }
   }
   return fmt::format("<{0}>{1}</{0}>\n", tag, escaped);
 }

@@ -87,7 +87,7 @@ Json to_json(const JobReport& report, const std::string& job_name, std::string_v
           {"position", report.position},
           {"changes", report.changes},
           {"rejected", report.rejected},
-          {"reject_file", report.reject_file.empty() ? Json() : Json(report.reject_file)},
+          {"reject_file", or_null(report.reject_file)},
           {"reject_files_of_shards", report.reject_files_of_shards},
           {"shards_left", report.shards_left},
           {"tables", tables},

@@ -13,6 +13,8 @@ inline std::string to_text(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json to_json(const Error& error);
 
 }  // namespace rowferry::cli

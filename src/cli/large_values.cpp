@@ -42,7 +42,7 @@ Json LargeValues::to_json() {
   for (const LargeValue& each : values_) {
     largest.push_back({{"table", each.table},
                        {"key", each.key},
-                       {"column", each.column.empty() ? Json() : Json(each.column)},
+                       {"column", or_null(each.column)},
                        {"bytes", each.bytes}});
   }
   return {{"count", count_}, {"largest", largest}};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ std::string count(std::uint64_t number, std::string_view noun);  // 1 row, 2 row
 std::string size(std::uint64_t bytes);                           // 1.5 GiB
 std::string duration(double seconds);                            // 3.2 s, 4 min 10 s
 std::string lag_text(std::int64_t seconds);                      // under 2 s, 3.0 s
+
+inline double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
 
 // The first row is the heading. The first `text_columns` are set to the left, the rest to the
 // right.

@@ -111,8 +111,7 @@ int run_load(const Invocation& invocation) {
   display.stop();
   if (!outcome) return report_failure(outcome.error(), arguments.json);
 
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  const double seconds = seconds_since(started);
   const std::string reject_file = arguments.settings.reject_file;
   if (arguments.json) {
     print(to_text({{"records", progress.rows.load()},

@@ -42,8 +42,7 @@ int run_move(const Invocation& invocation) {
   const bool stopped = !outcome && outcome.error().fault == Fault::interrupted;
   if (!outcome && !stopped) return report_failure(outcome.error(), arguments.json);
 
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  const double seconds = seconds_since(started);
   if (arguments.json) {
     const char* const done = report.shards_left.empty() ? "done" : "waiting";
     Json result = to_json(report, arguments.settings.job_name, stopped ? "stopped" : done);

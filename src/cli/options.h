@@ -10,8 +10,8 @@ namespace rowferry::cli {
 
 // --chunk-rows is also ROWFERRY_CHUNK_ROWS.
 inline CLI::Option* with_variable(CLI::Option* option) {
-  std::string name = "ROWFERRY_" + option->get_single_name();
-  for (char& letter : name) letter = letter == '-' ? '_' : char(std::toupper(letter));
+  std::string name = "ROWFERRY_" + upper_case(option->get_single_name());
+  std::ranges::replace(name, '-', '_');
   return option->envname(name);
 }
 
@@ -23,27 +23,51 @@ CLI::Option* option(CLI::App& command, const char* flag, const char* placeholder
       ->allow_extra_args(false);
 }
 
+template <typename Value>
+CLI::Option* positional(CLI::App& command, const char* name, Value& value, const char* help) {
+  return command.add_option(name, value, help)->option_text(" ");
+}
+
+inline CLI::App* add_command(CLI::App& app, Arguments& arguments, Command which, const char* name,
+                             const char* help) {
+  return app.add_subcommand(name, help)->callback([&arguments, which] {
+    arguments.command = which;
+  });
+}
+
+inline void add_json_flag(CLI::App& command, Arguments& arguments) {
+  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+}
+
+inline void add_table_options(CLI::App& command, Typed& typed) {
+  option(command, "--tables", "LIST", typed.tables, "Tables to take, such as shop_*.*,crm.ord%");
+  option(command, "--exclude-tables", "LIST", typed.exclude_tables, "Tables to leave out");
+}
+
+inline void add_spool_option(CLI::App& command, Settings& settings) {
+  option(command, "--spool-limit", "SIZE", settings.spool_limit,
+         "The most that may overflow to disk; by default 16GiB")
+      ->transform(CLI::AsSizeValue(false));
+}
+
 inline void add_job_options(CLI::App& command, Command which, Arguments& arguments, Typed& typed) {
   const bool translates = which == Command::schema;
-  with_variable(command.add_option(
-                    "SOURCE", typed.source,
-                    translates ? "A database, or a .sql or .cql file" : "The database to move"))
-      ->option_text(" ");
+  with_variable(
+      positional(command, "SOURCE", typed.source,
+                 translates ? "A database, or a .sql or .cql file" : "The database to move"));
   if (!translates) {
-    with_variable(command.add_option("TARGET", typed.target,
-                                     "Where it goes; by default sqlite:<database>.sqlite"))
-        ->option_text(" ");
+    with_variable(positional(command, "TARGET", typed.target,
+                             "Where it goes; by default sqlite:<database>.sqlite"));
     option(command, "--name", "NAME", arguments.settings.job_name,
            "Tells jobs in one target apart; by default the source's database");
   }
   option(command, "--job", "FILE.yaml", typed.job_file,
          "These settings, and rules for tables and columns");
-  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+  add_json_flag(command, arguments);
 }
 
 inline void add_mapping_options(CLI::App& command, Typed& typed) {
-  option(command, "--tables", "LIST", typed.tables, "Tables to take, such as shop_*.*,crm.ord%");
-  option(command, "--exclude-tables", "LIST", typed.exclude_tables, "Tables to leave out");
+  add_table_options(command, typed);
   option(command, "--rename-schema", "OLD=NEW", typed.rename_schema,
          "The target's name for a database or keyspace");
   option(command, "--types", "lossless|classic", typed.types,
@@ -110,9 +134,7 @@ inline void add_reading_options(CLI::App& command, Settings& settings, Typed& ty
       ->transform(CLI::AsSizeValue(false));
   option(command, "--state-dir", "PATH", settings.state_dir,
          "For the spool and rejected rows; by default .rowferry");
-  option(command, "--spool-limit", "SIZE", settings.spool_limit,
-         "The most that may overflow to disk; by default 16GiB")
-      ->transform(CLI::AsSizeValue(false));
+  add_spool_option(command, settings);
   add_limit_options(command, settings.limits, typed);
   option(command, "--token-range", "AFTER:THROUGH", typed.token_range,
          "Cassandra: only partitions with these tokens");
@@ -140,13 +162,11 @@ inline void add_reject_options(CLI::App& command, Settings& settings, Typed& typ
 
 inline void add_load_options(CLI::App& command, Arguments& arguments, Typed& typed) {
   LoadSettings& load = arguments.load;
-  command
-      .add_option("FILE", arguments.input, "JSON objects, one on each line; - is standard input")
-      ->required()
-      ->option_text(" ");
-  with_variable(command.add_option("TARGET", typed.target, "The database that has the table"))
-      ->required()
-      ->option_text(" ");
+  positional(command, "FILE", arguments.input,
+             "JSON objects, one on each line; - is standard input")
+      ->required();
+  with_variable(positional(command, "TARGET", typed.target, "The database that has the table"))
+      ->required();
   option(command, "--table", "NAME", load.table, "An existing table, as table or schema.table");
   option(command, "--from-table", "NAME", load.from_table,
          "Of the events that `tail` prints, take only this table's");
@@ -176,7 +196,7 @@ inline void add_load_options(CLI::App& command, Arguments& arguments, Typed& typ
          "For rejected lines; by default .rowferry");
   add_reject_options(command, arguments.settings, typed);
   add_retry_options(command, arguments.settings, typed);
-  with_variable(command.add_flag("--json", arguments.json, "Print the result as JSON"));
+  add_json_flag(command, arguments);
 }
 
 inline void add_writing_options(CLI::App& command, Settings& settings, Typed& typed) {
@@ -261,11 +281,8 @@ inline void add_cutover_options(CLI::App& command, CutoverSettings& cutover, Typ
 inline void add_tail_options(CLI::App& command, Arguments& arguments, Typed& typed) {
   Settings& settings = arguments.settings;
   events::Style& style = arguments.tail.style;
-  command.add_option("SOURCE", typed.sources, "A database, or files of a binary log")
-      ->required()
-      ->option_text(" ");
-  option(command, "--tables", "LIST", typed.tables, "Tables to take, such as shop_*.*,crm.ord%");
-  option(command, "--exclude-tables", "LIST", typed.exclude_tables, "Tables to leave out");
+  positional(command, "SOURCE", typed.sources, "A database, or files of a binary log")->required();
+  add_table_options(command, typed);
   option(command, "--format", "waevent|debezium", typed.format, "By default waevent")
       ->transform(CLI::IsMember({"waevent", "debezium"}, CLI::ignore_case));
   with_variable(command.add_flag("--transactions", style.marks_transactions,
@@ -281,16 +298,13 @@ inline void add_tail_options(CLI::App& command, Arguments& arguments, Typed& typ
          "Keep the position there, and resume from it");
   option(command, "--name", "NAME", settings.job_name,
          "Tells positions there apart; by default the source's database");
-  option(command, "--spool-limit", "SIZE", settings.spool_limit,
-         "The most that may overflow to disk; by default 16GiB")
-      ->transform(CLI::AsSizeValue(false));
+  add_spool_option(command, settings);
   add_retry_options(command, settings, typed);
 }
 
 inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
   const auto add = [&](Command which, const char* name, const char* help) {
-    CLI::App* const command = app.add_subcommand(name, help);
-    command->callback([&arguments, which] { arguments.command = which; });
+    CLI::App* const command = add_command(app, arguments, which, name, help);
     add_job_options(*command, which, arguments, typed);
     if (which == Command::status) return command;
     if (which != Command::cutover) add_mapping_options(*command, typed);
@@ -318,11 +332,11 @@ inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
   add_cutover_options(*add(Command::cutover, "cutover", "Drain, verify, and finish the schema"),
                       arguments.cutover, typed);
   add(Command::status, "status", "Show where a job stands");
-  CLI::App* const tail = app.add_subcommand("tail", "Print a database's changes as JSON Lines");
-  tail->callback([&arguments] { arguments.command = Command::tail; });
+  CLI::App* const tail = add_command(app, arguments, Command::tail, "tail",
+                                     "Print a database's changes as JSON Lines");
   add_tail_options(*tail, arguments, typed);
-  CLI::App* const load = app.add_subcommand("load", "Write JSON objects into an existing table");
-  load->callback([&arguments] { arguments.command = Command::load; });
+  CLI::App* const load = add_command(app, arguments, Command::load, "load",
+                                     "Write JSON objects into an existing table");
   add_load_options(*load, arguments, typed);
 }
 

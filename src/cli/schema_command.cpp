@@ -72,7 +72,6 @@ std::string summary_of(const Translation& translation, const Dialect& dialect) {
 }
 
 Json translation_as_json(const Translation& translation, const Dialect& dialect) {
-  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   Json tables = Json::array();
   for (const TablePlan& plan : translation.plans) {
     Json columns = Json::array();

@@ -58,9 +58,8 @@ inline void add_listening_options(CLI::App& command, Arguments& arguments, Typed
 }
 
 inline void add_serve_options(CLI::App& command, Arguments& arguments, Typed& typed) {
-  with_variable(command.add_option("TARGET", typed.target, "bigtable://PROJECT/INSTANCE"))
-      ->required()
-      ->option_text(" ");
+  with_variable(positional(command, "TARGET", typed.target, "bigtable://PROJECT/INSTANCE"))
+      ->required();
   option(command, "--keyspace", "NAME=INSTANCE", typed.keyspaces,
          "A keyspace that stands for an instance, and needs no CREATE");
   option(command, "--datacenter", "NAME", arguments.proxy.serve.datacenter,
@@ -84,12 +83,11 @@ inline void add_route_options(CLI::App& command, Arguments& arguments) {
 
 inline void add_proxy_options(CLI::App& command, Arguments& arguments, Typed& typed) {
   proxy::ProxySettings& proxy = arguments.proxy;
-  with_variable(command.add_option("ORIGIN", typed.source, "The cluster and the keyspace to leave"))
-      ->required()
-      ->option_text(" ");
-  with_variable(command.add_option("TARGET", typed.target, "Another cluster, or Bigtable"))
-      ->required()
-      ->option_text(" ");
+  with_variable(
+      positional(command, "ORIGIN", typed.source, "The cluster and the keyspace to leave"))
+      ->required();
+  with_variable(positional(command, "TARGET", typed.target, "Another cluster, or Bigtable"))
+      ->required();
   add_route_options(command, arguments);
   with_variable(command.add_flag("--create-tables", proxy.creates_tables,
                                  "Give the target the keyspace's tables that it lacks"));
@@ -115,9 +113,7 @@ inline void add_proxy_options(CLI::App& command, Arguments& arguments, Typed& ty
 
 inline void add_server_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
   const auto add = [&](Command which, const char* name, const char* help) -> CLI::App& {
-    return *app.add_subcommand(name, help)->callback([&arguments, which] {
-      arguments.command = which;
-    });
+    return *add_command(app, arguments, which, name, help);
   };
   add_serve_options(add(Command::serve, "serve", "Speak CQL in front of Bigtable"), arguments,
                     typed);
@@ -126,11 +122,9 @@ inline void add_server_commands(CLI::App& app, Arguments& arguments, Typed& type
       typed);
   CLI::App& set =
       add(Command::proxy_set, "proxy-set", "Change a running proxy, or show how it stands");
-  set.add_option("ADMIN_URL", arguments.admin_url, "As the proxy printed it")
-      ->required()
-      ->option_text(" ");
+  positional(set, "ADMIN_URL", arguments.admin_url, "As the proxy printed it")->required();
   add_route_options(set, arguments);
-  with_variable(set.add_flag("--json", arguments.json, "Print the result as JSON"));
+  add_json_flag(set, arguments);
 }
 
 }  // namespace rowferry::cli

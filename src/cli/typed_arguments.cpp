@@ -1,10 +1,9 @@
 #include "cli/typed_arguments.h"
 
-#include "cli/monitor/admin.h"
-
-#include <cmath>
 #include <ranges>
 
+#include "cli/argument_values.h"
+#include "cli/server_arguments.h"
 #include "connectors/registry.h"
 #include "dialects/registry.h"
 #include "model/text.h"
@@ -15,19 +14,6 @@ namespace {
 
 constexpr std::size_t least_memory = std::size_t{32} << 20;
 constexpr std::size_t memory_per_worker = std::size_t{4} << 20;
-
-std::chrono::milliseconds from_seconds(double seconds) {
-  return std::chrono::milliseconds(std::llround(seconds * 1000));
-}
-
-Result<Url> read_url(std::string_view role, const std::string& text, const Typed& typed) {
-  Result<Url> url =
-      text.starts_with('@') ? saved_url(text.substr(1), typed.connections) : Url::parse(text);
-  if (!url) return within(role, url.error());
-  if (url->scheme != "cassandra" && url->scheme != "scylla") return url;
-  if (const auto keyspace = url->options.extract("keyspace")) url->database = keyspace.mapped();
-  return url;
-}
 
 Result<Url> target_url(const Typed& typed, const Url& source) {
   if (!typed.target.empty()) return read_url("the target", typed.target, typed);
@@ -117,6 +103,11 @@ Result<void> read_start(const Typed& typed, Start& start) {
   return {};
 }
 
+void name_after_source(const Url& source, Settings& settings) {
+  const std::string& home = settings.home_schema = source.database;
+  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
+}
+
 Result<void> interpret_tail(const Typed& typed, Arguments& arguments) {
   Settings& settings = arguments.settings;
   const std::string& first = typed.sources.front();
@@ -129,8 +120,8 @@ Result<void> interpret_tail(const Typed& typed, Arguments& arguments) {
   } else {
     arguments.log_files = typed.sources;
   }
-  const std::string& home = settings.home_schema = arguments.source.database;
-  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
+  name_after_source(arguments.source, settings);
+  const std::string& home = settings.home_schema;
   const auto of_bare_names = home.empty() ? std::nullopt : std::optional<std::string_view>(home);
   settings.tables.include = TRY(parse_patterns(typed.tables, of_bare_names));
   settings.tables.exclude = TRY(parse_patterns(typed.exclude_tables, of_bare_names));
@@ -167,18 +158,6 @@ Result<void> interpret_ends(const Typed& typed, Arguments& arguments) {
   arguments.dialect = nullptr;
   arguments.target = TRY(target_url(typed, arguments.source));
   return check_target_url(arguments.target);
-}
-
-Result<Address> read_address(std::string_view flag, const std::string& text,
-                             std::string_view example) {
-  // A URL may not name port 0, but here it asks for a free one.
-  const bool is_any = text.ends_with(":0");
-  std::vector<Address> given =
-      parse_addresses(is_any ? text + "1" : text).value_or(std::vector<Address>());
-  if (given.size() != 1 || given[0].host.empty() || !given[0].port)
-    return fail(Fault::usage, "{} takes a host and a port", flag).hint("write it like {}", example);
-  if (is_any) given[0].port = 0;
-  return given[0];
 }
 
 Result<void> interpret_watching(const Typed& typed, Arguments& arguments) {
@@ -236,8 +215,8 @@ Result<void> interpret_job(const Typed& typed, Arguments& arguments) {
   TRY(interpret_two_way(typed, arguments));
   TRY(interpret_shard(typed, arguments));
   Settings& settings = arguments.settings;
-  const std::string& home = settings.home_schema = arguments.source.database;
-  if (settings.job_name.empty()) settings.job_name = home.empty() ? "default" : home;
+  name_after_source(arguments.source, settings);
+  const std::string& home = settings.home_schema;
   const auto of_bare_names =
       arguments.schema_file.empty() ? std::optional<std::string_view>(home) : std::nullopt;
   settings.tables.include = TRY(parse_patterns(typed.tables, of_bare_names));
@@ -276,81 +255,6 @@ Result<void> interpret_load(const Typed& typed, Arguments& arguments) {
   if (settings.reject_file.empty())
     settings.reject_file = settings.state_dir / "load.rejects.jsonl";
   return check_target_url(arguments.target);
-}
-
-Result<void> interpret_bigtable(const Typed& typed, Url& url, proxy::ServeSettings& serve) {
-  for (const auto& [option, value] : typed.bigtable_options)
-    if (!value.empty()) url.options[option] = value;
-  serve.bigtable = TRY(bigtable::Endpoint::from(url));
-  for (const std::string& keyspace : typed.keyspaces)
-    if (const Result<void> added = serve.bigtable.add_keyspace(keyspace); !added)
-      return within("--keyspace", added.error());
-  return {};
-}
-
-Result<void> interpret_server(const Typed& typed, proxy::ServeSettings& serve) {
-  proxy::ServerSettings& server = serve.server;
-  server.listen = TRY(read_address("--listen", typed.listen, "127.0.0.1:9042"));
-  // The other half is for the answers that are being made.
-  server.memory = typed.server_memory / 2;
-  if (server.memory < server.max_message * 2)
-    return fail(Fault::usage, "--memory must be at least four times --max-message");
-  server.stall_timeout = from_seconds(typed.stall_seconds);
-  server.idle_timeout = from_seconds(typed.idle_seconds);
-  serve.request_timeout = std::chrono::seconds(typed.request_seconds);
-  serve.sweep_interval = std::chrono::seconds(typed.sweep_seconds);
-  return {};
-}
-
-Result<void> interpret_serve(const Typed& typed, proxy::ServeSettings& serve) {
-  Url url = TRY(read_url("the target", typed.target, typed));
-  TRY(interpret_bigtable(typed, url, serve));
-  return interpret_server(typed, serve);
-}
-
-Result<void> interpret_sides(const Typed& typed, proxy::ProxySettings& proxy) {
-  const auto is_cluster = [](const Url& url) {
-    return url.scheme == "cassandra" || url.scheme == "scylla";
-  };
-  proxy.origin = TRY(read_url("the origin", typed.source, typed));
-  proxy.target = TRY(read_url("the target", typed.target, typed));
-  if (!is_cluster(proxy.origin) || proxy.origin.database.empty())
-    return fail(Fault::usage, "the origin must be a cluster, with a keyspace")
-        .hint("write it like cassandra://host/keyspace");
-  if (proxy.target.scheme == "bigtable")
-    return interpret_bigtable(typed, proxy.target, proxy.serve);
-  if (!is_cluster(proxy.target))
-    return fail(Fault::usage, "the target must be a cluster, or Bigtable");
-  if (proxy.target.database.empty()) proxy.target.database = proxy.origin.database;
-  if (proxy.target.database == proxy.origin.database) return {};
-  return fail(Fault::usage,
-              "both sides get the same statements, so their keyspaces must have the same name");
-}
-
-Result<void> interpret_proxy(const Typed& typed, Arguments& arguments) {
-  proxy::ProxySettings& proxy = arguments.proxy;
-  TRY(interpret_sides(typed, proxy));
-  auto& words = arguments.route_words;
-  proxy.first_route = TRY(route_change(words["reads"], words["writes"], words["mode"]));
-  proxy.state_dir = arguments.settings.state_dir;
-  arguments.admin = TRY(read_address("--admin", typed.admin, "127.0.0.1:14001"));
-  if (!typed.advertise.empty())
-    proxy.advertised = TRY(read_address("--advertise", typed.advertise, "10.0.0.5:9042"));
-  return interpret_server(typed, proxy.serve);
-}
-
-Result<void> interpret_proxy_set(Arguments& arguments) {
-  std::string& url = arguments.admin_url;
-  if (!url.contains("://")) url.insert(0, "http://");
-  if (url.ends_with('/')) url.pop_back();
-  if (!url.starts_with("http://") && !url.starts_with("https://"))
-    return fail(Fault::usage, "ADMIN_URL is what the proxy prints at its start")
-        .hint("write it like http://127.0.0.1:14001");
-  if (arguments.admin_token != printable(arguments.admin_token))
-    return fail(Fault::usage, "the token has a control character");
-  auto& words = arguments.route_words;
-  TRY(route_change(words["reads"], words["writes"], words["mode"]));
-  return {};
 }
 
 }  // namespace

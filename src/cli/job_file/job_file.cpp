@@ -38,20 +38,32 @@ class Reader {
   Result<Connections> connections(const Entry& mapping) const {
     Connections all;
     for (const Entry& named : TRY(file_.entries(mapping))) {
-      Connection& connection = all[named.key];
-      if (named.value.IsScalar()) connection.url = TRY(secret(named));
-      for (const Entry& entry :
-           named.value.IsScalar() ? std::vector<Entry>() : TRY(file_.entries(named))) {
-        if (entry.key != "url" && entry.key != "password")
-          return file_.unknown_key(entry, {"url", "password"});
-        (entry.key == "url" ? connection.url : connection.password.emplace()) = TRY(secret(entry));
-      }
-      if (connection.url.text.empty()) return file_.error(named, "the connection has no url");
+      const Connection& read = all[named.key] = TRY(connection(named));
+      if (read.url.text.empty()) return file_.error(named, "the connection has no url");
     }
     return all;
   }
 
  private:
+  // Its URL alone, or a mapping of that and a password.
+  Result<Connection> connection(const Entry& named) const {
+    Connection read;
+    if (named.value.IsScalar()) {
+      read.url = TRY(secret(named));
+      return read;
+    }
+    for (const Entry& entry : TRY(file_.entries(named))) {
+      if (entry.key == "url") {
+        read.url = TRY(secret(entry));
+      } else if (entry.key == "password") {
+        read.password = TRY(secret(entry));
+      } else {
+        return file_.unknown_key(entry, {"url", "password"});
+      }
+    }
+    return read;
+  }
+
   // A mapping is OLD=NEW on the command line.
   Result<std::vector<std::string>> values(const Entry& entry) const {
     if (!entry.value.IsMap()) return file_.texts(entry);
