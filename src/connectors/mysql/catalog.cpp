@@ -32,18 +32,50 @@ Result<bool> is_there(Server& server, const TableName& table) {
   return Failure(read.error()).hint("GRANT SELECT ON {} TO {};", quote(table), server.account());
 }
 
+// A column as the catalog lists it.
+struct ColumnRow {
+  static constexpr std::string_view selected =
+      "column_name, column_type, is_nullable, character_set_name, collation_name, extra, "
+      "generation_expression, column_default IS NOT NULL AND column_default <> 'NULL', "
+      "column_comment <> '', column_default IS NULL, column_default";
+
+  // Its table's name comes before those.
+  explicit ColumnRow(const TextRow& row)
+      : name(row[1]),
+        type(row[2]),
+        nullable(row[3] == "YES"),
+        charset(row[4]),
+        collation(row[5]),
+        remarks(lower_case(row[6])),
+        expression(row[7]),
+        has_default(row[8] == "1"),
+        has_comment(row[9] == "1"),
+        is_default_null(row[10] == "1"),
+        default_text(row[11]) {}
+
+  std::string name;
+  std::string type;
+  bool nullable;
+  std::string charset;
+  std::string collation;
+  std::string remarks;
+  std::string expression;
+  bool has_default;
+  bool has_comment;
+  bool is_default_null;
+  std::string default_text;
+};
+
 // The catalog mangles binary defaults, and prints a FLOAT's with too few digits.
-ddl::Default listed_default(const Column& column, const TextRow& row, bool is_mariadb) {
-  const std::string extra = lower_case(row[6]);
-  if (extra.contains("auto_increment")) return {ddl::Default::counted};
-  if (!row[7].empty()) return {ddl::Default::generated};
-  if (row[10] == "1") return {};
-  const Kind kind = column.type.kind;
-  if (extra.contains("default_generated") || is_binary(kind) ||
-      (kind == Kind::float32 && row[11] != "0"))
+ddl::Default listed_default(Kind kind, const ColumnRow& listed, bool is_mariadb) {
+  if (listed.remarks.contains("auto_increment")) return {ddl::Default::counted};
+  if (!listed.expression.empty()) return {ddl::Default::generated};
+  if (listed.is_default_null) return {};
+  if (listed.remarks.contains("default_generated") || is_binary(kind) ||
+      (kind == Kind::float32 && listed.default_text != "0"))
     return {ddl::Default::unknown};
-  if (!is_mariadb && kind != Kind::bits) return {ddl::Default::string, row[11]};
-  TokenReader in(row[11]);
+  if (!is_mariadb && kind != Kind::bits) return {ddl::Default::string, listed.default_text};
+  TokenReader in(listed.default_text);
   const ddl::Default given = ddl::Default::read(in).value_or(ddl::Default{ddl::Default::unknown});
   return in.at_end() ? given : ddl::Default{ddl::Default::unknown};
 }
@@ -70,9 +102,7 @@ class DatabaseCatalog {
       : server_(server), database_(std::move(database)), catalog_(catalog) {}
 
   // Spares the server listing the other tables.
-  void narrow_to(std::string_view table) {
-    narrowing_ = fmt::format("AND table_name = _utf8mb4 X'{}'", to_hex(table));
-  }
+  void narrow_to(std::string_view table) { narrowing_ = "AND table_name = " + hex_literal(table); }
 
   Result<void> read(const Selection& selection) {
     TRY(read_tables(selection));
@@ -109,8 +139,8 @@ class DatabaseCatalog {
   Result<TextRows> select(std::string_view view, std::string_view columns, std::string_view rest,
                           std::string_view schema_column = "table_schema") {
     TextRows rows = TRY(server_.query(fmt::format(
-        "SELECT table_name, {}, {} FROM information_schema.{} WHERE {} = _utf8mb4 X'{}' {} {}",
-        columns, schema_column, view, schema_column, to_hex(database_), narrowing_, rest)));
+        "SELECT table_name, {}, {} FROM information_schema.{} WHERE {} = {} {} {}", columns,
+        schema_column, view, schema_column, hex_literal(database_), narrowing_, rest)));
     std::erase_if(rows, [&](const TextRow& row) { return row.back() != database_; });
     return rows;
   }
@@ -170,11 +200,8 @@ class DatabaseCatalog {
   }
 
   Result<void> read_columns() {
-    constexpr std::string_view columns =
-        "column_name, column_type, is_nullable, character_set_name, collation_name, extra, "
-        "generation_expression, column_default IS NOT NULL AND column_default <> 'NULL', "
-        "column_comment <> '', column_default IS NULL, column_default";
-    for (const TextRow& row : TRY(select("columns", columns, "ORDER BY ordinal_position")))
+    for (const TextRow& row :
+         TRY(select("columns", ColumnRow::selected, "ORDER BY ordinal_position")))
       if (Found* const found = find(row)) TRY(add_column(found->entry.table, row));
     for (auto& [name, found] : tables_) {
       Table& table = found.entry.table;
@@ -187,31 +214,33 @@ class DatabaseCatalog {
   }
 
   Result<void> add_column(Table& table, const TextRow& row) {
-    const std::string native_type = TRY(server_.charset("utf8mb4"))->decode_loosely(row[2]);
-    const std::optional<Type> type = parse_column_type(native_type, row[4]);
+    const ColumnRow listed(row);
+    const std::string native_type = TRY(server_.charset("utf8mb4"))->decode_loosely(listed.type);
+    const std::optional<Type> type = parse_column_type(native_type, listed.charset);
     if (!type) {
       return fail(Fault::unsafe, "{}.{} has the type {}, which rowferry does not know",
-                  table.name.text(), row[1], native_type)
+                  table.name.text(), listed.name, native_type)
           .hint("leave the table out with --exclude-tables");
     }
-    if (row[7] == "ROW END") table.traits[trait::row_end] = std::to_string(table.columns.size());
+    if (listed.expression == "ROW END")
+      table.traits[trait::row_end] = std::to_string(table.columns.size());
     table.columns.push_back({.id = std::uint32_t(table.columns.size() + 1),
-                             .name = row[1],
+                             .name = listed.name,
                              .type = *type,
-                             .nullable = row[3] == "YES",
+                             .nullable = listed.nullable,
                              .native_type = native_type,
-                             .charset = row[4],
-                             .collation = row[5]});
-    listed_default(table.columns.back(), row, server_.is_mariadb())
-        .store(table.columns.back(), table);
-    const std::string remarks = lower_case(row[6]);
-    if (remarks.contains("auto_increment")) leave_behind(extra::counters, row, row[1]);
-    if (remarks.contains("on update")) leave_behind(extra::update_times, row, row[1]);
-    if (!row[7].empty()) leave_behind(extra::generated, row, row[1]);
-    if (row[8] == "1") leave_behind(extra::defaults, row, row[1]);
-    if (row[9] == "1") leave_behind(extra::comments, row, row[1]);
-    if (!type->labels.empty()) leave_behind("ENUM and SET rules", row, row[1]);
-    if (row[5].ends_with("_ci")) leave_behind("case-insensitive collations", row, row[1]);
+                             .charset = listed.charset,
+                             .collation = listed.collation});
+    listed_default(type->kind, listed, server_.is_mariadb()).store(table.columns.back(), table);
+
+    const auto leave = [&](const char* sort) { leave_behind(sort, row, listed.name); };
+    if (listed.remarks.contains("auto_increment")) leave(extra::counters);
+    if (listed.remarks.contains("on update")) leave(extra::update_times);
+    if (!listed.expression.empty()) leave(extra::generated);
+    if (listed.has_default) leave(extra::defaults);
+    if (listed.has_comment) leave(extra::comments);
+    if (!type->labels.empty()) leave("ENUM and SET rules");
+    if (listed.collation.ends_with("_ci")) leave("case-insensitive collations");
     return {};
   }
 

@@ -28,7 +28,7 @@ Result<Finding> examine_gtids(Server& server, const Platform& platform) {
   // Where it can be changed while the server runs, that is one step at a time.
   std::string steps = platform.set("enforce_gtid_consistency", "ON", platform.host != Host::self);
   constexpr std::array<std::string_view, 4> modes{"OFF", "OFF_PERMISSIVE", "ON_PERMISSIVE", "ON"};
-  const bool is_amazon = platform.host == Host::rds || platform.host == Host::aurora;
+  const bool is_amazon = platform.is_amazon();
   for (const auto* step = std::ranges::find(modes, mode); step < modes.end() - 1; ++step)
     if (!is_amazon || step[1] == "ON")
       steps += "\n" + platform.set("gtid_mode", step[1], is_amazon);
@@ -98,8 +98,7 @@ Result<void> examine_programs(Server& server, const Catalog& chosen, Findings& f
   std::set<std::string> databases;
   for (const CatalogEntry& entry : chosen.entries) databases.insert(entry.table.name.schema);
   if (databases.empty()) return {};
-  const std::string list =
-      joined(databases, ", ", [](auto& name) { return "_utf8mb4 X'" + to_hex(name) + "'"; });
+  const std::string list = joined(databases, ", ", hex_literal);
   bool saw_all_sorts = true;
   for (const char* const sort : {"trigger", "routine", "event"}) {
     const TextRows rows =

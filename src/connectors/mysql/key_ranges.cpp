@@ -7,8 +7,6 @@
 namespace rowferry::mysql {
 namespace {
 
-bool is_float(Kind kind) { return kind == Kind::float32 || kind == Kind::float64; }
-
 // These sort by their stored number, not by how they read.
 bool is_numbered(Kind kind) {
   return kind == Kind::enumeration || kind == Kind::label_set || kind == Kind::bits;
@@ -16,7 +14,7 @@ bool is_numbered(Kind kind) {
 
 std::string selected(const Column& column) {
   if (is_numbered(column.type.kind)) return fmt::format("CAST({} AS UNSIGNED)", quote(column.name));
-  return quote(column.name) + (is_float(column.type.kind) ? " + 0e0" : "");  // All its digits.
+  return quote(column.name) + (is_real(column.type.kind) ? " + 0e0" : "");  // All its digits.
 }
 
 Result<std::string> literal(const Column& column, std::string_view value) {
@@ -34,7 +32,7 @@ Result<std::string> literal(const Column& column, std::string_view value) {
           std::string_view::npos)
     return fail(Fault::corrupt, "the stored bound of a chunk is not a value of {}", column.name);
   if (!is_number) return quoted(value, '\'');
-  return std::string(value) + (is_float(kind) && !value.contains('e') ? "e0" : "");
+  return std::string(value) + (is_real(kind) && !value.contains('e') ? "e0" : "");
 }
 
 // Strictly above or below. An index serves an ENUM only for a list of values.

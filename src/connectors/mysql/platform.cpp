@@ -62,8 +62,7 @@ std::string Platform::turn_log_on() const {
 }
 
 std::string Platform::keep_log_for_a_week(std::string_view variable) const {
-  if (host == Host::rds || host == Host::aurora)
-    return "CALL mysql.rds_set_configuration('binlog retention hours', 168);";
+  if (is_amazon()) return "CALL mysql.rds_set_configuration('binlog retention hours', 168);";
   if (host == Host::cloud_sql)
     return "gcloud sql instances patch INSTANCE --retained-transaction-log-days=7";
   return set(variable, variable.ends_with("days") ? "7" : "604800");

@@ -12,6 +12,8 @@ struct Platform {
   // By its name on the command line, or else by what the server shows.
   static Result<Platform> of(Server& server, std::string_view name = "");
 
+  bool is_amazon() const { return host == Host::rds || host == Host::aurora; }
+
   std::string set(std::string_view variable, std::string_view value,
                   bool needs_restart = false) const;
   std::string turn_log_on() const;

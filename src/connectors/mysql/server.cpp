@@ -34,9 +34,7 @@ Result<std::unique_ptr<Server>> Server::open(Endpoint endpoint, std::stop_token 
                                          ", CURRENT_USER(), @@lower_case_table_names, @@read_only"))
                             .at(0);
   server->identity_ = facts[0];
-  const std::string& user = facts[1];
-  const std::size_t at = user.rfind('@');
-  server->account_ = quote(user.substr(0, at)) + "@" + quote(user.substr(at + 1));
+  server->account_ = quote_account(facts[1]);
   server->is_mariadb_ = shared.is_mariadb();
   server->version_ = shared.version();
   server->folds_names_ = facts[2] != "0";

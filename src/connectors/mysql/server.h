@@ -18,6 +18,15 @@ inline std::string quote(const TableName& table) {
   return quote(table.schema) + "." + quote(table.name);
 }
 
+// From user@host, as CURRENT_USER() gives it, to how GRANT names it.
+inline std::string quote_account(std::string_view account) {
+  const std::size_t at = account.rfind('@');
+  return quote(account.substr(0, at)) + "@" + quote(account.substr(at + 1));
+}
+
+// Text that reads the same under any sql_mode, and in any connection's character set.
+inline std::string hex_literal(std::string_view utf8) { return "_utf8mb4 X'" + to_hex(utf8) + "'"; }
+
 // What the parts of this connector share. Safe to use from several threads.
 class Server {
  public:

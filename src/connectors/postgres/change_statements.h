@@ -19,9 +19,10 @@ std::string delete_equal_rows(const Table& table);
 
 // Parameters: all columns. Together they upsert, and leave other columns of a row as they are.
 std::string update_by_key(const Table& table);
-// Updates those that are there, and inserts the others. The table has no computed columns.
-std::string merge_by_key(const Table& table);
-std::string insert_all(const Table& table);
 std::string insert_missing(const Table& table);
+// Parameters: all columns. Upserts in one statement. The table has no computed columns.
+std::string merge_by_key(const Table& table);
+// Parameters: all columns.
+std::string insert_all(const Table& table);
 
 }  // namespace rowferry::postgres

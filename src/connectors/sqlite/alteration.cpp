@@ -8,11 +8,6 @@
 namespace rowferry::sqlite {
 namespace {
 
-Result<void> take(Database& database, const Table& table, SchemaStep step) {
-  for (const std::string& statement : statements(table, step)) TRY(database.execute(statement));
-  return {};
-}
-
 Result<void> rename(Database& database, const std::string& from, const std::string& to) {
   return database.execute(
       fmt::format("ALTER TABLE {} RENAME TO {}", sql::name(from), sql::name(to)));
@@ -34,11 +29,11 @@ Result<void> add_column(Database& database, const Table& table, const Column& co
 Result<void> rebuild(Database& database, const Table& table) {
   Table fresh = table;
   fresh.name.name = "_rowferry_rebuilt";
-  TRY(take(database, fresh, SchemaStep::create));
+  TRY(take_step(database, fresh, SchemaStep::create));
   TRY(database.execute(fmt::format("INSERT INTO {0} ({1}) SELECT {1} FROM {2}",
                                    sql::name(fresh.name), sql::written_names(table),
                                    sql::name(table.name))));
-  TRY(take(database, table, SchemaStep::drop));
+  TRY(take_step(database, table, SchemaStep::drop));
   // Otherwise a view of the table would stand in the way.
   TRY(database.execute("PRAGMA legacy_alter_table = ON"));
   TRY(rename(database, fresh.name.name, table.name.name));
@@ -46,6 +41,16 @@ Result<void> rebuild(Database& database, const Table& table) {
 }
 
 }  // namespace
+
+Result<void> take_step(Database& database, const Table& table, SchemaStep step) {
+  for (const std::string& statement : statements(table, step)) TRY(database.execute(statement));
+  return {};
+}
+
+Result<bool> has_users_columns(Database& database, const Table& table) {
+  return TRY(database.query("SELECT 1 FROM pragma_table_info(?)", {table.name.name})).size() >
+         table.all_columns().size();
+}
 
 Result<void> alter_table(Database& database, const Alteration& alteration) {
   const auto& [before, after, fills] = alteration;
@@ -64,16 +69,15 @@ Result<void> alter_table(Database& database, const Alteration& alteration) {
     return column.nullable != (was == nullptr || was->nullable);
   });
   if (rebuilds) {
-    if (TRY(database.query("SELECT 1 FROM pragma_table_info(?)", {after.name.name})).size() >
-        after.all_columns().size())
+    if (TRY(has_users_columns(database, after)))
       return fail(Fault::unsafe,
                   "{} must be rebuilt, which would lose the columns that you have added",
                   after.name.text());
     TRY(rebuild(database, after));
   }
   const Table indexed = rebuilds ? after : sql::with_indexes_not_in(after, before);
-  TRY(take(database, indexed, SchemaStep::add_key_and_plain_indexes));
-  TRY(take(database, indexed, SchemaStep::add_unique_indexes));
+  TRY(take_step(database, indexed, SchemaStep::add_key_and_plain_indexes));
+  TRY(take_step(database, indexed, SchemaStep::add_unique_indexes));
   return after.computed.empty() ? Result<void>() : database.execute(sql::try_computed(after));
 }
 

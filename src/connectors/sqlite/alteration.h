@@ -5,7 +5,11 @@
 
 namespace rowferry::sqlite {
 
-// Within the database's transaction.
+// Whether the table has more columns than ours. We must leave those alone.
+Result<bool> has_users_columns(Database& database, const Table& table);
+
+// These work within the database's transaction.
+Result<void> take_step(Database& database, const Table& table, SchemaStep step);
 Result<void> alter_table(Database& database, const Alteration& alteration);
 
 }  // namespace rowferry::sqlite

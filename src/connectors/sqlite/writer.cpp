@@ -8,7 +8,6 @@
 #include "connectors/sqlite/alteration.h"
 #include "connectors/sqlite/values.h"
 #include "dialects/sql.h"
-#include "dialects/sqlite.h"
 
 namespace rowferry::sqlite {
 namespace {
@@ -55,7 +54,7 @@ class SqliteWriter final : public Writer {
 
   Result<void> evolve(const Table& table, SchemaStep step) override {
     TRY(begin());
-    for (const std::string& statement : statements(table, step)) TRY(database_->execute(statement));
+    TRY(take_step(*database_, table, step));
     if (step != SchemaStep::create || table.computed.empty()) return {};
     return database_->execute(sql::try_computed(table)).transform_error(bad_expression(table));
   }
@@ -126,14 +125,10 @@ class SqliteWriter final : public Writer {
     return database_->in_transaction() ? Result<void>() : database_->execute("BEGIN IMMEDIATE");
   }
 
-  // The user's own, which we must leave alone.
+  // Looks once in each unit.
   Result<bool> has_other_columns(const Table& table) {
     const auto [known, is_new] = has_other_columns_.try_emplace(table.id);
-    if (is_new) {
-      known->second =
-          TRY(database_->query("SELECT 1 FROM pragma_table_info(?)", {table.name.name})).size() >
-          table.all_columns().size();
-    }
+    if (is_new) known->second = TRY(has_users_columns(*database_, table));
     return known->second;
   }
 

@@ -20,12 +20,12 @@ Result<Backlog> backlog_after(Server& server, const LogPosition& position) {
     if (is_first) backlog.age = since(event.time);
     return Result<bool>(!is_first);
   }));
+  const std::vector<Place> ends = TRY(ends_of_files(server));
+  backlog.bytes = bytes_after(ends, position.at);
+
   // A file was last written when the next one began.
   std::optional<seconds> closed_for;
-  for (const TextRow& row : TRY(server.query("SHOW BINARY LOGS"))) {
-    const Place end{row[0], parse_number<std::uint64_t>(row[1]).value_or(0)};
-    if (end > position.at)
-      backlog.bytes += end.offset - (end.file == position.at.file ? position.at.offset : 0);
+  for (const Place& end : ends) {
     if (!closed_for && Place{end.file} > position.read_from())
       closed_for = since(TRY(time_of_file(server, end.file)));
   }

@@ -62,18 +62,17 @@ Result<void> BinaryLog::check_settings(const std::vector<TableName>& tables) {
 
 Result<void> BinaryLog::check_position(const Position& position) {
   const LogPosition decoded = TRY(LogPosition::decode(position));
-  const TextRows files = TRY(server_.query("SHOW BINARY LOGS"));
+  const std::vector<Place> files = TRY(ends_of_files(server_));
   for (const Place& place : {decoded.at, decoded.read_from()}) {
-    const auto file =
-        std::ranges::find(files, place.file, [](const TextRow& row) { return row[0]; });
-    if (file == files.end() && !files.empty() && place < Place{files.front()[0]}) {
+    const auto file = std::ranges::find(files, place.file, &Place::file);
+    if (file == files.end() && !files.empty() && place < Place{files.front().file}) {
       return fail(Fault::expired, "the binary log at {} has been purged; the oldest file is {}",
-                  place.text(), files.front()[0])
+                  place.text(), files.front().file)
           .hint(
               "changes were missed: run `rowferry verify --repair`, or copy again with --recopy "
               "'*.*', and keep the log for longer (binlog_expire_logs_seconds)");
     }
-    if (file == files.end() || place.offset > parse_number<std::uint64_t>((*file)[1]) ||
+    if (file == files.end() || place.offset > file->offset ||
         place.file_time != TRY(file_time(place.file))) {
       return from_another_log(place);
     }
@@ -116,8 +115,7 @@ Result<Position> BinaryLog::relocate(const Position& position) {
       ours.error().fault = Fault::unreachable;
     return Failure(ours.error());
   }
-  ours->file_time = TRY(file_time(ours->file));
-  return LogPosition{.at = *ours}.encode();
+  return position_at(*ours);
 }
 
 Result<TextRow> BinaryLog::status() {
@@ -224,7 +222,7 @@ std::string BinaryLog::describe(const Position& position) const {
 Result<bool> BinaryLog::is_same_text(const Column& column, std::string_view left,
                                      std::string_view right) {
   const auto typed = [&](std::string_view text) {
-    return fmt::format("CONVERT(_utf8mb4 X'{}' USING {}){}", to_hex(text), quote(column.charset),
+    return fmt::format("CONVERT({} USING {}){}", hex_literal(text), quote(column.charset),
                        column.collation.empty() ? "" : " COLLATE " + quote(column.collation));
   };
   return TRY(server_.query(fmt::format("SELECT {} = {}", typed(left), typed(right)))).at(0).at(0) ==

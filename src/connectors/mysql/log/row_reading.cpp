@@ -27,6 +27,32 @@ bool may_hide_values(const LoggedRows& rows, const Table& table) {
          });
 }
 
+Result<void> add_decoded(const LoggedRows& rows, const FollowedTable& table, Purpose purpose,
+                         Batch batch, Transaction& transaction) {
+  if (purpose == Purpose::publish) return transaction.add(with_provenance(batch, rows.provenance));
+  if (batch.label().is_partial != 0 && rows.event.change == binlog::RowChange::write) {
+    if (std::optional<Batch> whole = table.with_defaults(batch))
+      return transaction.add(*std::move(whole));
+    transaction.lost.try_emplace(batch.table(), "the log leaves out a default that is not known");
+    return {};
+  }
+  if (!may_hide_values(rows, table.table())) return transaction.add(std::move(batch));
+  transaction.lost.try_emplace(batch.table(),
+                               "the log has part of a row that may have been replaced");
+  return {};
+}
+
+void add_undecoded(const LoggedRows& rows, const FollowedTable& table, const Error& problem,
+                   Transaction& transaction) {
+  if (rows.is_doubtful) {
+    transaction.lost.try_emplace(table.table().id, "it was changed while it was copied");
+    return;
+  }
+  Error error = within(table.table().name.text(), problem).error();
+  if (error.remedy.empty()) error.remedy = "copy the table again with --recopy";
+  transaction.add(Obstacle{table.from().value_or(Place()), std::move(error)});
+}
+
 }  // namespace
 
 Result<void> read_rows(const LoggedRows& rows, FollowedTable& table, Purpose purpose,
@@ -43,26 +69,8 @@ Result<void> read_rows(const LoggedRows& rows, FollowedTable& table, Purpose pur
   if (cascades)
     keys = cascades_from(table, decoded ? &batch : nullptr, rows.place, transaction.lost);
 
-  if (is_wanted && !decoded && rows.is_doubtful) {
-    transaction.lost.try_emplace(batch.table(), "it was changed while it was copied");
-  } else if (is_wanted && !decoded) {
-    Error error = within(table.table().name.text(), decoded.error()).error();
-    if (error.remedy.empty()) error.remedy = "copy the table again with --recopy";
-    transaction.add(Obstacle{table.from().value_or(Place()), std::move(error)});
-  } else if (is_wanted && purpose == Purpose::publish) {
-    TRY(transaction.add(with_provenance(batch, rows.provenance)));
-  } else if (is_wanted && batch.label().is_partial != 0 &&
-             rows.event.change == binlog::RowChange::write) {
-    std::optional<Batch> whole = table.with_defaults(batch);
-    if (!whole)
-      transaction.lost.try_emplace(batch.table(), "the log leaves out a default that is not known");
-    if (whole) TRY(transaction.add(*std::move(whole)));
-  } else if (is_wanted && may_hide_values(rows, table.table())) {
-    transaction.lost.try_emplace(batch.table(),
-                                 "the log has part of a row that may have been replaced");
-  } else if (is_wanted) {
-    TRY(transaction.add(std::move(batch)));
-  }
+  if (is_wanted && decoded) TRY(add_decoded(rows, table, purpose, std::move(batch), transaction));
+  if (is_wanted && !decoded) add_undecoded(rows, table, decoded.error(), transaction);
   for (Batch& each : keys) TRY(transaction.add(std::move(each)));
   return {};
 }

@@ -16,7 +16,7 @@ using binlog::RawEvent;
 
 Result<std::vector<std::string>> list_files(Server& server) {
   std::vector<std::string> names;
-  for (const TextRow& row : TRY(server.query("SHOW BINARY LOGS"))) names.push_back(row[0]);
+  for (const Place& end : TRY(ends_of_files(server))) names.push_back(end.file);
   if (names.empty()) return fail(Fault::unsafe, "the server has no binary log");
   return names;
 }
@@ -28,11 +28,16 @@ Result<std::optional<std::string>> last_file(
   std::size_t passed = 0;
   for (std::size_t failed = files.size(); passed < failed;) {
     const std::size_t middle = (passed + failed) / 2;
-    TRY(test(files[middle])) ? passed = middle + 1 : failed = middle;
+    if (TRY(test(files[middle]))) {
+      passed = middle + 1;
+    } else {
+      failed = middle;
+    }
   }
   return passed == 0 ? std::nullopt : std::optional(files[passed - 1]);
 }
 
+// What the file itself lists as coming before it.
 Result<GtidSet> gtids_before_file(Server& server, const std::string& file) {
   GtidSet listed;
   TRY(scan_log(server, {file, Place::first_offset},
@@ -50,8 +55,9 @@ Result<GtidSet> query_gtids(Server& server, const std::string& sql) {
   return *set;
 }
 
-// Those that were declared as purged may be in no file's list.
-Result<GtidSet> gtids_from_start_of_file(Server& server, const Place& place) {
+// As gtids_before, by reading from the start of the place's file. Those that were declared as
+// purged may be in no file's list.
+Result<GtidSet> gtids_read_up_to(Server& server, const Place& place) {
   GtidSet set = TRY(query_gtids(server, "SELECT @@global.gtid_purged"));
   TRY(scan_log(server, {place.file, Place::first_offset},
                [&](const RawEvent& event, const Place& at) -> Result<bool> {
@@ -63,14 +69,6 @@ Result<GtidSet> gtids_from_start_of_file(Server& server, const Place& place) {
                  return true;
                }));
   return set;
-}
-
-Result<std::uint64_t> bytes_after(Server& server, const Place& place) {
-  std::uint64_t bytes = 0;
-  for (const TextRow& row : TRY(server.query("SHOW BINARY LOGS")))
-    if (Place{row[0]} >= Place{place.file})
-      bytes += parse_number<std::uint64_t>(row[1]).value_or(0);
-  return bytes - std::min(bytes, place.offset);
 }
 
 Result<GtidSet> all_gtids(Server& server) {
@@ -104,6 +102,22 @@ Failure lacks(const Gtid& gtid) {
 }
 
 }  // namespace
+
+Result<std::vector<Place>> ends_of_files(Server& server) {
+  const TextRows rows = TRY(server.query("SHOW BINARY LOGS"));
+  std::vector<Place> ends;
+  ends.reserve(rows.size());
+  for (const TextRow& row : rows)
+    ends.push_back({row[0], parse_number<std::uint64_t>(row[1]).value_or(0)});
+  return ends;
+}
+
+std::uint64_t bytes_after(const std::vector<Place>& ends, const Place& place) {
+  std::uint64_t bytes = 0;
+  for (const Place& end : ends)
+    if (end > place) bytes += end.offset - (end.file == place.file ? place.offset : 0);
+  return bytes;
+}
 
 Result<Place> scan_log(Server& server, const Place& from,
                        const std::function<Result<bool>(const RawEvent&, const Place&)>& visit) {
@@ -211,8 +225,8 @@ Result<GtidSet> gtids_before(Server& server, const Place& place) {
   if (server.is_mariadb())
     return query_gtids(server, fmt::format("SELECT BINLOG_GTID_POS(_utf8 X'{}', {})",
                                            to_hex(place.file), place.offset));
-  if (place.offset < TRY(bytes_after(server, place)))
-    return gtids_from_start_of_file(server, place);
+  if (place.offset < bytes_after(TRY(ends_of_files(server)), place))
+    return gtids_read_up_to(server, place);
   GtidSet set = TRY(all_gtids(server));
   TRY(scan_log(server, place, [&](const RawEvent& event, const Place& /*at*/) -> Result<bool> {
     if (!binlog::starts_group(event.type)) return true;

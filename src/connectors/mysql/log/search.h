@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "connectors/mysql/log/position.h"
 #include "connectors/mysql/server.h"
@@ -8,6 +9,11 @@
 
 // Finding places in a server's log, by reading it.
 namespace rowferry::mysql {
+
+// Where each of the log's files ends, the oldest first.
+Result<std::vector<Place>> ends_of_files(Server& server);
+// How much of those files lies past a place.
+std::uint64_t bytes_after(const std::vector<Place>& ends, const Place& place);
 
 // Hands over each event with where it begins, until `visit` says false or the log ends. Returns
 // where that was.

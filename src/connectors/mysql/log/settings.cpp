@@ -24,9 +24,9 @@ Result<bool> is_replica(Server& server) {
 Result<void> examine_engines(Server& server, const std::string& database,
                              const std::vector<TableName>& tables, Findings& findings) {
   const std::string sql = fmt::format(
-      "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = _utf8mb4 "
-      "X'{}' AND UPPER(engine) IN ('BLACKHOLE', 'CONNECT', 'FEDERATED', 'MRG_MYISAM', 'SPIDER')",
-      to_hex(database));
+      "SELECT table_name, engine FROM information_schema.tables WHERE table_schema = {} "
+      "AND UPPER(engine) IN ('BLACKHOLE', 'CONNECT', 'FEDERATED', 'MRG_MYISAM', 'SPIDER')",
+      hex_literal(database));
   for (const TextRow& row : TRY(server.query(sql))) {
     const TableName table{database, row[0]};
     if (!std::ranges::contains(tables, table)) continue;
@@ -59,7 +59,7 @@ Result<std::optional<double>> hours_of_retention(Server& server, const Platform&
   };
   double hours = number(TRY(server.setting("binlog_expire_logs_seconds"))) / 3600;
   if (hours == 0) hours = number(TRY(server.setting("expire_logs_days"))) * 24;
-  if (platform.host == Host::rds || platform.host == Host::aurora) {
+  if (platform.is_amazon()) {
     const TextRows set =
         server
             .query(

@@ -67,12 +67,10 @@ Result<Finding> examine_grants(Connection& connection, const TableName& state) {
   if (prepared || prepared.error().fault != Fault::refused)
     return Finding{ok, "target grants", "the account may create the job's table " + state.text()};
   const std::string user = TRY(connection.query_value("SELECT CURRENT_USER()"));
-  const std::size_t at = user.rfind('@');
   return Finding{
       failure, "target grants", "the account may not create the job's table " + state.text(),
-      fmt::format(
-          "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX ON {}.* TO {}@{};",
-          quote(state.schema), quote(user.substr(0, at)), quote(user.substr(at + 1)))};
+      fmt::format("GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX ON {}.* TO {};",
+                  quote(state.schema), quote_account(user))};
 }
 
 }  // namespace

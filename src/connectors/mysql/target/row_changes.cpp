@@ -68,7 +68,7 @@ Result<void> update_one(Connection& connection, const OpenTable& table, Row row,
     field.values.write_literal(cell, assignments);
   }
   for (const ComputedColumn& each : table.table.computed)
-    assignments.append(fmt::format(", {} = ({}\n)", quote(each.column.name), each.expression));
+    assignments.append(fmt::format(", {} = {}", quote(each.column.name), computed_value(each)));
   if (assignments.size() == 0) return {};
   TRY(connection.change(fmt::format("UPDATE {} SET{} WHERE {}", table.path,
                                     assignments.view().substr(1), condition)));

@@ -13,7 +13,7 @@ std::string load_statement(const OpenTable& table) {
     return variable;
   });
   for (const ComputedColumn& each : table.table.computed)
-    assignments.push_back(fmt::format("{} = ({}\n)", quote(each.column.name), each.expression));
+    assignments.push_back(quote(each.column.name) + " = " + computed_value(each));
   return fmt::format(
       "LOAD DATA LOCAL INFILE 'rowferry' INTO TABLE {} CHARACTER SET binary ({}){}{}", table.path,
       fields, assignments.empty() ? "" : " SET ", joined(assignments, ", "));
@@ -33,9 +33,7 @@ void write_values(const OpenTable& table, Row row, Buffer& out) {
     out.push_back(std::exchange(separator, ','));
     field.values.write_literal(cells.next(), out);
   }
-  // The line ends in case the expression does in a comment.
-  for (const ComputedColumn& each : table.table.computed)
-    out.append(",(" + each.expression + "\n)");
+  for (const ComputedColumn& each : table.table.computed) out.append("," + computed_value(each));
   out.push_back(')');
 }
 

@@ -21,11 +21,10 @@ Result<void> create_database(Connection& connection, const std::string& name) {
 // Needs no table, so it can come before the DDL.
 Result<void> try_computed(Connection& connection, const Table& table) {
   if (table.computed.empty()) return {};
-  const auto compute = [](const ComputedColumn& each) { return "(" + each.expression + "\n)"; };
   const auto pretend = [](const Column& column) { return "NULL AS " + quote(column.name); };
   return connection
       .execute(fmt::format("SELECT {} FROM (SELECT {}) AS given LIMIT 0",
-                           joined(table.computed, ", ", compute),
+                           joined(table.computed, ", ", computed_value),
                            joined(table.columns, ", ", pretend)))
       .transform_error(bad_expression(table));
 }

@@ -5,6 +5,11 @@
 
 namespace rowferry::mysql {
 
+// The line ends in case the expression does in a comment.
+inline std::string computed_value(const ComputedColumn& column) {
+  return "(" + column.expression + "\n)";
+}
+
 enum class System : std::uint8_t { mysql, mariadb, singlestore };
 
 // A server that we write to.
