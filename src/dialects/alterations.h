@@ -8,7 +8,7 @@
 // The statements of an Alteration that SQL systems share.
 namespace rowferry::sql {
 
-// Those of one table's indexes that the other lacks, by their names.
+// The table with only those indexes that `other` lacks, or has with other parts or uniqueness.
 Table with_indexes_not_in(Table table, const Table& other);
 
 // Drops and renames columns, in a table that already has its new name. Columns may swap names.

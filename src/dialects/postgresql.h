@@ -19,8 +19,8 @@ bool is_reserved(NameOf what, std::string_view name);
 // What a column of a built-in type holds, by pg_type.typname and the type's modifier.
 std::optional<Type> stored_type(std::string_view type_name, int modifier);
 
-// The table's schema must exist.
 std::string create_index(const Table& table, const Index& index);
+// The table's schema must exist.
 std::vector<std::string> statements(const Table& table, SchemaStep step);
 // For a table that has that trait. `prefix` names the extension's schema, and may be empty.
 std::string create_hypertable(const Table& table, const std::string& prefix);

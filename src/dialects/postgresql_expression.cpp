@@ -80,7 +80,7 @@ bool is_condition(const Expression& expression) {
 }
 
 // MySQL cuts the time to the digits that are asked for, where PostgreSQL would round it.
-std::optional<std::string> present_time(const Expression& call) {
+std::string present_time(const Expression& call) {
   const std::uint32_t digits =
       call.operands.empty() ? 0 : parse_number<std::uint32_t>(call.operands[0].text).value_or(0);
   if (digits >= 6) return "statement_timestamp()";

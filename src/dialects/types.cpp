@@ -31,7 +31,7 @@ StoredType instance(const TypeRow& row, std::uint32_t size, std::uint32_t scale)
             .respells = has(row, respells),
             .variety = has(row, ascii_only) ? Variety::ascii : Variety::plain,
             .holds_exponent = has(row, floating) && row.size == 0};
-  if (row.kind == Kind::float32 || row.kind == Kind::float64) type.size = type.scale = 0;
+  if (is_real(row.kind)) type.size = type.scale = 0;
   if (has(row, in_utf16)) type.variety = Variety::utf16;
   if (has(row, in_bytes) || row.kind == Kind::bytes) type.max_bytes = std::exchange(type.size, 0);
   return {spelled(row.spelling, size, scale), std::move(type), !has(row, not_in_key)};
@@ -208,8 +208,8 @@ std::string spelled(std::string_view pattern, std::uint64_t size, std::uint32_t 
 }
 
 bool survives_respelling(const Type& type) {
-  return type.kind != Kind::record && type.kind != Kind::float32 && type.kind != Kind::float64 &&
-         type.kind != Kind::decimal && std::ranges::all_of(type.elements, survives_respelling);
+  return type.kind != Kind::record && !is_real(type.kind) && type.kind != Kind::decimal &&
+         std::ranges::all_of(type.elements, survives_respelling);
 }
 
 std::uint64_t most_bytes(const Type& type) {

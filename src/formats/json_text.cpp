@@ -26,7 +26,7 @@ bool append_scalar(JsonValue value, std::string& out) {
     out += rowferry::quoted(token, '"');
     return true;
   }
-  token = token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+  token = bare_token(token);
   const std::optional<Decimal> number = json_number(token);
   out += number ? number->comparable() : token;
   return number || token == "true" || token == "false" || token == "null";

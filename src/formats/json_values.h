@@ -10,6 +10,11 @@ namespace rowferry {
 
 using JsonValue = simdjson::ondemand::value;
 
+// The parser's raw text runs up to the next token, and so may end in white space.
+inline std::string_view bare_token(std::string_view raw) {
+  return raw.substr(0, raw.find_last_not_of(" \t\r\n") + 1);
+}
+
 template <typename T>
 Result<T> checked(simdjson::simdjson_result<T> result) {
   T value;

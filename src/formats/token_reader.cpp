@@ -3,12 +3,16 @@
 #include <cctype>
 
 namespace rowferry {
+namespace {
 
+// "line 3, column 14", both counted from 1.
 std::string line_and_column(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
                      count_characters(before.substr(before.rfind('\n') + 1)) + 1);
 }
+
+}  // namespace
 
 bool TokenReader::accept_all(Words keywords) {
   if (!peek().is(*keywords.begin())) return false;
@@ -80,6 +84,17 @@ Result<void> TokenReader::skip_group() {
     if (peek().is("(")) ++depth;
     if (peek().is(")")) --depth;
   }
+  return {};
+}
+
+Result<void> TokenReader::skip_one() {
+  if (peek().is("(")) return skip_group();
+  take();
+  return {};
+}
+
+Result<void> TokenReader::skip_item() {
+  while (!at_item_end()) TRY(skip_one());
   return {};
 }
 

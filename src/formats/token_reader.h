@@ -9,9 +9,6 @@
 
 namespace rowferry {
 
-// "line 3, column 14", both counted from 1.
-std::string line_and_column(std::string_view text, std::size_t offset);
-
 // What every grammar needs of a Lexer. Its errors are of usage, and name a line and a column.
 class TokenReader : public Lexer {
  public:
@@ -23,6 +20,8 @@ class TokenReader : public Lexer {
   bool accept_any(Words keywords);
   bool sees_any(Words keywords) const;
   Result<void> expect(std::string_view keyword);
+  bool accept_if_exists() { return accept_all({"IF", "EXISTS"}); }
+  bool accept_if_not_exists() { return accept_all({"IF", "NOT", "EXISTS"}); }
 
   // `what` is for the error, as in "a table's name".
   Result<std::string> name(std::string_view what);
@@ -36,6 +35,11 @@ class TokenReader : public Lexer {
   Result<void> list(const std::function<Result<void>()>& item);
   // Passes over parentheses and all that they hold.
   Result<void> skip_group();
+  // Passes over such a group, or else one token.
+  Result<void> skip_one();
+  // An item ends at a comma, at its list's closing parenthesis, or with the statement.
+  bool at_item_end() const { return at_statement_end() || sees_any({",", ")"}); }
+  Result<void> skip_item();
 
   bool at_statement_end() const { return at_end() || peek().sort == Token::Sort::delimiter; }
   void skip_statement();

@@ -340,8 +340,11 @@ Misfit ColumnFit::write_converted(std::string_view value, Buffer& out) const {
     case Conversion::duration_to_period: out.put(Period{.nanos = load<std::int64_t>(at)}); break;
     case Conversion::to_text:
       // Where `false` has no room, a boolean is a digit.
-      from_.kind == Kind::boolean&& to_.padded ? out.push_back(char('0' + value[0]))
-                                               : write_text(from_, value, out);
+      if (from_.kind == Kind::boolean && to_.padded) {
+        out.push_back(char('0' + value[0]));
+      } else {
+        write_text(from_, value, out);
+      }
       break;
     case Conversion::to_float:
       return to_.kind == Kind::float32 ? write_real<float>(from_, value, out)

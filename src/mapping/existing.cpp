@@ -33,7 +33,7 @@ Result<void> check_same_rows(const Table& wanted, const Table& found) {
               "the target's table {} has another primary key, or other static columns, than the "
               "source's",
               found.name.text())
-      .hint("change that table, or drop it so that rowferry creates it");
+      .hint("{}", change_or_drop);
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ Result<void> check_same_key(const Table& wanted, const Table& found, const Diale
   if (key_of(wanted) == key_of(found)) return {};
   return fail(Fault::unsafe, "the target's table {} has another key than the source's",
               found.name.text())
-      .hint("change that table, or drop it so that rowferry creates it");
+      .hint("{}", change_or_drop);
 }
 
 Result<ExistingTable> as_existing_partitions(const Table& wanted, const Table& found) {

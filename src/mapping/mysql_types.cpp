@@ -31,18 +31,13 @@ bool has_collation(std::string_view name, bool is_mariadb) {
                                 "_croatian_mysql561_"});
 }
 
-std::string with_current_name(std::string encoding) {
-  if (encoding == "utf8" || encoding.starts_with("utf8_")) encoding.insert(4, "mb3");
-  return encoding;
-}
-
 // None if the target could not keep the character set without the collation.
 std::optional<std::string> encoding_clause(const Column& column, bool is_mariadb) {
   if (column.charset.empty()) return "";
   if (!has_collation(column.collation.empty() ? column.charset : column.collation, is_mariadb))
     return column.charset == "utf8mb4" ? std::optional<std::string>("") : std::nullopt;
-  return " CHARACTER SET " + with_current_name(column.charset) +
-         (column.collation.empty() ? "" : " COLLATE " + with_current_name(column.collation));
+  return " CHARACTER SET " + mysql::with_current_name(column.charset) +
+         (column.collation.empty() ? "" : " COLLATE " + mysql::with_current_name(column.collation));
 }
 
 }  // namespace
@@ -80,7 +75,7 @@ void strike_kept_by_type(const TablePlan& plan, LeftBehind& left_behind) {
     };
     if (!given.type.labels.empty() && stored.native_type.starts_with(given.native_type))
       strike("ENUM and SET rules");
-    if (stored.native_type.ends_with(" COLLATE " + with_current_name(given.collation)))
+    if (stored.native_type.ends_with(" COLLATE " + mysql::with_current_name(given.collation)))
       strike("case-insensitive collations");
   }
 }

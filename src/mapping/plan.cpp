@@ -4,6 +4,7 @@
 
 #include "dialects/firebolt.h"
 #include "mapping/column_types.h"
+#include "mapping/existing.h"
 #include "mapping/firebolt_table.h"
 #include "mapping/hypertable.h"
 #include "mapping/mysql_types.h"
@@ -14,9 +15,9 @@
 namespace rowferry {
 namespace {
 
-// `all` has the columns that rows hold, then the computed ones.
 Result<void> plan_columns(TablePlan& plan, const Dialect& dialect,
                           const std::vector<ComputedColumn>& computed) {
+  // The columns that rows hold, then the computed ones.
   std::vector<Column> all = plan.shaped.columns;
   for (const ComputedColumn& each : computed) all.push_back(each.column);
   const std::vector<StoredType> types = TRY(column_types(plan, all, dialect));
@@ -146,7 +147,6 @@ std::optional<std::string> doubt_about_key(const TablePlan& plan) {
 }
 
 Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect& dialect) {
-  constexpr std::string_view remedy = "change that table, or drop it so that rowferry creates it";
   for (std::size_t i = 0; i < plan.target.columns.size(); ++i) {
     Column& column = plan.target.columns[i];
     const Column& source = plan.shaped.columns[i];
@@ -154,12 +154,12 @@ Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect
     if (found == existing.columns.end()) {
       return fail(Fault::unsafe, "the target's table {} has no column {} that rowferry can write",
                   plan.target.name.text(), column.name)
-          .hint("{}", remedy);
+          .hint("{}", change_or_drop);
     }
     if (!ColumnFit::between(source, *found, dialect)) {
       return fail(Fault::unsafe, "the target's column {}.{} is {}, which cannot hold a {} exactly",
                   plan.target.name.text(), column.name, found->native_type, source.native_type)
-          .hint("{}", remedy);
+          .hint("{}", change_or_drop);
     }
     column = *found;
   }

@@ -40,8 +40,8 @@ inline constexpr TypeRow mysql_types[]{
     {"mediumblob", bytes, 16'777'215, 0, not_in_key},
     {"longblob", bytes, 0, 0, not_in_key},
     {"date", date, 0, 0, any_date},
-    {"datetime(s)", datetime, 0, 6,
-     any_date},  // Also for instants, in UTC: timestamp ends in 2038.
+    // Also for instants, in UTC: timestamp ends in 2038.
+    {"datetime(s)", datetime, 0, 6, any_date},
     {"datetime", datetime, 0, 0, any_date},
     {"time(s)", duration, 0, 6},
     {"time", duration},

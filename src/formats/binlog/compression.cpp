@@ -60,7 +60,7 @@ Result<PayloadReader> open_payload(std::string_view body) {
   ByteReader in(body);
   std::uint64_t algorithm = uncompressed;
   while (const std::uint64_t field = mysql::read_packed(in)) {
-    ByteReader value(in.take(mysql::read_packed(in)));
+    ByteReader value(mysql::read_packed_string(in));
     if (field == algorithm_field) algorithm = mysql::read_packed(value);
   }
   if (in.failed()) return cut_short("a compressed transaction");

@@ -145,9 +145,9 @@ bool apply(Edit edit, std::string_view path, std::string_view value, std::string
 bool for_each_edit(std::string_view edits, WholeDoubles doubles, const auto& visit) {
   for (ByteReader in(edits); !in.at_end();) {
     const auto edit = Edit(in.byte());
-    const std::string_view path = in.take(mysql::read_packed(in));
+    const std::string_view path = mysql::read_packed_string(in);
     Buffer value;
-    if (edit != Edit::remove && !write_json(in.take(mysql::read_packed(in)), doubles, value))
+    if (edit != Edit::remove && !write_json(mysql::read_packed_string(in), doubles, value))
       return false;
     if (in.failed() || edit > Edit::remove || !is_utf8(path) || !visit(edit, path, value.view()))
       return false;

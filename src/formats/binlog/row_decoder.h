@@ -35,9 +35,8 @@ class RowDecoder {
   // Fails unless the log's layout fits the definition. `facts` must outlive the decoder.
   static Result<RowDecoder> of(const TableFacts& facts, std::string_view layout);
 
-  // A column that an image leaves out is absent, unless the image before it has its value.
-  // Then the batch is marked partial. After a
-  // failure it holds nothing of use.
+  // A column that an image leaves out takes its value from the image before. Failing that, it is
+  // absent, and the batch is marked partial. After a failure the batch holds nothing of use.
   Result<void> decode(const RowsEvent& event, Batch& batch);
 
  private:

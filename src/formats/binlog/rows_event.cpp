@@ -85,7 +85,7 @@ bool is_full(std::string_view bitmap, std::uint64_t columns) {
 Result<TableMap> parse_table_map(const RawEvent& event) {
   ByteReader in(event.body);
   const auto read_name = [&] {
-    const std::string_view name = in.take(mysql::read_packed(in));
+    const std::string_view name = mysql::read_packed_string(in);
     in.byte();
     return name;
   };
@@ -97,8 +97,8 @@ Result<TableMap> parse_table_map(const RawEvent& event) {
 }
 
 Result<std::vector<LoggedColumn>> parse_layout(ByteReader& layout) {
-  const std::string_view types = layout.take(mysql::read_packed(layout));
-  ByteReader metadata(layout.take(mysql::read_packed(layout)));
+  const std::string_view types = mysql::read_packed_string(layout);
+  ByteReader metadata(mysql::read_packed_string(layout));
   layout.take((types.size() + 7) / 8);  // Which may be NULL.
   std::vector<LoggedColumn> columns;
   for (const char type : types) {

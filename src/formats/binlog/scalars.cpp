@@ -130,8 +130,8 @@ DateTime read_old_datetime(ByteReader& in, std::uint32_t scale) {
   constexpr std::array<std::uint8_t, 7> size{5, 6, 6, 7, 7, 7, 8};
   constexpr std::uint64_t micros_per_day = seconds_per_day * 1'000'000;
   const std::uint64_t micros = in.big_endian(size[scale]) * power_of_ten[6 - scale];
-  const std::uint64_t days =
-      micros / micros_per_day;  // Months have 32 of them, and years 13 months.
+  // Here a month has 32 days, and a year 13 months.
+  const std::uint64_t days = micros / micros_per_day;
   return {{std::int32_t(days / 32 / 13), std::uint16_t(days / 32 % 13), std::uint16_t(days % 32)},
           clock_nanos(0, 0, 0, micros % micros_per_day)};
 }

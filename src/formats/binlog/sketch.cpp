@@ -11,6 +11,7 @@ namespace {
 
 using mysql::FieldType;
 using mysql::read_packed;
+using mysql::read_packed_string;
 
 // A table map's optional fields.
 enum class Field : std::uint8_t {
@@ -73,7 +74,7 @@ class Metadata {
   explicit Metadata(ByteReader in) {
     while (!in.at_end()) {
       const auto field = Field(in.byte());
-      fields_.insert_or_assign(field, ByteReader(in.take(read_packed(in))));
+      fields_.insert_or_assign(field, ByteReader(read_packed_string(in)));
     }
     ByteReader& usual = field(Field::usual_collation);
     usual_collation_ = unsigned(read_packed(usual));
@@ -84,11 +85,10 @@ class Metadata {
   }
 
   ByteReader& field(Field which) { return fields_.try_emplace(which, "").first->second; }
-  std::string_view take_string(Field which) { return field(which).take(read_packed(field(which))); }
+  std::string_view take_string(Field which) { return read_packed_string(field(which)); }
 
-  bool take_unsigned() {
-    return bit_at(field(Field::signs).rest(), signs_++ ^ 7);
-  }  // High bit first.
+  // This bitmap has the high bit of each byte first.
+  bool take_unsigned() { return bit_at(field(Field::signs).rest(), signs_++ ^ 7); }
 
   // 0 if the map does not say.
   unsigned take_collation() {

@@ -24,10 +24,10 @@ struct Exact {
   std::int64_t scale = 0;
 
   static Exact of(const Type& type, std::string_view value) {
-    const bool has_scale = type.kind == Kind::decimal && type.variety != Variety::whole;
+    const bool is_scaled = has_scale(type);
     Buffer digits;
-    decode_varint(value.substr(has_scale ? 4 : 0), digits);
-    return {mpz_class(std::string(digits.view())), has_scale ? integer_of(value.substr(0, 4)) : 0};
+    decode_varint(value.substr(is_scaled ? 4 : 0), digits);
+    return {mpz_class(std::string(digits.view())), is_scaled ? integer_of(value.substr(0, 4)) : 0};
   }
 
   std::int64_t precision() const { return std::int64_t(mpz_class(abs(unscaled)).get_str().size()); }
@@ -45,12 +45,12 @@ Result<mpz_class> ten_to(std::int64_t power) {
 }
 
 Result<std::string> exact_value(const Type& type, Exact number) {
-  const bool has_scale = type.kind == Kind::decimal && type.variety != Variety::whole;
-  if (!has_scale)
+  const bool is_scaled = has_scale(type);
+  if (!is_scaled)
     number.unscaled = number.unscaled * TRY(ten_to(-number.scale)) / TRY(ten_to(number.scale));
-  if (has_scale && std::int32_t(number.scale) != number.scale) return too_many_digits();
+  if (is_scaled && std::int32_t(number.scale) != number.scale) return too_many_digits();
   Buffer out;
-  if (has_scale) out.put_big_endian(std::int32_t(number.scale));
+  if (is_scaled) out.put_big_endian(std::int32_t(number.scale));
   encode_varint(number.unscaled.get_str(), out);
   if (type.kind != Kind::integer) return std::string(out.view());
   const std::string_view low = out.view().substr(out.size() - std::min<std::size_t>(out.size(), 8));
@@ -169,9 +169,7 @@ Result<std::string> negate(const Type& type, std::string_view value) {
 }
 
 Total::Total(const Type& type, bool is_mean)
-    : type_(&type),
-      is_mean_(is_mean),
-      exact_(type.kind == Kind::decimal && type.variety != Variety::whole ? 5 : 1, '\0') {}
+    : type_(&type), is_mean_(is_mean), exact_(has_scale(type) ? 5 : 1, '\0') {}
 
 Result<void> Total::add(std::string_view value) {
   ++count_;
@@ -202,7 +200,7 @@ Result<std::string> Total::result() const {
     return real_value(*type_,
                       std::isfinite(sum) ? sum / double(divisor) : double(wide_sum_ / divisor));
   }
-  if (type_->kind == Kind::decimal && type_->variety != Variety::whole) return exact_;
+  if (has_scale(*type_)) return exact_;
   return exact_value(*type_, {Exact::of(varint_type(), exact_).unscaled / divisor});
 }
 

@@ -14,6 +14,21 @@ bool may_be_empty(const Type& type) {
          type.kind != Kind::vector && !is_collection(type.kind);
 }
 
+// Whether a constant of this sort can be of the type.
+bool is_spelling_of(const Type& type, Term::Sort sort) {
+  const Kind kind = type.kind;
+  const bool is_of_time = kind == Kind::date || kind == Kind::time || kind == Kind::timestamp;
+  if (sort == Term::Sort::string)
+    return kind == Kind::text || kind == Kind::inet || kind == Kind::period || is_of_time;
+  if (sort == Term::Sort::integer)
+    return kind == Kind::integer || kind == Kind::decimal || is_real(kind) || is_of_time;
+  if (sort == Term::Sort::real) return is_real(kind) || has_scale(type);
+  return (sort == Term::Sort::boolean && kind == Kind::boolean) ||
+         (sort == Term::Sort::uuid && kind == Kind::uuid) ||
+         (sort == Term::Sort::blob && kind == Kind::bytes) ||
+         (sort == Term::Sort::duration && kind == Kind::period);
+}
+
 Result<void> check_parts(const Type& type, std::string_view value) {
   const std::optional<std::vector<ValueView>> parts = parts_of(type, value);
   if (!parts) return fail(Fault::bad_value, "its parts do not add up to its length");
@@ -50,21 +65,6 @@ Result<void> check_value(const Type& type, std::string_view value) {
   if (type.variety == Variety::time_based && uuid_version(value) != 1)
     return fail(Fault::bad_value, "the UUID is not of version 1");
   return {};
-}
-
-bool is_spelling_of(const Type& type, Term::Sort sort) {
-  const Kind kind = type.kind;
-  const bool is_of_time = kind == Kind::date || kind == Kind::time || kind == Kind::timestamp;
-  if (sort == Term::Sort::string)
-    return kind == Kind::text || kind == Kind::inet || kind == Kind::period || is_of_time;
-  if (sort == Term::Sort::integer)
-    return kind == Kind::integer || kind == Kind::decimal || is_real(kind) || is_of_time;
-  if (sort == Term::Sort::real)
-    return is_real(kind) || (kind == Kind::decimal && type.variety != Variety::whole);
-  return (sort == Term::Sort::boolean && kind == Kind::boolean) ||
-         (sort == Term::Sort::uuid && kind == Kind::uuid) ||
-         (sort == Term::Sort::blob && kind == Kind::bytes) ||
-         (sort == Term::Sort::duration && kind == Kind::period);
 }
 
 Result<std::string> value_of_constant(const Type& type, const Term& constant) {

@@ -14,8 +14,6 @@ constexpr std::size_t max_number_bytes = 65'535;
 // ones.
 Result<void> check_value(const Type& type, std::string_view value);
 
-// Whether a constant of this sort can be of the type.
-bool is_spelling_of(const Type& type, Term::Sort sort);
 Result<std::string> value_of_constant(const Type& type, const Term& constant);
 
 Result<Value> value_of_json(const Type& type, std::string_view json);

@@ -69,4 +69,10 @@ std::string integer_value(std::int64_t number, std::size_t bytes) {
   return std::string(bytes_of(swapped).substr(8 - bytes));
 }
 
+double real_of(std::string_view value) {
+  const std::int64_t bits = integer_of(value);
+  return value.size() == 4 ? double{std::bit_cast<float>(std::int32_t(bits))}
+                           : std::bit_cast<double>(bits);
+}
+
 }  // namespace rowferry::cql

@@ -19,6 +19,10 @@ inline bool has_fields(Kind kind) { return kind == Kind::tuple || kind == Kind::
 inline bool is_collection(Kind kind) {
   return kind == Kind::list || kind == Kind::set || kind == Kind::map;
 }
+// A decimal begins with four bytes of scale, which a varint lacks.
+inline bool has_scale(const Type& type) {
+  return type.kind == Kind::decimal && type.variety != Variety::whole;
+}
 inline bool holds_duration(const Type& type) {
   return type.kind == Kind::period || std::ranges::any_of(type.elements, holds_duration);
 }
@@ -39,5 +43,7 @@ std::string join_parts(const Type& type, const std::vector<Value>& parts);
 // Two's complement, of up to eight bytes.
 std::int64_t integer_of(std::string_view value);
 std::string integer_value(std::int64_t number, std::size_t bytes = 8);
+// Of a float or a double, which its length tells apart.
+double real_of(std::string_view value);
 
 }  // namespace rowferry::cql

@@ -36,7 +36,7 @@ class Script {
   }
 
   Result<TableName> full_name() {
-    if (!in_.accept_all({"IF", "NOT", "EXISTS"})) in_.accept_all({"IF", "EXISTS"});
+    in_.accept_existence();
     TableName given = TRY(in_.table_name());
     if (given.schema.empty()) given.schema = keyspace_;
     return given;
@@ -147,7 +147,7 @@ class Script {
   }
 
   Result<void> create_index() {
-    in_.accept_all({"IF", "NOT", "EXISTS"});
+    in_.accept_if_not_exists();
     IndexDefinition index{in_.peek().is("ON") ? "" : TRY(in_.identifier("an index's name"))};
     TRY(in_.expect("ON"));
     const TableName table = TRY(peek_name());

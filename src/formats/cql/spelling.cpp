@@ -112,7 +112,8 @@ std::string nested_json(const Type& type, std::string_view value) {
   std::vector<std::string> items;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     std::string item = to_json(*type.element(i), parts[i]);
-    if (type.kind == Kind::record) item = fmt::format("{}: {}", json_name(type.labels[i]), item);
+    if (type.kind == Kind::record)
+      item = fmt::format("{}: {}", json_string(spell_name(type.labels[i])), item);
     if (type.kind == Kind::map) {
       item = fmt::format("{}: {}", item.starts_with('"') ? item : json_string(item),
                          to_json(type.elements[1], parts[++i]));
@@ -125,12 +126,6 @@ std::string nested_json(const Type& type, std::string_view value) {
 
 }  // namespace
 
-double real_of(std::string_view value) {
-  const std::int64_t bits = integer_of(value);
-  return value.size() == 4 ? double{std::bit_cast<float>(std::int32_t(bits))}
-                           : std::bit_cast<double>(bits);
-}
-
 std::string cast_to_text(const Type& type, std::string_view value) {
   const Kind kind = type.kind;
   if (kind == Kind::bytes) return "0x" + to_hex(value);
@@ -140,7 +135,7 @@ std::string cast_to_text(const Type& type, std::string_view value) {
   if (kind == Kind::float64) return java_real(real_of(value));
   if (kind == Kind::inet) return java_inet(value);
   if (kind == Kind::time) return java_clock(integer_of(value), 9);
-  if (kind == Kind::decimal && type.variety != Variety::whole) return java_decimal(value);
+  if (has_scale(type)) return java_decimal(value);
   Buffer cell;
   if (!decode(type, value, cell)) return "";
   if (kind == Kind::date) return java_date(load<Date>(cell.data()));
@@ -149,8 +144,6 @@ std::string cast_to_text(const Type& type, std::string_view value) {
   const auto moment = load<DateTime>(cell.data());
   return fmt::format("{}T{}Z", java_date(moment.date), java_clock(moment.nanos, 3));
 }
-
-std::string json_name(std::string_view name) { return json_string(spell_name(name)); }
 
 std::string to_json(const Type& type, ValueView value) {
   if (!value) return "null";

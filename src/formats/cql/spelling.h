@@ -11,9 +11,5 @@ std::string cast_to_text(const Type& type, std::string_view value);
 
 // As toJson(value) gives it.
 std::string to_json(const Type& type, ValueView value);
-// A column's or a field's name as a key in JSON, with its quotes.
-std::string json_name(std::string_view name);
-
-double real_of(std::string_view value);
 
 }  // namespace rowferry::cql

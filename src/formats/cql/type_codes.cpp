@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/cql/parts.h"
 #include "formats/cql/types.h"
 #include "model/text.h"
 
@@ -75,8 +76,7 @@ void write_type(const Type& type, std::string_view keyspace, int version, Buffer
     put_name(out, keyspace);
     put_name(out, type.name);
   }
-  if (type.kind == Kind::record || type.kind == Kind::tuple)
-    out.put_big_endian(std::uint16_t(type.elements.size()));
+  if (has_fields(type.kind)) out.put_big_endian(std::uint16_t(type.elements.size()));
   for (std::size_t i = 0; i < type.elements.size(); ++i) {
     if (type.kind == Kind::record) put_name(out, type.labels[i]);
     write_type(type.elements[i], keyspace, version, out);

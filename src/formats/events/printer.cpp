@@ -65,7 +65,6 @@ void Printer::key(const Table& table, const Image& image, Buffer& out) const {
 }
 
 void Printer::rows(const Table& table, const Batch& rows, Buffer& out) {
-  static const std::uint32_t absent = Cell::absent;
   const std::vector<std::string>& pieces = constants(table);
   for (const Row row : rows) {
     Image& image = takes_away(row.op()) ? before_ : after_;
@@ -79,7 +78,7 @@ void Printer::rows(const Table& table, const Batch& rows, Buffer& out) {
       const bool differs = before_[i].encoded() != after_[i].encoded();
       change.moves_key |= differs && table.is_in_key(i);
       if (style_.only_changed && !differs && !table.is_in_key(i))
-        after_[i] = Cell(reinterpret_cast<const char*>(&absent));
+        after_[i] = Cell(bytes_of(Cell::absent).data());
     }
     if (changes_++ == 0 && style_.marks_transactions) print_begin(out);
     print_change(change, out);

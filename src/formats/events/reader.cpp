@@ -11,11 +11,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Records = std::vector<Reader::Record>;
 
-template <typename T>
-std::string text_of(const Type& type, const T& value) {
-  return to_text(type, {reinterpret_cast<const char*>(&value), sizeof value});
-}
-
 // Debezium's form of a value depends on the source's type, which only the target's can hint at.
 Result<Json> from_debezium(const Type& type, const Json& value) {
   if (type.kind == Kind::bytes && value.is_string()) {
@@ -24,9 +19,10 @@ Result<Json> from_debezium(const Type& type, const Json& value) {
   }
   if (!value.is_number_integer()) return value;
   const auto number = value.get<std::int64_t>();
-  if (type.kind == Kind::date) return text_of(type, Date::from_days(std::int32_t(number)));
+  if (type.kind == Kind::date)
+    return to_text(type, bytes_of(Date::from_days(std::int32_t(number))));
   if (type.kind == Kind::duration || type.kind == Kind::time)
-    return text_of({Kind::duration}, std::int64_t(Wide{number} * 1000));
+    return to_text({Kind::duration}, bytes_of(std::int64_t(Wide{number} * 1000)));
   if (!has_date(type.kind)) return value;
   // As microseconds these lie within four months of 1970, and as milliseconds they reach to 2286.
   constexpr std::int64_t doubtful = 10'000'000'000'000;
@@ -35,8 +31,8 @@ Result<Json> from_debezium(const Type& type, const Json& value) {
                 number)
         .hint("give the column as many digits of a second as the source's has");
   }
-  return text_of({Kind::datetime},
-                 DateTime::from_ticks(number, type.scale <= 3 ? 1000 : 1'000'000));
+  const DateTime moment = DateTime::from_ticks(number, type.scale <= 3 ? 1000 : 1'000'000);
+  return to_text({Kind::datetime}, bytes_of(moment));
 }
 
 Failure is_partial() {

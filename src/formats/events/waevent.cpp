@@ -30,7 +30,7 @@ std::string type_uuid(const Table& table) {
                             });
   XXH128_canonical_t hash;
   XXH128_canonicalFromHash(&hash, XXH3_128bits(shape.data(), shape.size()));
-  return to_text({Kind::uuid}, {reinterpret_cast<const char*>(hash.digest), sizeof hash.digest});
+  return uuid_text(bytes_of(hash.digest));
 }
 
 std::string operation_of(const SchemaChange& change) {

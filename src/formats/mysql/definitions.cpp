@@ -136,6 +136,11 @@ Type as_stored(Type type, bool is_mariadb) {
   return type;
 }
 
+std::string with_current_name(std::string encoding) {
+  if (encoding == "utf8" || encoding.starts_with("utf8_")) encoding.insert(4, "mb3");
+  return encoding;
+}
+
 bool read_reference(Lexer& lexer, std::string_view database, Reference& reference) {
   const std::optional<TableName> parent = lexer.take_table_name(database);
   if (!parent) return false;

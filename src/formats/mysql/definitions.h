@@ -18,6 +18,9 @@ std::optional<Type> parse_column_type(std::string_view column_type,
 // The same type as a target has it, where each value is checked against it.
 Type as_stored(Type type, bool is_mariadb);
 
+// Of a character set or a collation: what older servers call utf8 is utf8mb3.
+std::string with_current_name(std::string encoding);
+
 // From SHOW CREATE TABLE, the only place where MariaDB shows the actions to a plain reader.
 std::vector<Reference> parse_foreign_keys(std::string_view create_table, std::string_view database);
 

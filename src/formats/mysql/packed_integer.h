@@ -18,4 +18,7 @@ inline std::uint64_t read_packed(ByteReader& in) {
   return 0;
 }
 
+// Bytes that follow their length.
+inline std::string_view read_packed_string(ByteReader& in) { return in.take(read_packed(in)); }
+
 }  // namespace rowferry::mysql

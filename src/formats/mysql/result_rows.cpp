@@ -58,8 +58,6 @@ std::optional<Form> form_of(const Type& type, FieldType sent) {
   std::unreachable();
 }
 
-std::string_view read_string(ByteReader& in) { return in.take(read_packed(in)); }
-
 // The server leaves out trailing parts that are zero, which is what a spent reader yields.
 std::int64_t read_clock(ByteReader& parts, std::uint64_t days) {
   const std::uint8_t hours = parts.byte();
@@ -135,12 +133,12 @@ Result<ResultRows> ResultRows::of(const Table& table, std::span<const std::uint8
     case Form::four_bytes: return batch.add(in.read<std::uint32_t>());
     case Form::eight_bytes: return batch.add(in.read<std::uint64_t>());
     case Form::bits: return batch.add(in.big_endian(read_packed(in)));
-    case Form::decimal: return batch.add_bytes(without_zerofill(read_string(in)));
-    case Form::text: return field.charset->add_cell(read_string(in), batch);
-    case Form::json: return add_json(read_string(in), *field.charset, batch);
-    case Form::bytes: return batch.add_bytes(read_string(in));
-    case Form::uuid: return add_parsed(read_string(in), parse_uuid, batch);
-    case Form::inet: return add_parsed(read_string(in), parse_inet, batch);
+    case Form::decimal: return batch.add_bytes(without_zerofill(read_packed_string(in)));
+    case Form::text: return field.charset->add_cell(read_packed_string(in), batch);
+    case Form::json: return add_json(read_packed_string(in), *field.charset, batch);
+    case Form::bytes: return batch.add_bytes(read_packed_string(in));
+    case Form::uuid: return add_parsed(read_packed_string(in), parse_uuid, batch);
+    case Form::inet: return add_parsed(read_packed_string(in), parse_inet, batch);
     case Form::date: return batch.add(read_date_time(in).date);
     case Form::datetime: return batch.add(read_date_time(in));
     case Form::time: return batch.add(read_time(in));

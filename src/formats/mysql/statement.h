@@ -42,7 +42,7 @@ struct Statement {
   std::vector<TableName> tables;
   bool renames = false;         // ALTER TABLE ... RENAME.
   bool replaces = false;        // OR REPLACE.
-  bool may_be_idle = false;     // IF NOT EXISTS.
+  bool may_be_idle = false;     // IF EXISTS, or IF NOT EXISTS.
   bool ignores_errors = false;  // ALTER IGNORE.
   // What is left for the grammar of DDL to read. It borrows the statement's text.
   TokenReader body{""};

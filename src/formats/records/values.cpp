@@ -18,10 +18,6 @@ Failure refuse(std::string_view text, std::string_view problem) {
   return fail(Fault::bad_value, "{}{} {}", start, start.size() < text.size() ? "..." : "", problem);
 }
 
-std::string_view trimmed(std::string_view token) {
-  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
-}
-
 template <typename Write>
 Result<void> in_cell(Buffer& out, const Write& write) {
   Result<void> written;
@@ -137,7 +133,7 @@ Result<void> write_bytes(const Type& type, JsonValue value, Buffer& out) {
     return fail(Fault::bad_value, "an {} does not belong here",
                 sort == json_type::array ? "array" : "object");
   return write_token(type, sort == json_type::number ? JsonSort::number : JsonSort::boolean,
-                     trimmed(value.raw_json_token()), out);
+                     bare_token(value.raw_json_token()), out);
 }
 
 }  // namespace
@@ -165,7 +161,7 @@ Result<void> write_field(const Field& field, JsonValue value, Buffer& out) {
   return in_cell(out, [&]() -> Result<void> {
     if (as_bit)
       return checked(value.get_bool()).transform([&](bool bit) { out.put(std::int64_t{bit}); });
-    const std::string_view text = trimmed(TRY(checked(value.raw_json())));
+    const std::string_view text = bare_token(TRY(checked(value.raw_json())));
     out.append(text);
     return is_json(text) ? Result<void>() : refuse(text, "is not JSON");
   });

@@ -107,7 +107,7 @@ class StatementParser {
   Result<void> where_and_if(Modification& change) {
     TRY(in_.expect("WHERE"));
     change.where = TRY(relations());
-    if (in_.accept_all({"IF", "EXISTS"})) {
+    if (in_.accept_if_exists()) {
       change.if_exists = true;
     } else if (in_.accept("IF")) {
       change.conditions = TRY(relations());
@@ -140,7 +140,7 @@ class StatementParser {
     } else {
       TRY(inserted_values(change));
     }
-    if (in_.accept_all({"IF", "NOT", "EXISTS"})) change.if_exists = false;
+    if (in_.accept_if_not_exists()) change.if_exists = false;
     change.with = TRY(using_clause());
     return change;
   }

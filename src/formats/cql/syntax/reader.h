@@ -15,6 +15,8 @@ class SyntaxReader : public TokenReader {
  public:
   explicit SyntaxReader(std::string_view text);
 
+  // IF NOT EXISTS or IF EXISTS, whichever comes next.
+  bool accept_existence() { return accept_if_not_exists() || accept_if_exists(); }
   // One without quotes is in lower case.
   Result<std::string> identifier(std::string_view what = "a name");
   // Without a keyspace, it has an empty one.

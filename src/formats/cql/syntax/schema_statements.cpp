@@ -3,15 +3,11 @@
 namespace rowferry::cql {
 namespace {
 
-bool accept_existence(SyntaxReader& in) {
-  return in.accept_all({"IF", "NOT", "EXISTS"}) || in.accept_all({"IF", "EXISTS"});
-}
-
 Result<void> read_alteration(SyntaxReader& in, SchemaStatement& change) {
   if (in.accept("WITH")) return in.add_options(change.definition);
   if (!in.sees_any({"ADD", "DROP", "RENAME"})) return in.expected("ADD, DROP, RENAME or WITH");
   const Token verb = in.take();
-  change.are_parts_optional = accept_existence(in);
+  change.are_parts_optional = in.accept_existence();
   if (verb.is("RENAME")) {
     do {
       std::string before = TRY(in.identifier());
@@ -43,7 +39,7 @@ Result<SchemaStatement> read_schema_statement(SyntaxReader& in) {
   } else if (!in.accept_any({"TABLE", "COLUMNFAMILY"})) {
     return in.expected("KEYSPACE, TABLE or TYPE");
   }
-  change.is_optional = accept_existence(in);
+  change.is_optional = in.accept_existence();
   const bool is_keyspace = change.object == Object::keyspace;
   change.name = is_keyspace ? TableName{TRY(in.identifier())} : TRY(in.table_name());
   if (change.verb == Verb::drop) return change;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "formats/mysql/definitions.h"
+#include "model/extras.h"
 
 namespace rowferry::mysql::ddl {
 namespace {
@@ -143,19 +144,19 @@ Result<bool> skip_attribute(TokenReader& in) {
 Result<bool> read_extra(TokenReader& in, ColumnDefinition& column) {
   if (in.accept("DEFAULT")) {
     column.initial = TRY(Default::read(in));
-    if (column.initial.sort != Default::null) column.extras.emplace_back("defaults");
+    if (column.initial.sort != Default::null) column.extras.emplace_back(extra::defaults);
   } else if (in.accept_all({"ON", "UPDATE"})) {
     TRY(Default::read(in));
-    column.extras.emplace_back("ON UPDATE timestamps");
+    column.extras.emplace_back(extra::update_times);
   } else if (in.accept("AUTO_INCREMENT")) {
-    column.extras.emplace_back("AUTO_INCREMENT");
+    column.extras.emplace_back(extra::counters);
     column.initial = {Default::counted};
     column.nullable = false;
   } else if (in.accept("COMMENT")) {
-    if (!TRY(in.string()).empty()) column.extras.emplace_back("comments");
+    if (!TRY(in.string()).empty()) column.extras.emplace_back(extra::comments);
   } else if (in.accept("AS") || in.accept_all({"GENERATED", "ALWAYS", "AS"})) {
     if (!in.accept_all({"ROW", "START"}) && !in.accept_all({"ROW", "END"})) TRY(in.skip_group());
-    column.extras.emplace_back("expressions of generated columns");
+    column.extras.emplace_back(extra::generated);
     column.initial = {Default::generated};
   } else {
     return false;
@@ -165,7 +166,7 @@ Result<bool> read_extra(TokenReader& in, ColumnDefinition& column) {
 
 void make_serial(ColumnDefinition& column, TableDefinition& table) {
   column.nullable = false;
-  column.extras.emplace_back("AUTO_INCREMENT");
+  column.extras.emplace_back(extra::counters);
   column.initial = {Default::counted};
   table.add_index({Sort::unique, "", {{column.name}}});
 }
@@ -212,8 +213,8 @@ Result<bool> read_encoding(TokenReader& in, Encoding& encoding) {
       !in.accept_all({"CHAR", "SET"}))
     return false;
   in.accept("=");
-  std::string name = lower_case(in.peek().is_name() ? in.take().text : TRY(in.string()));
-  if (name == "utf8" || name.starts_with("utf8_")) name.insert(4, "mb3");
+  const std::string given = in.peek().is_name() ? in.take().text : TRY(in.string());
+  const std::string name = with_current_name(lower_case(given));
   (is_collation ? encoding.collation : encoding.charset) = name == "default" ? "" : name;
   return true;
 }
@@ -227,7 +228,7 @@ Result<Reference> read_parent(TokenReader& in) {
 Result<void> read_check(TokenReader& in, TableDefinition& table) {
   TRY(in.skip_group());
   if (!in.accept("ENFORCED")) in.accept_all({"NOT", "ENFORCED"});
-  if (!std::ranges::contains(table.extras, "checks")) table.extras.emplace_back("checks");
+  if (!std::ranges::contains(table.extras, extra::checks)) table.extras.emplace_back(extra::checks);
   return {};
 }
 

@@ -11,7 +11,7 @@ using Bytes = std::optional<std::string>;
 
 template <typename T>
 std::string raw(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+  return std::string(bytes_of(value));
 }
 
 bool is_digits(std::string_view text) {

@@ -30,20 +30,13 @@ class ExtrasReader {
 
  private:
   std::string listed(const std::string& name) const { return table_.text() + "." + name; }
-  bool at_item_end() const { return in_.at_end() || in_.sees_any({",", ")"}); }
-
-  Result<void> skip_one() {
-    if (in_.peek().is("(")) return in_.skip_group();
-    in_.take();
-    return {};
-  }
 
   // Up to the next of a column's attributes.
   Result<Formula> formula() {
     const std::size_t start = in_.peek().start;
     do {
-      TRY(skip_one());
-    } while (!at_item_end() &&
+      TRY(in_.skip_one());
+    } while (!in_.at_item_end() &&
              !in_.sees_any({"ON", "COMMENT", "CHECK", "NOT", "NULL", "INVISIBLE", "VIRTUAL",
                             "STORED", "SRID", "STORAGE", "COLUMN_FORMAT", "WITHOUT"}));
     std::string_view text = in_.text().substr(start, in_.peek().start - start);
@@ -56,7 +49,7 @@ class ExtrasReader {
   Result<void> column() {
     ColumnExtras column{.name = in_.take().text};
     column.listed_as = listed(column.name);
-    while (!at_item_end()) {
+    while (!in_.at_item_end()) {
       if (in_.accept("AUTO_INCREMENT")) {
         column.next_id = 1;
       } else if (in_.accept("DEFAULT")) {
@@ -70,7 +63,7 @@ class ExtrasReader {
       } else if (in_.accept("CHECK")) {
         extras_.checks.push_back({column.name, column.listed_as, TRY(formula())});
       } else {
-        TRY(skip_one());
+        TRY(in_.skip_one());
       }
     }
     extras_.columns.push_back(std::move(column));
@@ -108,8 +101,7 @@ class ExtrasReader {
           extras_.checks.push_back({name, listed(name), std::move(condition)});
       }
     }
-    while (!at_item_end()) TRY(skip_one());
-    return {};
+    return in_.skip_item();
   }
 
   const TableName& table_;

@@ -93,7 +93,7 @@ class Script {
     const char* const sort = sort_of_object();
     if (sort == nullptr) return in_.expected("TABLE, INDEX, VIEW or another kind of object");
     in_.take();
-    in_.accept_all({"IF", "NOT", "EXISTS"});
+    in_.accept_if_not_exists();
     others_.emplace(sort, TRY(table_name()));
     return skip();
   }
@@ -110,7 +110,7 @@ class Script {
   }
 
   Result<void> create_database() {
-    in_.accept_all({"IF", "NOT", "EXISTS"});
+    in_.accept_if_not_exists();
     Encoding& encoding = databases_[TRY(in_.name("a database's name"))];
     while (!in_.at_statement_end())
       if (!TRY(read_encoding(in_, encoding))) in_.take();
@@ -118,7 +118,7 @@ class Script {
   }
 
   Result<void> create_table(bool replaces) {
-    const bool may_be_there = in_.accept_all({"IF", "NOT", "EXISTS"});
+    const bool may_be_there = in_.accept_if_not_exists();
     const Token start = in_.peek();
     const TableName name = TRY(table_name());
     if (tables_.contains(name) && !replaces) {
@@ -150,7 +150,7 @@ class Script {
     while (in_.accept_any({"ONLINE", "IGNORE"})) {
     }
     if (!in_.accept("TABLE")) return skip();
-    const bool may_be_missing = in_.accept_all({"IF", "EXISTS"});
+    const bool may_be_missing = in_.accept_if_exists();
     const Result<Tables::iterator> table = existing_table();
     if (!table) return may_be_missing ? skip() : Failure(table.error());
     if (const auto name = TRY(read_alterations(in_, (*table)->second.definition, database_)))
@@ -170,7 +170,7 @@ class Script {
   Result<void> drop() {
     const char* const sort = sort_of_object();
     const Token what = in_.take();
-    const bool may_be_missing = in_.accept_all({"IF", "EXISTS"});
+    const bool may_be_missing = in_.accept_if_exists();
     if (what.is("DATABASE") || what.is("SCHEMA")) {
       const std::string database = TRY(in_.name("a database's name"));
       std::erase_if(tables_, [&](const auto& entry) { return entry.first.schema == database; });

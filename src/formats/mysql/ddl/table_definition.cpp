@@ -1,6 +1,7 @@
 #include "formats/mysql/ddl/table_definition.h"
 
 #include "formats/mysql/definitions.h"
+#include "model/extras.h"
 #include "model/text.h"
 
 namespace rowferry::mysql::ddl {
@@ -189,7 +190,7 @@ Result<Table> TableDefinition::to_table(const TableName& name, LeftBehind& left_
     const Index index = TRY(resolved(definition, table));
     if (definition.sort == Sort::foreign_key) {
       add_reference(definition.reference, index, table);
-      leave("foreign keys", table.references.back().name);
+      leave(extra::foreign_keys, table.references.back().name);
     }
     if (definition.sort != Sort::foreign_key ||
         std::ranges::none_of(table.indexes, [&](const Index& each) { return serves(each, index); }))

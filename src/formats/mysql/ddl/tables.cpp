@@ -3,6 +3,7 @@
 #include <set>
 
 #include "formats/mysql/ddl/columns.h"
+#include "model/extras.h"
 
 namespace rowferry::mysql::ddl {
 namespace {
@@ -10,93 +11,6 @@ namespace {
 using Sort = IndexDefinition::Sort;
 
 constexpr std::size_t max_columns = 4096;
-
-bool accept_if_missing(TokenReader& in) { return in.accept_all({"IF", "NOT", "EXISTS"}); }
-bool accept_if_there(TokenReader& in) { return in.accept_all({"IF", "EXISTS"}); }
-
-bool at_item_end(const TokenReader& in) { return in.at_statement_end() || in.sees_any({",", ")"}); }
-
-Result<void> skip_item(TokenReader& in) {
-  while (!at_item_end(in)) in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
-  return {};
-}
-
-bool sees_constraint(const TokenReader& in) {
-  if (in.sees_any({"CONSTRAINT", "PRIMARY", "UNIQUE", "KEY", "INDEX", "FULLTEXT", "SPATIAL",
-                   "FOREIGN", "CHECK"}))
-    return true;
-  // These are not reserved, and may name a column.
-  if (!in.sees_any({"PERIOD", "VECTOR"})) return false;
-  TokenReader ahead = in;
-  ahead.take();
-  return ahead.sees_any({"FOR", "INDEX", "KEY"});
-}
-
-Result<void> read_index_body(TokenReader& in, IndexDefinition index, TableDefinition& table) {
-  if (in.accept("USING")) in.take();
-  const Sort declared = index.sort;
-  if (const auto key = table.find_index("PRIMARY");
-      declared == Sort::primary && key != table.indexes.end() && !key->is_older)
-    return in.error("the table already has a primary key");
-  TRY(in.list([&]() -> Result<void> {
-    if (in.peek().is("(")) {
-      index.sort = Sort::other;
-      return skip_item(in);
-    }
-    IndexDefinition::Part& part = index.parts.emplace_back(TRY(in.name("a column's name")));
-    if (in.accept("(")) {
-      part.prefix = TRY(in.count());
-      TRY(in.expect(")"));
-    }
-    part.descending = in.accept("DESC");
-    in.accept("ASC");
-    if (in.accept_all({"WITHOUT", "OVERLAPS"})) index.sort = Sort::other;
-    return {};
-  }));
-  if (declared == Sort::foreign_key) {
-    TRY(in.expect("REFERENCES"));
-    const std::string constraint = std::exchange(index.reference, TRY(read_parent(in))).name;
-    index.reference.name = constraint;
-  }
-  table.add_index(std::move(index));
-  while (!at_item_end(in)) {
-    if (in.accept_any({"VISIBLE", "INVISIBLE", "IGNORED"}) || in.accept_all({"NOT", "IGNORED"}))
-      continue;
-    const bool is_known =
-        in.accept_all({"WITH", "PARSER"}) ||
-        in.accept_any({"USING", "COMMENT", "KEY_BLOCK_SIZE", "ALGORITHM", "LOCK"});
-    TokenReader ahead = in;
-    if (!is_known) ahead.take();
-    if (!ahead.accept("=") && !is_known) break;
-    in = ahead;
-    in.take();
-  }
-  return {};
-}
-
-Result<void> read_constraint(TokenReader& in, TableDefinition& table) {
-  IndexDefinition index;
-  if (in.accept("CONSTRAINT") && !in.sees_any({"PRIMARY", "UNIQUE", "FOREIGN", "CHECK"}))
-    index.name = index.reference.name = TRY(in.name("a constraint's name"));
-  if (in.accept("CHECK")) return read_check(in, table);
-  if (in.accept("PERIOD")) return skip_item(in);
-  for (const auto& [word, sort] : {std::pair{"PRIMARY", Sort::primary},
-                                   {"UNIQUE", Sort::unique},
-                                   {"FOREIGN", Sort::foreign_key},
-                                   {"FULLTEXT", Sort::other},
-                                   {"SPATIAL", Sort::other},
-                                   {"VECTOR", Sort::other}})
-    if (in.accept(word)) index.sort = sort;
-  in.accept_any({"KEY", "INDEX"});
-  const bool may_be_there = accept_if_missing(in);
-  if (!in.sees_any({"(", "USING"})) {
-    std::string name = TRY(in.name("an index's name"));
-    if (index.reference.name.empty() && in.mode().mariadb) index.reference.name = name;
-    if (index.name.empty() || index.sort != Sort::foreign_key) index.name = std::move(name);
-  }
-  if (may_be_there && table.find_index(index.name) != table.indexes.end()) return skip_item(in);
-  return read_index_body(in, std::move(index), table);
-}
 
 // False if none comes next.
 Result<bool> read_option(TokenReader& in, TableDefinition& table) {
@@ -107,8 +21,7 @@ Result<bool> read_option(TokenReader& in, TableDefinition& table) {
   }
   if (in.accept_all({"PARTITION", "BY"})) {
     table.extras.emplace_back("partitioning");
-    while (!in.at_statement_end() && !in.sees_any({"AS", "SELECT"}))
-      in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
+    while (!in.at_statement_end() && !in.sees_any({"AS", "SELECT"})) TRY(in.skip_one());
     return true;
   }
   if (in.accept_all({"WITH", "SYSTEM", "VERSIONING"})) {
@@ -127,15 +40,15 @@ Result<bool> read_option(TokenReader& in, TableDefinition& table) {
                    "PACK_KEYS", "COMPRESSION", "ENCRYPTION", "ALGORITHM", "LOCK"});
   if (!option.is_name() || (!ahead.accept("=") && !is_known)) return false;
   in = ahead;
-  if (at_item_end(in)) return in.expected("the option's value");
+  if (in.at_item_end()) return in.expected("the option's value");
   if (option.is("ENGINE")) {
     table.engine = lower_case(in.peek().text);
     table.is_opaque |= !in.sees_any({"InnoDB", "MyISAM", "Aria", "RocksDB", "MEMORY", "HEAP"}) &&
                        table.engine != "innodb";
   }
   if (option.is("SEQUENCE")) table.is_opaque = true;
-  if (option.is("COMMENT") && !in.peek().text.empty()) table.extras.emplace_back("comments");
-  in.peek().is("(") ? TRY(in.skip_group()) : void(in.take());
+  if (option.is("COMMENT") && !in.peek().text.empty()) table.extras.emplace_back(extra::comments);
+  TRY(in.skip_one());
   return true;
 }
 
@@ -146,10 +59,10 @@ class Alteration {
   // A column or a constraint.
   Result<void> add() {
     if (sees_constraint(in_)) return read_constraint(in_, table_);
-    const bool may_be_there = accept_if_missing(in_);
+    const bool may_be_there = in_.accept_if_not_exists();
     const Token start = in_.peek();
     if (const auto namesake = table_.find_column(start.text); namesake != table_.columns.end()) {
-      if (may_be_there) return skip_item(in_);
+      if (may_be_there) return in_.skip_item();
       // A later clause may drop or rename an older one.
       if (namesake->former_name.empty())
         return in_.error(fmt::format("there is already a column '{}'", start.text));
@@ -168,7 +81,7 @@ class Alteration {
     if (in_.accept_all({"CONVERT", "TO"})) return convert();
     if (in_.accept("ALTER")) return alter_default();
     // These change no column, key or index that we keep.
-    if (in_.sees_any({"DISABLE", "ENABLE", "FORCE", "WITHOUT"})) return skip_item(in_);
+    if (in_.sees_any({"DISABLE", "ENABLE", "FORCE", "WITHOUT"})) return in_.skip_item();
     const bool moves_rows =
         in_.sees_any({"DISCARD", "IMPORT", "TRUNCATE", "EXCHANGE", "REPAIR", "CONVERT"});
     if (moves_rows || in_.sees_any({"ORDER", "COALESCE", "REORGANIZE", "ANALYZE", "CHECK",
@@ -196,17 +109,17 @@ class Alteration {
   }
 
   Result<void> alter_default() {
-    if (in_.sees_any({"INDEX", "KEY", "CHECK", "CONSTRAINT"})) return skip_item(in_);
+    if (in_.sees_any({"INDEX", "KEY", "CHECK", "CONSTRAINT"})) return in_.skip_item();
     in_.accept("COLUMN");
-    if (is_missing_and_may_be()) return skip_item(in_);
+    if (is_missing_and_may_be()) return in_.skip_item();
     Default& initial = table_.columns[TRY(existing_column())].initial;
     if (in_.accept_all({"SET", "DEFAULT"})) initial = TRY(Default::read(in_));
     if (in_.accept_all({"DROP", "DEFAULT"})) initial = {Default::unknown};
-    return skip_item(in_);
+    return in_.skip_item();
   }
 
   bool is_missing_and_may_be() {
-    return accept_if_there(in_) && table_.find_column(in_.peek().text) == table_.columns.end();
+    return in_.accept_if_exists() && table_.find_column(in_.peek().text) == table_.columns.end();
   }
 
   Result<void> place(ColumnDefinition column, std::size_t position) {
@@ -223,7 +136,7 @@ class Alteration {
   }
 
   Result<void> add_some() {
-    if (accept_versioning() || in_.sees_any({"PARTITION"})) return skip_item(in_);
+    if (accept_versioning() || in_.sees_any({"PARTITION"})) return in_.skip_item();
     in_.accept("COLUMN");
     return in_.peek().is("(") ? in_.list([&] { return add(); }) : add();
   }
@@ -239,7 +152,7 @@ class Alteration {
     const bool is_foreign = in_.accept_all({"FOREIGN", "KEY"});
     const bool is_constraint = in_.accept_any({"CONSTRAINT", "CHECK"});
     if (is_foreign || is_constraint || in_.accept_any({"INDEX", "KEY"})) {
-      const bool may_be_missing = accept_if_there(in_) || is_constraint;
+      const bool may_be_missing = in_.accept_if_exists() || is_constraint;
       const Token name = in_.take();
       const auto is_it = [&](const IndexDefinition& index) {
         return index.sort == Sort::foreign_key &&
@@ -251,7 +164,7 @@ class Alteration {
       return is_foreign ? Result<void>() : drop_index(in_, name, may_be_missing, table_);
     }
     in_.accept("COLUMN");
-    if (is_missing_and_may_be()) return skip_item(in_);
+    if (is_missing_and_may_be()) return in_.skip_item();
     const auto column = table_.columns.begin() + std::ptrdiff_t(TRY(existing_column()));
     table_.columns.erase(column);
     in_.accept_any({"RESTRICT", "CASCADE"});
@@ -260,7 +173,7 @@ class Alteration {
 
   Result<void> change(bool renames) {
     in_.accept("COLUMN");
-    if (is_missing_and_may_be()) return skip_item(in_);
+    if (is_missing_and_may_be()) return in_.skip_item();
     const TokenReader at_name = in_;
     const std::size_t position = TRY(existing_column());
     if (!renames) in_ = at_name;
@@ -312,39 +225,9 @@ class Alteration {
 
 }  // namespace
 
-Result<void> read_index(TokenReader& in,
-                        const std::function<Result<TableDefinition*>()>& take_table) {
-  IndexDefinition index{in.peek().is("INDEX") ? Sort::plain : Sort::other};
-  if (in.accept("UNIQUE")) index.sort = Sort::unique;
-  in.accept_any({"FULLTEXT", "SPATIAL", "VECTOR"});
-  TRY(in.expect("INDEX"));
-  const bool may_be_there = accept_if_missing(in);
-  index.name = TRY(in.name("an index's name"));
-  if (in.accept("USING")) in.take();
-  TRY(in.expect("ON"));
-  TableDefinition& table = *TRY(take_table());
-  if (const auto namesake = table.find_index(index.name); namesake != table.indexes.end()) {
-    if (may_be_there) return skip_item(in);
-    table.indexes.erase(namesake);  // OR REPLACE.
-  }
-  return read_index_body(in, std::move(index), table);
-}
-
 TableDefinition like(TableDefinition table) {
   std::erase_if(table.indexes, [](auto& each) { return each.sort == Sort::foreign_key; });
   return table;
-}
-
-Result<void> drop_index(const TokenReader& in, const Token& name, bool may_be_missing,
-                        TableDefinition& table) {
-  const auto index = table.find_index(name.text);
-  if (index != table.indexes.end()) {
-    table.indexes.erase(index);
-  } else if (!may_be_missing &&
-             !std::ranges::contains(table.indexes, Sort::foreign_key, &IndexDefinition::sort)) {
-    return in.error(name, fmt::format("there is no index '{}'", name.text));
-  }
-  return {};
 }
 
 Result<TableDefinition> read_table(TokenReader& in, const Encoding& of_database) {
