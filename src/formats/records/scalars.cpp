@@ -36,7 +36,8 @@ Problem write_integer(const Type& type, std::string_view text, Buffer& out) {
   const std::optional<Wide> number = parse_wide(without_plus(text));
   if (!number) return "is not a whole number in range";
   out.put(std::int64_t(*number));
-  const Wide high_bits = *number >> (type.size - 1);
+  // A negative number for an unsigned type is left to the column's fit.
+  const Wide high_bits = *number >> (type.size - (type.is_unsigned ? 0 : 1));
   return unless(high_bits == 0 || high_bits == -1, out_of_range);
 }
 
