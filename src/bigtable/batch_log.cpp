@@ -63,9 +63,8 @@ Result<void> apply_logged(const Store& store, const PlannedBatch& batch) {
   for (const auto& [table, changes] : batch)
     for (const RowChange& change : changes) TRY(check_limits(change));
   const TablePath log{batch.begin()->first.instance, log_table};
-  const RowChange entry{
-      new_log_key(),
-      {{Mutation::Action::set, log_family, "", wall_clock_micros() / tick * tick, encoded(batch)}}};
+  const RowChange entry{new_log_key(),
+                        {{Mutation::Action::set, log_family, "", timestamp_now(), encoded(batch)}}};
   if (const Result<void> stored = store.mutate(log, {&entry, 1}); !stored) {
     if (stored.error().fault != Fault::unsafe) return stored;
     TRY(store.create_table(log, {{{log_family}}}));

@@ -17,16 +17,8 @@ std::string position_of(const TableSchema& table, const Key& clustering) {
   return position;
 }
 
-std::string partition_bytes(const Key& partition) {
-  if (partition.size() == 1) return partition[0];
-  const std::vector<std::string_view> parts(partition.begin(), partition.end());
-  Buffer bytes;
-  cql::write_partition_key(parts, bytes);
-  return std::string(bytes.view());
-}
-
 std::int64_t token_of(const Key& partition) {
-  return std::int64_t(cql::Partitioner().token_of(partition_bytes(partition)));
+  return std::int64_t(cql::Partitioner().token_of(cql::partition_bytes(partition)));
 }
 
 std::size_t Change::bytes() const {
@@ -34,6 +26,10 @@ std::size_t Change::bytes() const {
   for (const Edit& edit : edits)
     total += sizeof edit + edit.key.size() + cql::ValueView(edit.value).value_or("").size();
   return total;
+}
+
+Span Change::addressed(const TableSchema& table) const {
+  return clustering ? Span::of_row(position_of(table, *clustering)) : Span();
 }
 
 std::string field_key(std::size_t field) { return cql::integer_value(std::int64_t(field), 2); }

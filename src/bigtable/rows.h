@@ -19,8 +19,6 @@ std::string position_of(const TableSchema& table, const Key& clustering);
 // After every position that begins with the text before it.
 constexpr char past_all = '\xFF';
 
-// What is hashed, and what Cassandra limits to 65,535 bytes.
-std::string partition_bytes(const Key& partition);
 std::int64_t token_of(const Key& partition);
 
 // Positions from one up to, but not including, another.
@@ -70,6 +68,8 @@ struct Change {
   bool has_chosen_times = false;
 
   std::size_t bytes() const;
+  // Its row, or with no clustering the whole partition.
+  Span addressed(const TableSchema& table) const;
 };
 
 // Adds the edits that put each element of `value` into a collection, or each field into a record.

@@ -37,6 +37,8 @@ std::vector<KeyRange> arranged(std::vector<KeyRange> ranges, bool reversed) {
 
 }  // namespace
 
+std::int64_t timestamp_now() { return wall_clock_micros() / tick * tick; }
+
 bool is_identifier(std::string_view name, std::size_t longest) {
   return !name.empty() && name.size() <= longest && std::ranges::all_of(name, [](char letter) {
     return std::isalnum(std::uint8_t(letter)) != 0 || std::string_view("-_.").contains(letter);
@@ -159,9 +161,9 @@ Result<bool> Store::mutate_if(const TablePath& table, const RowChange& change,
 Result<bool> Store::replace(const TablePath& table, const std::string& key, const StoredCell* seen,
                             StoredCell next) const {
   Probe probe;
-  next.timestamp = wall_clock_micros() / tick * tick;
+  next.timestamp = timestamp_now();
   if (seen != nullptr) {
-    probe = {{{seen->family, seen->qualifier}}, seen->timestamp, seen->timestamp + tick, true};
+    probe = Probe::unchanged(*seen);
     next.timestamp = std::max(next.timestamp, seen->timestamp + tick);
   }
   return mutate_if(table,

@@ -21,6 +21,8 @@ constexpr std::size_t max_table_id = 50;
 
 // A cell's timestamp is a multiple of this, and is not negative.
 constexpr std::int64_t tick = 1000;
+// The wall clock, as such a timestamp.
+std::int64_t timestamp_now();
 
 // Of letters, digits, and the marks - _ and .
 bool is_identifier(std::string_view name, std::size_t longest);
@@ -97,6 +99,11 @@ struct Probe {
   std::int64_t from = 0;
   std::int64_t to = 0;  // Not included. 0: there is no end.
   bool must_match = false;
+
+  // Lets a change through only while the cell is still the latest in its column.
+  static Probe unchanged(const StoredCell& cell) {
+    return {{{cell.family, cell.qualifier}}, cell.timestamp, cell.timestamp + tick, true};
+  }
 };
 
 struct Family {

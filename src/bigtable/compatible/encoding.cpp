@@ -14,11 +14,6 @@ constexpr std::string_view empty_part{"\0\0", 2};
 constexpr std::string_view past_separator{"\0\2", 2};
 constexpr std::int64_t micros_per_milli = 1000;
 
-Failure unfit(std::string_view what) {
-  return fail(Fault::bad_value, "the compatible layout cannot hold {}", what)
-      .hint("use the extended layout");
-}
-
 Failure not_the_adapters(std::string_view what) {
   return fail(Fault::corrupt, "{} in Bigtable is not as Google's adapter writes it", what);
 }
@@ -128,6 +123,11 @@ Result<std::string> real_in(std::string_view text) {
 }
 
 }  // namespace
+
+Failure unfit(std::string_view what) {
+  return fail(Fault::bad_value, "the compatible layout cannot hold {}", what)
+      .hint("use the extended layout");
+}
 
 bool has_own_family(const Type& type) {
   return type.by_element || type.variety == Variety::counter;

@@ -6,6 +6,9 @@
 // describes them.
 namespace rowferry::bigtable::compatible {
 
+// For a value that only the extended layout can hold.
+Failure unfit(std::string_view what);
+
 // Whether the adapter could hold it. The error names what it could not.
 Result<void> check_table(const TableSchema& table);
 TableShape shape_of(const TableSchema& table);

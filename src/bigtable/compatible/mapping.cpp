@@ -1,7 +1,6 @@
 #include "bigtable/compatible/mapping.h"
 
 #include "formats/cql/syntax/reader.h"
-#include "model/stamps.h"
 
 namespace rowferry::bigtable::compatible {
 namespace {
@@ -33,7 +32,7 @@ RowChange listing(const TableSchema& table, std::size_t position) {
   const Column& column = table.table.columns[position];
   const bool is_in_key = position < table.key_size();
   RowChange change{table.path.id + "#" + column.name};
-  const std::int64_t now = wall_clock_micros() / tick * tick;
+  const std::int64_t now = timestamp_now();
   for (const auto& [qualifier, value] : std::initializer_list<std::pair<const char*, std::string>>{
            {"TableName", table.path.id},
            {"ColumnName", column.name},

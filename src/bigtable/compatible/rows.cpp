@@ -92,7 +92,7 @@ Result<bool> CompatibleRows::attempt(const std::string& key, const Decision& dec
     return cell.family == family && cell.qualifier.empty();
   });
   const bool exists = !stored.cells.empty();
-  std::int64_t written = wall_clock_micros() / tick * tick;
+  std::int64_t written = timestamp_now();
   Mutation mark{Mutation::Action::set, family, "", written};
   if (exists && marker == stored.cells.end()) {  // The adapter wrote none before 2026.
     TRY(store_.mutate_if(table_->path, {key, {mark}}, {.must_match = true}));
@@ -100,7 +100,7 @@ Result<bool> CompatibleRows::attempt(const std::string& key, const Decision& dec
   }
   Probe probe;
   if (exists) {
-    probe = {{{family, ""}}, marker->timestamp, marker->timestamp + tick, true};
+    probe = Probe::unchanged(*marker);
     // So that a row which is deleted and made again never has the marker that it had.
     if (marker->timestamp == written) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     mark.timestamp = written = std::max(written, marker->timestamp + tick);

@@ -8,10 +8,7 @@ namespace {
 using Action = Mutation::Action;
 
 Result<std::int64_t> timestamp_of(const Lifetime& time) {
-  if (time.expires != Stamp::never) {
-    return fail(Fault::bad_value, "the compatible layout cannot hold a TTL")
-        .hint("use the extended layout");
-  }
+  if (time.expires != Stamp::never) return unfit("a TTL");
   if (time.written < 0 || time.written > std::numeric_limits<std::int64_t>::max() - 2 * tick)
     return fail(Fault::bad_value, "the compatible layout cannot hold the write time {}",
                 time.written);

@@ -2,6 +2,7 @@
 
 #include "formats/cql/ordered.h"
 #include "wire/cql/notation.h"
+#include "wire/cql/token.h"
 
 namespace rowferry::bigtable::extended {
 namespace {
@@ -33,7 +34,7 @@ std::string token_key(std::int64_t token) {
 
 std::string head_key(const Key& partition) {
   std::string key = token_key(token_of(partition));
-  cql::write_escaped(partition_bytes(partition), key);
+  cql::write_escaped(cql::partition_bytes(partition), key);
   return key;
 }
 

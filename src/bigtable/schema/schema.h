@@ -34,6 +34,11 @@ struct TableSchema {
   std::size_t key_size() const { return table.key.parts.size(); }
   std::size_t clustering_size() const { return key_size() - partition_size(); }
   const Type& type(std::size_t column) const { return table.columns[column].type; }
+  bool is_static(std::size_t column) const { return table.columns[column].is_static; }
+  // Whether all rows of a partition share its value.
+  bool is_of_partition(std::size_t column) const {
+    return column < partition_size() || is_static(column);
+  }
   bool descends(std::size_t column) const { return table.key.parts[column].descending; }
   bool is_compatible() const { return entry.layout == Layout::compatible; }
   std::optional<std::size_t> find_column(std::string_view name) const;

@@ -65,8 +65,7 @@ Result<void> BoundTable::look_up(std::span<const Change> addresses, const RowVis
   std::vector<Slice> rows;
   std::vector<Slice> partitions;
   for (const Change& address : addresses) {
-    spans.push_back(address.clustering ? Span::of_row(position_of(*schema_, *address.clustering))
-                                       : Span());
+    spans.push_back(address.addressed(*schema_));
     (address.clustering || address.span ? rows : partitions)
         .push_back({address.partition, {&spans.back(), 1}});
   }

@@ -10,7 +10,7 @@ struct RowEdits {
   explicit RowEdits(Change address) : head{address.partition}, row(std::move(address)) {}
 
   std::vector<Edit>& of(const BoundTable& table, std::size_t place) {
-    return (table.schema().table.columns[place].is_static ? head : row).edits;
+    return (table.schema().is_static(place) ? head : row).edits;
   }
   void move_to(std::vector<Change>& changes) {
     if (!head.edits.empty()) changes.push_back(std::move(head));

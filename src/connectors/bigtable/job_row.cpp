@@ -36,7 +36,7 @@ void overwrite(const char* family, const std::string& qualifier, const std::stri
                std::vector<Mutation>& out, std::int64_t least_timestamp = 0) {
   out.push_back({Mutation::Action::clear_column, family, qualifier});
   out.push_back({Mutation::Action::set, family, qualifier,
-                 std::max(wall_clock_micros() / tick * tick, least_timestamp), value});
+                 std::max(timestamp_now(), least_timestamp), value});
 }
 
 }  // namespace
@@ -58,8 +58,7 @@ Result<bool> JobRow::swap_lease(const std::string& expected, const std::string& 
   const StoredRow row = TRY(lease_store_->read_row(path_, owner_.job));
   if (job_text(row, "lease") != expected) return false;
   Probe unchanged{{{job_family, "lease"}}};
-  if (const StoredCell* const seen = job_cell(row, "lease"))
-    unchanged = {unchanged.columns, seen->timestamp, seen->timestamp + tick, true};
+  if (const StoredCell* const seen = job_cell(row, "lease")) unchanged = Probe::unchanged(*seen);
   RowChange change{owner_.job, {{Mutation::Action::clear_family, owner_family}}};
   overwrite(job_family, "lease", next, change.mutations, unchanged.to);
   if (next.starts_with(lease_.prefix()))

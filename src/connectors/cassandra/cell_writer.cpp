@@ -145,8 +145,7 @@ Result<void> CellWriter::update_all(const EncodedRow& row) {
   for (const Group& group : groups_) {
     if (group.pieces.empty()) continue;
     const bool appends = std::ranges::any_of(group.pieces, [&](const Piece& piece) {
-      const Type& type = table_.columns[piece.column].type;
-      return type.kind == Kind::list && type.by_element;
+      return is_unfrozen_list(table_.columns[piece.column]);
     });
     if (has_appended && !outbox_.has_room(group.bytes)) TRY(outbox_.drain());
     has_appended |= appends;

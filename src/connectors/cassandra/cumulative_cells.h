@@ -6,7 +6,7 @@ namespace rowferry::cassandra {
 
 // Writing a counter or a list again adds to it, whatever its write time.
 inline bool is_cumulative(const Column& column) {
-  return is_counter(column) || (column.type.kind == Kind::list && column.type.by_element);
+  return is_counter(column) || is_unfrozen_list(column);
 }
 
 // What the target's table may hold before we write.

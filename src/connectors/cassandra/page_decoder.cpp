@@ -7,9 +7,7 @@
 namespace rowferry::cassandra {
 namespace {
 
-using Value = std::optional<std::string_view>;
-
-void add_stamp(Stamp stamp, Value written, Value seconds_left, std::int64_t now,
+void add_stamp(Stamp stamp, cql::ValueView written, cql::ValueView seconds_left, std::int64_t now,
                std::vector<Stamp>& out) {
   if (!written) return;
   stamp.written = ByteReader(*written).read_big_endian<std::int64_t>();
@@ -47,8 +45,8 @@ void PageDecoder::read_stamps(std::int64_t asked_at) {
   stamps_.clear();
   std::size_t next = table_.columns.size();
   for (const std::uint32_t column : stamped_) {
-    const Value written = values_[next++];
-    const Value seconds_left = values_[next++];
+    const cql::ValueView written = values_[next++];
+    const cql::ValueView seconds_left = values_[next++];
     if (!values_[column]) continue;
     if (!table_.columns[column].type.by_element) {
       add_stamp({column}, written, seconds_left, asked_at, stamps_);
@@ -79,7 +77,7 @@ bool PageDecoder::is_chosen() const {
 void PageDecoder::add_row() {
   batch_.begin_row(Op::insert);
   for (std::size_t i = 0; i < table_.columns.size(); ++i) {
-    const Value& value = values_[i];
+    const cql::ValueView& value = values_[i];
     value ? cql::add_value(table_.columns[i].type, *value, in_partition_key_[i], batch_)
           : batch_.add_null();
   }
@@ -100,7 +98,7 @@ Result<void> PageDecoder::decode(const cql::Page& page, std::int64_t asked_at,
   if (page.rows() == 0) return {};
   ByteReader in(page.values());
   for (std::size_t row = 1; row <= page.rows(); ++row) {
-    for (Value& value : values_) value = cql::read_bytes(in);
+    for (cql::ValueView& value : values_) value = cql::read_bytes(in);
     if (in.failed() || page.columns() != values_.size())
       return fail(Fault::corrupt, "{}: the server sent a malformed row", table_.name.text());
     read_stamps(asked_at);
@@ -111,16 +109,13 @@ Result<void> PageDecoder::decode(const cql::Page& page, std::int64_t asked_at,
   }
   last_key_.clear();
   for (const IndexPart& part : table_.key.parts)
-    if (const Value& value = values_[part.column]) last_key_.emplace_back(*value);
+    if (const cql::ValueView& value = values_[part.column]) last_key_.emplace_back(*value);
   return {};
 }
 
 Place PageDecoder::last_place() const {
-  const std::vector<std::string_view> parts(
-      last_key_.begin(), last_key_.begin() + std::ptrdiff_t(table_.partition_parts));
-  Buffer key;
-  cql::write_partition_key(parts, key);
-  return {cluster_.partitioner.token_of(key.view()), last_key_};
+  const std::string key = cql::partition_bytes(std::span(last_key_).first(table_.partition_parts));
+  return {cluster_.partitioner.token_of(key), last_key_};
 }
 
 }  // namespace rowferry::cassandra

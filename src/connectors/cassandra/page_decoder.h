@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "connectors/cassandra/place.h"
+#include "formats/cql/parts.h"
 #include "model/source.h"
 #include "model/stamps.h"
 #include "wire/cql/cluster.h"
@@ -29,8 +30,6 @@ class PageDecoder {
   Place last_place() const;
 
  private:
-  using Value = std::optional<std::string_view>;
-
   void add_row();
   void read_stamps(std::int64_t asked_at);
   bool is_chosen() const;
@@ -43,7 +42,7 @@ class PageDecoder {
   std::vector<std::uint32_t> stamped_;    // Columns whose WRITETIME and TTL follow the values.
   std::vector<std::uint32_t> unstamped_;  // Collections whose stamps the server does not tell.
 
-  std::vector<Value> values_;  // Of one row, borrowed from its page.
+  std::vector<cql::ValueView> values_;  // Of one row, borrowed from its page.
   std::vector<Stamp> stamps_;
   std::vector<std::string> last_key_;
   Batch batch_;

@@ -1,23 +1,15 @@
 #include "connectors/cassandra/plain_rows.h"
 
 namespace rowferry::cassandra {
-namespace {
-
-// The server appends a list's elements, and what it first deletes is only what is older.
-bool has_list(const Table& table) {
-  return std::ranges::any_of(table.columns, [](const Column& column) {
-    return column.type.kind == Kind::list && column.type.by_element;
-  });
-}
-
-}  // namespace
 
 PlainRows::PlainRows(const Table& table, cql::Session& session, Outbox& outbox)
     : table_(table),
       outbox_(outbox),
       row_(table),
       key_(key_columns(table, table.key.parts.size())),
-      effect_(has_list(table) ? Effect::appends : Effect::repeatable),
+      // What an INSERT first deletes of a list is only what is older.
+      effect_(std::ranges::any_of(table.columns, is_unfrozen_list) ? Effect::appends
+                                                                   : Effect::repeatable),
       insert_(session.statement(
           fmt::format("INSERT INTO {} ({}) VALUES ({}) USING TIMESTAMP ?", sql::name(table.name),
                       sql::column_names(table),

@@ -14,12 +14,6 @@ constexpr std::int32_t page_growth = 8;
 constexpr int narrowing = 4;
 constexpr int max_failures = 12;
 
-std::string partition_key_of(const std::vector<std::string>& values) {
-  Buffer key;
-  cql::write_partition_key(std::vector<std::string_view>(values.begin(), values.end()), key);
-  return std::string(key.view());
-}
-
 }  // namespace
 
 RangeScan::RangeScan(cql::Session& session, const Table& table, PageDecoder& decoder, Place after,
@@ -97,13 +91,12 @@ Result<std::vector<std::vector<std::string>>> RangeScan::later_partitions(const 
                                      sql::name(table_.name), token_call(table_))));
   request.add(partitioner_.encoded(place.token));
   request.token = place.token;
-  const std::string ours = partition_key_of(
-      {place.key.begin(), place.key.begin() + std::ptrdiff_t(table_.partition_parts)});
+  const std::string ours = cql::partition_bytes(std::span(place.key).first(table_.partition_parts));
   std::vector<std::vector<std::string>> later;
   for (const cql::Values& row : TRY(session_.read_all(std::move(request)))) {
     std::vector<std::string> key;
     for (const std::optional<std::string>& value : row) key.push_back(value.value_or(""));
-    if (partition_key_of(key) > ours) later.push_back(std::move(key));
+    if (cql::partition_bytes(key) > ours) later.push_back(std::move(key));
   }
   return later;
 }

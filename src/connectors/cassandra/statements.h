@@ -41,4 +41,9 @@ inline Table in_keyspace(Table table, const std::string& keyspace) {
 
 inline bool is_counter(const Column& column) { return column.type.variety == Variety::counter; }
 
+// The server appends such a list's elements, whatever their write time.
+inline bool is_unfrozen_list(const Column& column) {
+  return column.type.kind == Kind::list && column.type.by_element;
+}
+
 }  // namespace rowferry::cassandra

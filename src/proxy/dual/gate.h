@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <map>
 #include <unordered_set>
 
 #include "proxy/dual/statement.h"

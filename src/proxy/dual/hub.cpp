@@ -25,4 +25,18 @@ void Hub::run(Role role, const ErrandRef& errand, Side::Done done) {
   });
 }
 
+bool Hub::hold_writes(Gate::Reason reason, Gate::Covers covers,
+                      std::optional<std::chrono::steady_clock::duration> longest,
+                      std::chrono::seconds patience) {
+  using std::chrono::steady_clock;
+  const auto is_quiet = std::make_shared<std::promise<void>>();
+  const std::future<void> quiet = is_quiet->get_future();
+  server.post([this, reason, covers = std::move(covers), longest, is_quiet] {
+    const steady_clock::time_point until =
+        longest ? steady_clock::now() + *longest : steady_clock::time_point::max();
+    gate.hold(reason, covers, [is_quiet] { is_quiet->set_value(); }, until);
+  });
+  return quiet.wait_for(patience) == std::future_status::ready;
+}
+
 }  // namespace rowferry::proxy

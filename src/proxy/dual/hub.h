@@ -7,7 +7,7 @@
 #include "proxy/dual/journal.h"
 #include "proxy/dual/sides/side.h"
 #include "proxy/dual/traffic.h"
-#include "proxy/system/tables.h"
+#include "proxy/system/ring.h"
 
 namespace rowferry::proxy {
 
@@ -29,6 +29,12 @@ struct Hub {
   Side& side(Role role) { return *sides.at(std::size_t(role)); }
   // As Side::run, and counts it.
   void run(Role role, const ErrandRef& errand, Side::Done done);
+
+  // From another thread: holds writes back until they are released, or for `longest`. Says whether
+  // those that were under way have ended within `patience`.
+  bool hold_writes(Gate::Reason reason, Gate::Covers covers,
+                   std::optional<std::chrono::steady_clock::duration> longest,
+                   std::chrono::seconds patience);
 
   // From another thread: starts something on the server's, and waits until that calls its argument.
   template <typename T, typename Start>

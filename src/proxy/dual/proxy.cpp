@@ -176,13 +176,8 @@ class DualProxy final : public Proxy {
   // Leaves writes held, with none under way.
   Result<void> make_way(const Route& route) {
     TRY(check_journal());
-    const auto is_quiet = std::make_shared<std::promise<void>>();
-    server_->post([this, is_quiet] {
-      hub_.gate.hold(
-          Gate::Reason::change, [](const Errand& /*any*/) { return true; },
-          [is_quiet] { is_quiet->set_value(); }, std::chrono::steady_clock::time_point::max());
-    });
-    if (is_quiet->get_future().wait_for(patience_with_writes) != std::future_status::ready)
+    const auto all = [](const Errand& /*any*/) { return true; };
+    if (!hub_.hold_writes(Gate::Reason::change, all, std::nullopt, patience_with_writes))
       return fail(Fault::unreachable, "writes that are under way do not end");
     TRY(check_journal());
     return registration_->note_route(route);

@@ -62,9 +62,7 @@ Answer<void> Router::resolve(Errand& errand) {
       ++hub_.traffic.unknown_ids;
       return not_prepared(call.text);
     }
-    if (errand.is_batch && statement->sort != Statement::Sort::write)
-      return invalid(
-          "Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.");
+    if (errand.is_batch && statement->sort != Statement::Sort::write) return not_for_a_batch();
     if (!statement->holes.empty()) {
       const auto needs_keyspace = [](const cql::Modification& part) {
         return part.table.schema.empty();

@@ -3,7 +3,7 @@
 #include "formats/cql/spelling.h"
 #include "formats/cql/syntax/reader.h"
 #include "proxy/query/times.h"
-#include "proxy/system/tables.h"
+#include "proxy/system/ring.h"
 
 namespace rowferry::proxy {
 namespace {

@@ -22,15 +22,13 @@ struct Latencies {
     ++running;
     return std::chrono::steady_clock::now();
   }
-  // Gives the seconds that it took.
-  double end(std::chrono::steady_clock::time_point began) {
+  void end(std::chrono::steady_clock::time_point began) {
     const double taken =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
     ++counts.at(std::size_t(std::ranges::lower_bound(bounds, taken) - bounds.begin()));
     ++count;
     --running;
     seconds += taken;
-    return taken;
   }
 };
 

@@ -13,7 +13,7 @@ std::int64_t next_write_time() {
 
 bool was_applied(const Reply& reply) {
   const auto body = cql::RowsBody::of(ByteReader(reply.body)).value_or(std::nullopt);
-  return body && body->values.starts_with({"\0\0\0\1\1", 5});
+  return body && cql::tells_applied(body->values);
 }
 
 // So that the reading of its effect, by a quorum, is sure to see it.
@@ -141,18 +141,17 @@ void DualWrites::follow(const WriteRef& write) {
   if (!errand.is_conditional() && edits_list(errand) == false) return send(write, second);
   carriers_.post([this, write, second] {
     hub_.server.post([this, write, second, carried = carry(*write->errand, write->route.primary)] {
-      if (carried && !*carried) return send(write, second);
+      if (carried && *carried == Carried::needless) return send(write, second);
       write->second =
           carried ? Reply()
                   : write->errand->refusal(Error{Fault::unreachable, carried.error().message});
-      write->is_in_doubt = carried && *carried == false;
+      write->is_in_doubt = carried && *carried == Carried::doubtfully;
       conclude(write);
     });
   });
 }
 
-// None if it turns out that the statement itself can be sent.
-Result<std::optional<bool>> DualWrites::carry(const Errand& errand, Role from) {
+Result<DualWrites::Carried> DualWrites::carry(const Errand& errand, Role from) {
   std::optional<bool> is_carried;
   const auto written = errand.is_conditional() ? std::nullopt : errand.request.timestamp;
   TRY(databases_.with_pair([&](const Databases::Pair& pair,
@@ -167,7 +166,8 @@ Result<std::optional<bool>> DualWrites::carry(const Errand& errand, Role from) {
             pair.mirror(*touched.table, from).carry(scopes_of(touched), touched.effect, written));
     return {};
   }));
-  return is_carried;
+  if (!is_carried) return Carried::needless;
+  return *is_carried ? Carried::surely : Carried::doubtfully;
 }
 
 void DualWrites::conclude(const WriteRef& write) {
@@ -197,8 +197,10 @@ void DualWrites::conclude(const WriteRef& write) {
                           : on_first == Effect::done && !write->errand->is_conditional()
                               ? Miss::Sort::missed
                               : Miss::Sort::doubtful;
-  hub_.journal.append({sort, second, write->errand}, [this, write](Result<void> stored) {
-    hub_.server.post([this, write, stored = std::move(stored)] {
+  // The journal may outlive this object. The server does too, but then runs no more jobs.
+  hub_.journal.append({sort, second, write->errand}, [this, &server = hub_.server,
+                                                      write](Result<void> stored) {
+    server.post([this, write, stored = std::move(stored)] {
       if (stored) return answer(*write, std::move(write->first));
       const Error error{Fault::unreachable,
                         "the sides may differ by a write that the journal could not take, so run "

@@ -17,12 +17,18 @@ class DualWrites {
  private:
   struct Write;
   using WriteRef = std::shared_ptr<Write>;
+  // What has come of giving the other side a write's effect.
+  enum class Carried : std::uint8_t {
+    needless,  // The statement itself can be sent.
+    surely,
+    doubtfully,
+  };
 
   void start(const WriteRef& write);
   void send(const WriteRef& write, Role role);
   std::optional<bool> edits_list(const Errand& errand) const;
   void follow(const WriteRef& write);
-  Result<std::optional<bool>> carry(const Errand& errand, Role from);
+  Result<Carried> carry(const Errand& errand, Role from);
   void conclude(const WriteRef& write);
   void answer(Write& write, Reply reply);
 

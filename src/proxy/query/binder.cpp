@@ -81,6 +81,11 @@ Result<Value> element_of(const Type& type, ValueView whole, const Value& key) {
 
 }  // namespace
 
+std::string key_receiver_name(const Type& collection, std::string_view name) {
+  if (collection.kind == Kind::list) return fmt::format("idx({})", name);
+  return fmt::format("{}({})", collection.kind == Kind::set ? "value" : "key", name);
+}
+
 bool is_untyped(const cql::Term& term) {
   if (term.sort == Sort::arithmetic || (term.sort == Sort::tuple && term.parts.size() == 1))
     return std::ranges::all_of(term.parts, is_untyped);
@@ -253,12 +258,7 @@ Result<Expression> Binder::part(const cql::Term& term) {
   for (const cql::Term& each : std::span(term.parts).subspan(1)) {
     arguments.push_back(each.sort == Sort::everything
                             ? Expression::constant(key, std::nullopt)
-                            : TRY(bind(each, {fmt::format("{}({})",
-                                                          is_list                  ? "idx"
-                                                          : type.kind == Kind::set ? "value"
-                                                                                   : "key",
-                                                          term.parts[0].text),
-                                              &key})));
+                            : TRY(bind(each, {key_receiver_name(type, term.parts[0].text), &key})));
   }
   if (term.sort == Sort::element) {
     return Expression::of(type.elements.back(), std::move(arguments),

@@ -46,6 +46,9 @@ class Binder {
   std::vector<Aggregate>* aggregates_ = nullptr;
 };
 
+// What takes the key, or the index, of an element of a collection, as Cassandra names it.
+std::string key_receiver_name(const Type& collection, std::string_view name);
+
 // Whether it has a type only once it has a receiver, as 1 and ? do.
 bool is_untyped(const cql::Term& term);
 

@@ -219,8 +219,7 @@ Result<std::vector<Change>> ModificationPlan::changes(std::span<const cql::Bound
   } else {
     addresses.emplace_back();
   }
-  if (partitions.size() * addresses.size() > max_combinations)
-    return invalid("IN makes more than {} combinations of keys", max_combinations);
+  if (partitions.size() * addresses.size() > max_combinations) return too_many_combinations();
   std::vector<Change> all;
   std::size_t bytes = 0;
   for (const bigtable::Key& partition : partitions) {

@@ -48,7 +48,7 @@ class ModificationPlan {
   Result<void> bind_conditions(Binder& binder, const cql::Modification& statement);
   Result<void> check_key() const;
   Result<void> check_operations() const;
-  bool is_static(std::size_t column) const { return table_->table.columns[column].is_static; }
+  bool is_static(std::size_t column) const { return table_->is_static(column); }
   Result<void> add_change(bigtable::Change change, const Context& context, bigtable::Lifetime time,
                           const RowFinder& find, std::vector<bigtable::Change>& changes) const;
 

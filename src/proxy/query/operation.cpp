@@ -79,11 +79,7 @@ Result<void> Operation::bind_part(Binder& binder, const cql::Assignment& assignm
     receiver = {column.name + "." + target.text, &type.elements[field]};
   } else {
     const Type key = type.kind == Kind::list ? type_named("int") : type.elements[0];
-    key_ = TRY(binder.value(target.parts[1], {(type.kind == Kind::list  ? "idx("
-                                               : type.kind == Kind::set ? "value("
-                                                                        : "key(") +
-                                                  column.name + ")",
-                                              &key}));
+    key_ = TRY(binder.value(target.parts[1], {key_receiver_name(type, column.name), &key}));
   }
   if (!removes) value_ = TRY(binder.value(assignment.value, receiver));
   return {};

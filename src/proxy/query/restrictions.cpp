@@ -18,8 +18,7 @@ Result<std::vector<Key>> combinations(const std::vector<Predicate>& predicates,
   std::vector<Key> keys(1);
   for (const Predicate& predicate : predicates) {
     const std::vector<Value> operands = TRY(predicate.operands(context));
-    if (keys.size() * operands.size() > max_combinations)
-      return invalid("IN makes more than {} combinations of keys", max_combinations);
+    if (keys.size() * operands.size() > max_combinations) return too_many_combinations();
     std::vector<Key> longer;
     std::size_t bytes = 0;
     for (const Key& key : keys) {
@@ -118,7 +117,7 @@ Result<Restrictions> Restrictions::of(const TableSchema& table, std::vector<Pred
     return invalid("IN cannot be used with token()");
   for (const Predicate& predicate : predicates) {
     const std::size_t column = predicate.columns()[0];
-    if (column < table.partition_size() || table.table.columns[column].is_static) continue;
+    if (table.is_of_partition(column)) continue;
     made.restricts_rows_ = true;
     made.restricts_clustering_ |= column < table.key_size();
   }

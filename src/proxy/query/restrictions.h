@@ -7,6 +7,10 @@ namespace rowferry::proxy {
 // IN may name this many partitions, and in each this many rows; a write, this many in all.
 constexpr std::size_t max_combinations = 65'536;
 
+inline Failure too_many_combinations() {
+  return invalid("IN makes more than {} combinations of keys", max_combinations);
+}
+
 // A WHERE clause: which partitions and rows its keys choose, and what is left to filter by.
 class Restrictions {
  public:

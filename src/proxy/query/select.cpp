@@ -3,17 +3,13 @@
 namespace rowferry::proxy {
 namespace {
 
-bool is_of_partition(const TableSchema& table, std::size_t column) {
-  return column < table.partition_size() || table.table.columns[column].is_static;
-}
-
 Result<void> check_what_is_read(const SelectPlan& plan, const cql::Select& query) {
   const TableSchema& table = *plan.table;
   const std::vector<std::size_t>& read = plan.selection.columns_read;
   const bool reads_no_row =
-      std::ranges::all_of(read, [&](std::size_t i) { return is_of_partition(table, i); });
+      std::ranges::all_of(read, [&](std::size_t i) { return table.is_of_partition(i); });
   const bool reads_statics =
-      std::ranges::any_of(read, [&](std::size_t i) { return table.table.columns[i].is_static; });
+      std::ranges::any_of(read, [&](std::size_t i) { return table.is_static(i); });
   if (reads_no_row && reads_statics && !query.items.empty() && plan.where.restricts_clustering())
     return invalid("Cannot restrict clustering columns when selecting only static columns");
   if (!query.distinct) return {};

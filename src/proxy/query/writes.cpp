@@ -13,9 +13,7 @@ constexpr std::int64_t usual_skew_micros = 60'000'000;
 
 Result<std::optional<LiveRow>> read_one(bigtable::Database& database, const TableRef& table,
                                         const Change& address) {
-  const bigtable::Span span = address.clustering
-                                  ? bigtable::Span::of_row(position_of(*table, *address.clustering))
-                                  : bigtable::Span();
+  const bigtable::Span span = address.addressed(*table);
   const bigtable::Slice slice{address.partition, {&span, 1}};
   std::optional<LiveRow> found;
   TRY(database.rows(table)->scan(
@@ -64,8 +62,8 @@ Listing verdict_of(const Writes& writes, bool is_applied, const LiveRow* current
   for (const std::size_t column : columns_shown(writes, table)) {
     verdict.columns.push_back(
         {table.table.name, table.table.columns[column].name, table.type(column)});
-    const bool is_read = column < table.key_size() ||
-                         (table.table.columns[column].is_static ? has_statics : has_row);
+    const bool is_read =
+        column < table.key_size() || (table.is_static(column) ? has_statics : has_row);
     put_value(verdict.page.rows, is_read ? current->slots[column].value : Value());
   }
   return verdict;
@@ -94,8 +92,7 @@ Result<Listing> write_conditionally(bigtable::Database& database, const Writes& 
     if (!bigtable::is_one_row({&all, 1}))
       return invalid(
           "Bigtable can test and change only one row at once, so a write with conditions must keep "
-          "to "
-          "one, and static columns are a row of their own");
+          "to one, and static columns are a row of their own");
     verdict = verdict_of(writes, applies, current);
     all.changes.erase(all.changes.begin(), all.changes.begin() + std::ptrdiff_t(addresses));
     return std::move(all.changes);

@@ -59,8 +59,7 @@ class Executor::Exchange {
   // After `join`.
   Answer<Reply> run() {
     const cql::Call& call = request_.calls[0];
-    const auto& statement = statement_;
-    const Plan& plan = *statement->plan;
+    const Plan& plan = *statement_->plan;
     if (const auto* const query = std::get_if<SelectPlan>(&plan.body)) {
       const bool is_stored = !query->table->path.id.empty();
       return select(*query, is_stored ? *owner_.database_.rows(query->table)
@@ -74,9 +73,9 @@ class Executor::Exchange {
       TRY(writes.check(all->timestamp.has_value()));
       return write(std::move(writes));
     }
-    keyspace_ = statement->keyspace;
+    keyspace_ = statement_->keyspace;
     return std::visit([&](const auto& body) { return other(body); },
-                      TRY(read_statement(statement->text)).body);
+                      TRY(read_statement(statement_->text)).body);
   }
 
   Answer<Reply> run_batch() {
@@ -85,9 +84,7 @@ class Executor::Exchange {
     for (cql::Call& call : request_.calls) {
       const auto* const all = std::get_if<Plan::Modifications>(
           &statements.emplace_back(TRY(resolve(call)))->plan->body);
-      if (all == nullptr || all->batch)
-        return invalid(
-            "Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.");
+      if (all == nullptr || all->batch) return not_for_a_batch();
       writes.parts.push_back({all->parts.data(), call.values});
     }
     TRY(writes.check(false));

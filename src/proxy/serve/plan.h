@@ -34,4 +34,9 @@ Result<TableRef> find_table(const bigtable::Schema& schema, const TableName& nam
 // Fails, as a refusal, for one of the system's.
 Result<void> check_writable(const std::string& keyspace);
 
+inline Failure not_for_a_batch() {
+  return invalid(
+      "Invalid statement in batch: only UPDATE, INSERT and DELETE statements are allowed.");
+}
+
 }  // namespace rowferry::proxy

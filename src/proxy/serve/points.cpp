@@ -82,8 +82,8 @@ void Points::write(const TableRef& table, const std::vector<PointWrite>& writes)
   // applied.
   const bool is_over_limit = !outcome && outcome.error().fault == Fault::bad_value;
   if (!outcome && !is_over_limit && writes.size() > 1) outcome.error().fault = Fault::unreachable;
-  for (const PointWrite& each : writes)
-    is_over_limit&& writes.size() > 1 ? write(table, {each}) : each.then(outcome);
+  const bool tries_each = is_over_limit && writes.size() > 1;
+  for (const PointWrite& each : writes) tries_each ? write(table, {each}) : each.then(outcome);
 }
 
 void Points::run() {

@@ -5,12 +5,8 @@
 namespace rowferry::proxy {
 namespace {
 
-enum class ResultSort : std::uint8_t { nothing = 1, rows, keyspace, prepared, schema_change };
-
-constexpr std::uint32_t one_table = 1;
-constexpr std::uint32_t more_pages = 2;
-constexpr std::uint32_t no_metadata = 4;
-constexpr std::uint32_t metadata_changed = 8;
+using cql::ResultSort;
+using cql::RowsBody;
 
 Buffer begin_result(ResultSort sort) {
   Buffer body;
@@ -23,28 +19,15 @@ Reply result_of(const Buffer& body) { return {cql::Opcode::result, std::string(b
 void put_metadata(Buffer& out, int version, const Metadata& columns, Described described,
                   ValueView paging_state) {
   const bool is_left_out = described == Described::not_at_all || columns.count() == 0;
-  out.put_big_endian((is_left_out                 ? no_metadata
-                      : columns.is_of_one_table() ? one_table
+  out.put_big_endian((is_left_out                 ? RowsBody::no_metadata
+                      : columns.is_of_one_table() ? RowsBody::one_table
                                                   : 0) |
-                     (paging_state ? more_pages : 0) |
-                     (described == Described::as_changed ? metadata_changed : 0));
+                     (paging_state ? RowsBody::more_pages : 0) |
+                     (described == Described::as_changed ? RowsBody::new_metadata : 0));
   out.put_big_endian(std::uint32_t(columns.count()));
   if (paging_state) cql::put_bytes(out, *paging_state);
   if (described == Described::as_changed) cql::put_short_bytes(out, columns.id());
   if (!is_left_out) out.append(columns.specs(version));
-}
-
-// Calls `note` with a verb and a name for each entry that is not the same in both.
-template <typename Entries, typename Same, typename Note>
-void compare_entries(const Entries& before, const Entries& after, const Same& is_same,
-                     const Note& note) {
-  for (const auto& [name, entry] : after) {
-    const auto old = before.find(name);
-    if (old == before.end() || !is_same(old->second, entry))
-      note(old == before.end() ? "CREATED" : "UPDATED", name);
-  }
-  for (const auto& [name, entry] : before)
-    if (!after.contains(name)) note("DROPPED", name);
 }
 
 }  // namespace
@@ -95,7 +78,7 @@ Reply prepared_result(int version, std::string_view id, const Metadata& markers,
   Buffer body = begin_result(ResultSort::prepared);
   cql::put_short_bytes(body, id);
   if (version >= 5) cql::put_short_bytes(body, result.id());
-  body.put_big_endian(markers.is_of_one_table() ? one_table : 0);
+  body.put_big_endian(markers.is_of_one_table() ? RowsBody::one_table : 0);
   body.put_big_endian(std::uint32_t(markers.count()));
   if (version >= 4) {
     body.put_big_endian(std::uint32_t(routing_markers.size()));
@@ -121,35 +104,6 @@ Reply schema_result(std::string_view event) {
   Buffer body = begin_result(ResultSort::schema_change);
   body.append(event);
   return result_of(body);
-}
-
-std::vector<std::string> schema_events(const bigtable::Schema& before,
-                                       const bigtable::Schema& after) {
-  std::vector<std::string> events;
-  compare_entries(
-      before.keyspaces, after.keyspaces,
-      [](const auto& old, const auto& now) { return old->entry.options == now->entry.options; },
-      [&](const char* verb, const std::string& name) {
-        events.push_back(schema_event(verb, cql::Object::keyspace, {name}));
-      });
-  const bigtable::Keyspace empty;
-  for (const auto& [keyspace, now] : after.keyspaces) {
-    const bigtable::Keyspace* const found = before.find_keyspace(keyspace);
-    const bigtable::Keyspace& old = found == nullptr ? empty : *found;
-    const auto note = [&](cql::Object object) {
-      return [&, object](const char* verb, const std::string& name) {
-        events.push_back(schema_event(verb, object, {keyspace, name}));
-      };
-    };
-    compare_entries(old.entry.types, now->entry.types, std::equal_to(), note(cql::Object::type));
-    compare_entries(
-        old.tables, now->tables,
-        [](const TableRef& one, const TableRef& other) {
-          return one->table == other->table && one->entry.uuid == other->entry.uuid;
-        },
-        note(cql::Object::table));
-  }
-  return events;
 }
 
 }  // namespace rowferry::proxy

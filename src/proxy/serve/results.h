@@ -39,8 +39,5 @@ Reply prepared_result(int version, std::string_view id, const Metadata& markers,
 // `verb` is CREATED, UPDATED or DROPPED.
 std::string schema_event(std::string_view verb, cql::Object object, const TableName& name);
 Reply schema_result(std::string_view event);
-// One for each keyspace, type and table by which they differ.
-std::vector<std::string> schema_events(const bigtable::Schema& before,
-                                       const bigtable::Schema& after);
 
 }  // namespace rowferry::proxy

@@ -4,7 +4,7 @@
 #include "formats/cql/syntax/reader.h"
 #include "proxy/system/keyspaces.h"
 #include "proxy/system/options.h"
-#include "proxy/system/tables.h"
+#include "proxy/system/ring.h"
 
 namespace rowferry::proxy {
 namespace {

@@ -1,21 +1,11 @@
 #include "wire/cql/client_messages.h"
 
+#include "wire/cql/parameter_flags.h"
+
 namespace rowferry::cql {
 namespace {
 
 constexpr std::uint8_t carries_payload = 0x04;
-
-enum ParameterFlag : std::uint16_t {
-  with_values = 0x01,
-  without_metadata = 0x02,
-  with_page_size = 0x04,
-  with_paging_state = 0x08,
-  with_serial_consistency = 0x10,
-  with_timestamp = 0x20,
-  with_names = 0x40,
-  with_keyspace = 0x80,
-  with_now = 0x100,
-};
 
 std::string read_long_text(ByteReader& in) {
   return std::string(in.take(in.read_big_endian<std::uint32_t>()));
@@ -63,9 +53,6 @@ void write_values(const Call& call, Buffer& out) {
 }
 
 void write_parameters(const ClientRequest& request, bool is_batch, int version, Buffer& out) {
-  const auto flag_if = [](bool wanted, ParameterFlag flag) {
-    return wanted ? std::uint32_t(flag) : 0;
-  };
   const std::uint32_t flags =
       flag_if(!is_batch, with_values) |
       flag_if(!is_batch && !request.calls[0].names.empty(), with_names) |
@@ -108,13 +95,21 @@ Opcode write_request(const ClientRequest& request, bool is_batch, int version, c
   return opcode;
 }
 
+void write_query(std::string_view text, int version, Buffer& out) {
+  const auto name = [text](std::size_t /*call*/) {
+    return std::pair<bool, std::string_view>(false, text);
+  };
+  write_request({.calls = {{}}}, false, version, name, out);
+}
+
+void write_prepare(std::string_view text, int version, Buffer& out) {
+  put_bytes(out, text);
+  if (version >= 5) out.put(std::int32_t{0});  // No flags.
+}
+
 ByteReader body_of(const Envelope& request) {
   ByteReader in(request.body);
-  if ((request.flags & carries_payload) == 0) return in;
-  for (auto left = in.read_big_endian<std::uint16_t>(); left > 0 && !in.failed(); --left) {
-    read_short_bytes(in);
-    read_bytes(in);
-  }
+  if ((request.flags & carries_payload) != 0) skip_payload(in);
   return in;
 }
 

@@ -6,7 +6,8 @@
 #include "model/error.h"
 #include "wire/cql/framing.h"
 
-// Requests, as a server reads them. One that is not well formed gives a fault of corruption.
+// Requests, as a server reads them and a proxy passes them on. One that is not well formed gives a
+// fault of corruption.
 namespace rowferry::cql {
 
 struct BoundValue {
@@ -46,5 +47,8 @@ Result<ClientRequest> read_request(const Envelope& envelope);
 using CallName = std::function<std::pair<bool, std::string_view>(std::size_t call)>;
 Opcode write_request(const ClientRequest& request, bool is_batch, int version, const CallName& name,
                      Buffer& out);
+// The bodies of a QUERY that has no values, at consistency ONE, and of a PREPARE.
+void write_query(std::string_view text, int version, Buffer& out);
+void write_prepare(std::string_view text, int version, Buffer& out);
 
 }  // namespace rowferry::cql

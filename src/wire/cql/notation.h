@@ -64,4 +64,12 @@ inline std::optional<std::string_view> read_bytes(ByteReader& in) {
   return size < 0 ? std::nullopt : std::optional(in.take(std::uint64_t(size)));
 }
 
+// A custom payload, which is a [bytes map].
+inline void skip_payload(ByteReader& in) {
+  for (auto left = in.read_big_endian<std::uint16_t>(); left > 0 && !in.failed(); --left) {
+    read_short_bytes(in);
+    read_bytes(in);
+  }
+}
+
 }  // namespace rowferry::cql

@@ -4,7 +4,6 @@ namespace rowferry::cql {
 namespace {
 
 constexpr int max_type_depth = 64;
-constexpr std::int32_t kind_of_rows = 2;
 
 Failure malformed() { return fail(Fault::corrupt, "the server sent a malformed result"); }
 
@@ -51,15 +50,10 @@ Error ServerError::to_error() const {
 ByteReader content_of(const Envelope& reply) {
   enum : std::uint8_t { tracing = 0x02, custom_payload = 0x04, warnings = 0x08 };
   ByteReader in(reply.body);
-  const auto count_if = [&](std::uint8_t flag) {
-    return (reply.flags & flag) != 0 ? in.read_big_endian<std::uint16_t>() : 0;
-  };
   if ((reply.flags & tracing) != 0) in.take(16);
-  for (int left = count_if(warnings); left > 0; --left) read_short_bytes(in);
-  for (int left = count_if(custom_payload); left > 0; --left) {
-    read_short_bytes(in);
-    read_bytes(in);
-  }
+  if ((reply.flags & warnings) != 0)
+    for (auto left = in.read_big_endian<std::uint16_t>(); left > 0; --left) read_short_bytes(in);
+  if ((reply.flags & custom_payload) != 0) skip_payload(in);
   return in;
 }
 
@@ -71,8 +65,7 @@ std::optional<ServerError> error_in(const Envelope& reply) {
 }
 
 Result<std::optional<RowsBody>> RowsBody::of(ByteReader in) {
-  enum : std::uint32_t { one_table = 0x1, no_metadata = 0x4, new_metadata = 0x8 };
-  const bool has_rows = in.read_big_endian<std::int32_t>() == kind_of_rows;
+  const bool has_rows = in.read_big_endian<std::uint32_t>() == std::uint32_t(ResultSort::rows);
   if (in.failed()) return malformed();
   if (!has_rows) return std::nullopt;
   RowsBody body{in.read_big_endian<std::uint32_t>(), in.read_big_endian<std::uint32_t>()};
@@ -92,7 +85,7 @@ Result<std::optional<RowsBody>> RowsBody::of(ByteReader in) {
 
 std::string RowsBody::bytes() const {
   Buffer head;
-  for (const std::uint32_t number : {std::uint32_t{kind_of_rows}, flags, columns})
+  for (const std::uint32_t number : {std::uint32_t(ResultSort::rows), flags, columns})
     head.put_big_endian(number);
   if ((flags & more_pages) != 0) put_bytes(head, paging_state);
   head.append(metadata);

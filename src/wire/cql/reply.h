@@ -44,9 +44,19 @@ std::optional<ServerError> error_in(const Envelope& reply);
 
 using Values = std::vector<std::optional<std::string>>;
 
+// What the body of a RESULT begins with, in four bytes.
+enum class ResultSort : std::uint8_t { nothing = 1, rows, keyspace, prepared, schema_change };
+
+// Whether the values of a conditional write's result begin with true.
+inline bool tells_applied(std::string_view values) { return values.starts_with({"\0\0\0\1\1", 5}); }
+
 // The body of a RESULT of rows, in its parts.
 struct RowsBody {
+  // Its flags.
+  static constexpr std::uint32_t one_table = 0x1;
   static constexpr std::uint32_t more_pages = 0x2;
+  static constexpr std::uint32_t no_metadata = 0x4;
+  static constexpr std::uint32_t new_metadata = 0x8;
 
   std::uint32_t flags = 0;
   std::uint32_t columns = 0;
@@ -74,7 +84,7 @@ class Page {
 
   Result<void> append_rows_to(std::vector<Values>& rows) const;
   // Of a conditional write.
-  bool was_applied() const { return values().starts_with({"\0\0\0\1\1", 5}); }
+  bool was_applied() const { return tells_applied(values()); }
 
  private:
   std::string body_;

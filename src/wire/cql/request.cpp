@@ -1,5 +1,7 @@
 #include "wire/cql/request.h"
 
+#include "wire/cql/parameter_flags.h"
+
 namespace rowferry::cql {
 
 void Request::put_values(std::size_t part, Buffer& out) const {
@@ -10,12 +12,6 @@ void Request::put_values(std::size_t part, Buffer& out) const {
 
 Opcode Request::encode(int version, std::span<const Prepared> known, Consistency usual,
                        Buffer& out) const {
-  enum : std::uint32_t {
-    has_values = 0x01,
-    has_page_size = 0x04,
-    has_state = 0x08,
-    has_serial = 0x10
-  };
   enum : std::uint8_t { unlogged_batch = 1, counter_batch = 2 };
   constexpr std::uint8_t is_prepared = 1;
   const bool is_batch = parts_.size() > 1;
@@ -34,11 +30,10 @@ Opcode Request::encode(int version, std::span<const Prepared> known, Consistency
     put_bytes(out, text_);
   }
 
-  const auto flag_if = [](bool wanted, std::uint32_t flag) { return wanted ? flag : 0; };
-  const std::uint32_t flags = flag_if(!is_batch, has_values) |
-                              flag_if(page_size > 0, has_page_size) |
-                              flag_if(!paging_state.empty(), has_state) |
-                              flag_if(serial_consistency.has_value(), has_serial);
+  const std::uint32_t flags = flag_if(!is_batch, with_values) |
+                              flag_if(page_size > 0, with_page_size) |
+                              flag_if(!paging_state.empty(), with_paging_state) |
+                              flag_if(serial_consistency.has_value(), with_serial_consistency);
   out.put_big_endian(std::to_underlying(consistency.value_or(usual)));
   version >= 5 ? out.put_big_endian(flags) : out.put(std::uint8_t(flags));
   if (!is_batch) put_values(0, out);

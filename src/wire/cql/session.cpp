@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "wire/cql/client_messages.h"
+
 namespace rowferry::cql {
 namespace {
 
@@ -64,15 +66,13 @@ Failure Session::failed_at(std::size_t node, Error error) {
 }
 
 Result<void> Session::prepare(Link& link, StatementId statement) {
-  constexpr std::int32_t kind_of_prepared = 4;
   const bool is_version5 = link.connection->version() >= 5;
   Buffer body;
-  put_bytes(body, *statements_[statement]);
-  if (is_version5) body.put(std::int32_t{0});  // No flags.
+  write_prepare(*statements_[statement], link.connection->version(), body);
   const Envelope reply = TRY(link.connection->call(Opcode::prepare, body.view()));
   if (const std::optional<ServerError> error = error_in(reply)) return Failure(error->to_error());
   ByteReader in = content_of(reply);
-  if (in.read_big_endian<std::int32_t>() != kind_of_prepared) in.fail();
+  if (in.read_big_endian<std::uint32_t>() != std::uint32_t(ResultSort::prepared)) in.fail();
   link.prepared[statement] = {std::string(read_short_bytes(in)),
                               std::string(is_version5 ? read_short_bytes(in) : "")};
   return in.failed() ? fail(Fault::corrupt, "the server sent a malformed result") : Result<void>();

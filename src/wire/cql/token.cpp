@@ -4,6 +4,7 @@
 
 #include <array>
 #include <limits>
+#include <vector>
 
 #include "wire/cql/notation.h"
 
@@ -87,6 +88,14 @@ void write_partition_key(std::span<const std::string_view> parts, Buffer& out) {
     put_short_bytes(out, part);
     out.push_back('\0');
   }
+}
+
+std::string partition_bytes(std::span<const std::string> values) {
+  if (values.size() == 1) return values[0];
+  const std::vector<std::string_view> parts(values.begin(), values.end());
+  Buffer bytes;
+  write_partition_key(parts, bytes);
+  return std::string(bytes.view());
 }
 
 }  // namespace rowferry::cql

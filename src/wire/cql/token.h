@@ -34,5 +34,6 @@ class Partitioner {
 
 // The bytes that are hashed, from the values of the partition key's columns.
 void write_partition_key(std::span<const std::string_view> parts, Buffer& out);
+std::string partition_bytes(std::span<const std::string> values);
 
 }  // namespace rowferry::cql

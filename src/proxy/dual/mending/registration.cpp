@@ -148,13 +148,9 @@ Result<void> Registration::follow_pause() {
     return find(request.table).transform([&](auto found) { table = std::move(found); });
   }));
   pause_ = id;
-  const auto is_quiet = std::make_shared<std::promise<void>>();
-  hub_.server.post([&hub = hub_, covers = writes_within(std::move(request), table), is_quiet] {
-    hub.gate.hold(
-        Gate::Reason::pause, covers, [is_quiet] { is_quiet->set_value(); },
-        Clock::now() + PauseRequest::longest);
-  });
-  if (is_quiet->get_future().wait_for(between_publishings) != std::future_status::ready) return {};
+  if (!hub_.hold_writes(Gate::Reason::pause, writes_within(std::move(request), table),
+                        PauseRequest::longest, between_publishings))
+    return {};
   record_.pause = id;
   return publish();
 }

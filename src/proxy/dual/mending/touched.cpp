@@ -33,8 +33,7 @@ Result<void> note_keys(const ModificationPlan& plan, const Context& context, Tou
   const auto rows =
       where.names_rows() ? TRY(where.prefixes(context)) : std::map<std::string, bigtable::Key>{{}};
   const std::vector<bigtable::Key> partitions = TRY(where.partitions(context));
-  if (rows.size() * partitions.size() > max_combinations)
-    return invalid("IN makes more than {} combinations of keys", max_combinations);
+  if (rows.size() * partitions.size() > max_combinations) return too_many_combinations();
   for (const bigtable::Key& partition : partitions) {
     for (const auto& [position, clustering] : rows) {
       bigtable::Key values = partition;
@@ -57,7 +56,7 @@ Result<void> note_columns(const ModificationPlan& plan, const Context& context, 
   }
   for (std::size_t i = table.key_size(); plan.removes_rows() && i < table.table.columns.size();
        ++i) {
-    if (!table.table.columns[i].is_static) touched.effect.columns.insert(i);
+    if (!table.is_static(i)) touched.effect.columns.insert(i);
     touched.is_repeatable &= table.type(i).variety != Variety::counter;
   }
   touched.effect.expires = TRY(plan.lifetime(context, 0)).expires;

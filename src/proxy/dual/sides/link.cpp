@@ -1,7 +1,7 @@
 #include "proxy/dual/sides/link.h"
 
 #include "dialects/sql.h"
-#include "proxy/dual/sides/side.h"
+#include "wire/cql/client_messages.h"
 #include "wire/cql/connection.h"
 
 namespace rowferry::proxy {
@@ -50,26 +50,23 @@ void Link::go_on_from(cql::Opcode asked, const Reply& reply) {
     return set_up(Opcode::subscribe, body.view());
   }
   if (has_logged_in && !purpose_.keyspace.empty()) {
-    const std::string use = "USE " + sql::name(purpose_.keyspace);
-    cql::write_request(
-        {.calls = {{}}}, false, purpose_.version,
-        [&](std::size_t) { return std::pair<bool, std::string_view>(false, use); }, body);
+    cql::write_query("USE " + sql::name(purpose_.keyspace), purpose_.version, body);
     return set_up(Opcode::query, body.view());
   }
   is_ready_ = true;
   send_waiting();
 }
 
+bool Link::has_free_stream() const { return !free_.empty() || streams_.size() < most_streams; }
+
 void Link::call(cql::Opcode opcode, std::string_view body, Answered answered) {
   if (!channel_) return answered(fail(Fault::refused, "there is no connection"));
-  if (is_ready_ && (!free_.empty() || streams_.size() < most_streams))
-    return send(opcode, body, std::move(answered));
+  if (is_ready_ && has_free_stream()) return send(opcode, body, std::move(answered));
   waiting_.push_back({opcode, std::string(body), std::move(answered)});
 }
 
 void Link::send_waiting() {
-  for (; is_ready() && !waiting_.empty() && (!free_.empty() || streams_.size() < most_streams);
-       waiting_.pop_front())
+  for (; is_ready() && !waiting_.empty() && has_free_stream(); waiting_.pop_front())
     send(waiting_.front().opcode, waiting_.front().body, std::move(waiting_.front().answered));
 }
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "proxy/dual/sides/replies.h"
 #include "proxy/server/server.h"
 #include "wire/cql/channel.h"
 
@@ -12,8 +13,6 @@ namespace rowferry::proxy {
 class Link : public std::enable_shared_from_this<Link> {
  public:
   using Clock = std::chrono::steady_clock;
-  // It fails as `unreachable` if the message may have arrived, and else as `refused`.
-  using Answered = std::move_only_function<void(Result<Reply>)>;
 
   struct Purpose {
     int version = 0;
@@ -45,6 +44,7 @@ class Link : public std::enable_shared_from_this<Link> {
     Answered answered;
   };
 
+  bool has_free_stream() const;
   void send(cql::Opcode opcode, std::string_view body, Answered answered);
   void set_up(cql::Opcode opcode, std::string_view body);
   void go_on_from(cql::Opcode asked, const Reply& reply);

@@ -10,30 +10,6 @@ constexpr int most_preparings = 3;
 
 }  // namespace
 
-std::optional<cql::ServerError> error_of(const Reply& reply) {
-  if (reply.opcode != cql::Opcode::error) return std::nullopt;
-  return cql::error_in({.opcode = reply.opcode, .body = reply.body});
-}
-
-bool is_rejection(const Reply& reply) {
-  const std::optional<cql::ServerError> error = error_of(reply);
-  return error && error->to_error().fault != Fault::unreachable;
-}
-
-Effect effect_of(const Reply& reply) {
-  const std::optional<cql::ServerError> error = error_of(reply);
-  if (!error) return Effect::done;
-  return error->was_not_begun() || is_rejection(reply) ? Effect::none : Effect::unknown;
-}
-
-Reply unavailable(std::string_view why, cql::Consistency consistency) {
-  Buffer details;
-  details.put_big_endian(std::to_underlying(consistency));
-  details.put_big_endian(std::int32_t{1});  // Replicas that are needed, and that are alive.
-  details.put_big_endian(std::int32_t{0});
-  return Reply::error(cql::ErrorCode::unavailable, why, details.view());
-}
-
 struct Side::Trip {
   ErrandRef errand;
   Done done;
@@ -94,8 +70,7 @@ void Side::proceed(std::unique_ptr<Trip> trip) {
 
 void Side::prepare_next(std::unique_ptr<Trip> trip, const Statement& statement) {
   Buffer body;
-  cql::put_bytes(body, statement.text);
-  if (trip->errand->version >= 5) body.put(std::int32_t{0});  // No flags.
+  cql::write_prepare(statement.text, trip->errand->version, body);
   const Message message{trip->node, trip->errand->version, statement.keyspace, cql::Opcode::prepare,
                         body.view()};
   send(message, [this, trip = std::move(trip), &statement](Result<Reply> reply) mutable {
@@ -133,10 +108,7 @@ void Side::schema_versions(std::move_only_function<void(std::set<std::string>)> 
   };
   const auto poll = std::make_shared<Poll>(std::move(done), node_count());
   Buffer body;
-  const auto text = [](std::size_t /*call*/) {
-    return std::pair<bool, std::string_view>(false, "SELECT schema_version FROM system.local");
-  };
-  cql::write_request({.calls = {{}}}, false, 4, text, body);
+  cql::write_query("SELECT schema_version FROM system.local", 4, body);
   for (std::size_t node = 0; node < node_count(); ++node) {
     send({node, 4, "", cql::Opcode::query, body.view()}, [poll](Result<Reply> reply) {
       if (reply && reply->opcode == cql::Opcode::result) poll->versions.insert(reply->body);

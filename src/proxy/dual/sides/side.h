@@ -1,23 +1,13 @@
 #pragma once
 
 #include "proxy/dual/settings.h"
+#include "proxy/dual/sides/replies.h"
 #include "proxy/dual/statement.h"
 #include "proxy/server/server.h"
 #include "proxy/server/workers.h"
 #include "wire/cql/cluster.h"
 
 namespace rowferry::proxy {
-
-// What has become of a write.
-enum class Effect : std::uint8_t { done, none, unknown };
-
-Effect effect_of(const Reply& reply);
-// Of an ERROR. None for any other reply.
-std::optional<cql::ServerError> error_of(const Reply& reply);
-// Whether the statement itself is at fault, so that sending it again is of no use.
-bool is_rejection(const Reply& reply);
-// The error by which a driver knows that nothing was done.
-Reply unavailable(std::string_view why, cql::Consistency consistency);
 
 // The origin or the target, spoken to in CQL. It is used, and calls back, on the server's thread.
 class Side {
@@ -49,8 +39,6 @@ class Side {
     cql::Opcode opcode = cql::Opcode::query;
     std::string_view body;
   };
-  // It fails as `unreachable` if the message may have arrived, and else as `refused`.
-  using Answered = std::move_only_function<void(Result<Reply>)>;
 
   // Each in turn. None if none is up.
   virtual std::optional<std::size_t> next_node() = 0;

@@ -1,0 +1,55 @@
+#include "proxy/system/ring.h"
+
+#include "proxy/system/listed_rows.h"
+
+namespace rowferry::proxy {
+namespace {
+
+// For the columns of all three tables that show it.
+Fields fields_of(const Ring& ring, const Ring::Node& node) {
+  const std::string port = cql::integer_value(node.port, 4);
+  const std::string id = bigtable::uuid_from(node.address + port);
+  // Every partitioner has the tokens that are not negative.
+  const std::uint64_t token = std::uint64_t(cql::integer_of(id.substr(8))) >> 1;
+  Fields fields{{"key", "local"},
+                {"bootstrapped", "COMPLETED"},
+                {"cluster_name", ring.name},
+                {"cql_version", std::string(cql::language_version)},
+                {"data_center", ring.datacenter},
+                {"host_id", id},
+                {"native_protocol_version", fmt::to_string(cql::newest_version)},
+                {"partitioner", "org.apache.cassandra.dht." + ring.partitioner},
+                {"rack", "rack1"},
+                {"release_version", ring.release},
+                {"schema_version", ring.schema_version},
+                {"tokens", text_list({fmt::to_string(token)})}};
+  for (const char* const name :
+       {"broadcast_address", "listen_address", "rpc_address", "native_address", "peer"})
+    fields[name] = node.address;
+  for (const char* const name :
+       {"broadcast_port", "listen_port", "rpc_port", "native_port", "peer_port"})
+    fields[name] = port;
+  return fields;
+}
+
+}  // namespace
+
+bool Ring::is_shown_by(const TableName& table) {
+  return table.schema == "system" &&
+         (table.name == "local" || table.name == "peers" || table.name == "peers_v2");
+}
+
+std::shared_ptr<const bigtable::RowSource> Ring::rows(const TableRef& table,
+                                                      const Caller& caller) const {
+  const auto rows = std::make_shared<ListedRows>(table);
+  const std::string& listing = table->table.name.name;
+  const Node self = own.value_or(Node{caller.local_address, caller.local_port});
+  if (listing == "local") rows->add(fields_of(*this, self));
+  // The older table has no ports, so its readers take ours for each peer's.
+  for (const Node& peer : peers)
+    if (listing == "peers_v2" || (listing == "peers" && peer.port == self.port))
+      rows->add(fields_of(*this, peer));
+  return rows;
+}
+
+}  // namespace rowferry::proxy
