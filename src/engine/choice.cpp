@@ -87,4 +87,10 @@ void warn_of_unused_rules(const Catalog& catalog, const Settings& settings, Prog
   for (const std::string& message : unused_rules(*settings.rules, tables)) progress.warn(message);
 }
 
+EntriesByName entries_by_name(const Catalog& catalog) {
+  EntriesByName entries;
+  for (const CatalogEntry& entry : catalog.entries) entries[entry.table.name] = &entry;
+  return entries;
+}
+
 }  // namespace rowferry

@@ -20,4 +20,8 @@ Result<Catalog> read_chosen_tables(Source& source, const Selection& selection,
 
 void warn_of_unused_rules(const Catalog& catalog, const Settings& settings, Progress& progress);
 
+// It borrows from the catalog.
+using EntriesByName = std::map<TableName, const CatalogEntry*>;
+EntriesByName entries_by_name(const Catalog& catalog);
+
 }  // namespace rowferry

@@ -1,7 +1,6 @@
 #include "engine/failover.h"
 
 #include "engine/follow/holding.h"
-#include "engine/prepare.h"
 
 namespace rowferry {
 

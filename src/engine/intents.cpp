@@ -24,7 +24,7 @@ Result<void> announce(Job& job, Writer& writer, const Intents& intents, StateUpd
 Result<bool> settle_intents(Job& job, const std::stop_token& stop) {
   if (job.state.intents.empty()) return false;
   TRY(job.target.claim());
-  const JobState state = TRY(JobState::from(TRY(job.target.state())));
+  const JobState state = TRY(JobState::read(job.target));
   const std::unique_ptr<Writer> writer = TRY(job.target.writer(stop));
   StateUpdate update;
   for (const auto& [id, intent] : state.intents) {

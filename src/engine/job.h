@@ -59,7 +59,7 @@ struct Job {
   std::atomic<std::uint64_t> commits = 0;
   bool wants_copy = false;  // The follower has met a table that only a copy can bring into step.
 
-  // Commits a unit, between the crash points before-`unit` and after-`unit`.
+  // Commits a unit, at the crash points before-`unit`, after-`unit` and unanswered-`unit`.
   Result<void> commit(Writer& writer, std::string_view unit, StateUpdate update,
                       PendingRejects* rejected = nullptr);
 

@@ -13,8 +13,8 @@ constexpr std::chrono::seconds patience{120};
 // A row value that was written while a snapshot opened, so that the snapshot may or may not have
 // it.
 struct Doubt {
-  std::int64_t drift =
-      0;  // Copies that were added, less those removed, since the table's position.
+  // Copies that were added, less those removed, since the table's position.
+  std::int64_t drift = 0;
   bool in_window = false;  // It was written while the latest snapshot opened, too.
   std::int64_t counted = 0;
 };

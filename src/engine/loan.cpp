@@ -26,7 +26,7 @@ Result<void> lock_within(Target& target, std::chrono::milliseconds patience,
 }
 
 Result<bool> is_job_over(Target& target) {
-  const JobState state = TRY(JobState::from(TRY(target.state())));
+  const JobState state = TRY(JobState::read(target));
   return !state.job || state.cutover;
 }
 

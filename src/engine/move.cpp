@@ -1,5 +1,6 @@
 #include "engine/move.h"
 
+#include "engine/choice.h"
 #include "engine/copy.h"
 #include "engine/follow/follow.h"
 #include "engine/follow/holding.h"
@@ -31,12 +32,11 @@ Result<void> copy_once(Job& job, const std::stop_token& stop) {
 bool was_altered(const Job& job) {
   const Result<Catalog> now = job.source.catalog(job.selection);
   if (!now) return false;
-  std::map<TableName, const Table*> listed;
-  for (const CatalogEntry& entry : now->entries) listed[entry.table.name] = &entry.table;
+  const EntriesByName listed = entries_by_name(*now);
   return std::ranges::any_of(job.tables, [&](const ActiveTable& table) {
     const Table& planned = table.state.plan.source;
     return table.state.progress.phase == Phase::copying &&
-           !(listed.contains(planned.name) && is_as_begun(planned, *listed.at(planned.name)));
+           !(listed.contains(planned.name) && is_as_begun(planned, listed.at(planned.name)->table));
   });
 }
 
@@ -110,7 +110,7 @@ Result<void> post_error(const Connectors& connect, const Error& error,
   using enum Fault;
   if (error.fault == interrupted || error.fault == usage || error.fault == superseded) return {};
   const std::unique_ptr<Target> target = TRY(connect.target());
-  const JobState state = TRY(JobState::from(TRY(target->state())));
+  const JobState state = TRY(JobState::read(*target));
   if (!state.job || TRY(target->is_locked_by_another())) return {};
   return connect.post(Notices::of_error(std::string(first_bytes(error.message, longest))), stop);
 }

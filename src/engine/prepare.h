@@ -9,8 +9,4 @@ namespace rowferry {
 // that are new. Starting, resuming, adding a table and copying one again all come this way.
 Result<void> prepare(Job& job, const Connectors& connect, const std::stop_token& stop);
 
-// From where a table needs changes, counting those that the job as a whole has applied.
-std::optional<Position> resume_position(const TableProgress& table, const StreamProgress& stream,
-                                        const Log& log);
-
 }  // namespace rowferry

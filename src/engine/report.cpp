@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/prepare.h"
 #include "mapping/plan.h"
 
 namespace rowferry {

@@ -65,7 +65,8 @@ struct Settings {
   unsigned retries = 10;
   std::chrono::milliseconds retry_interval{1000};
 
-  // The same for one whose target lets changes gather, and so shows none for a while.
+  // The settle timeout, and a flush interval more where the target is metered: a sync shows no
+  // progress there for that long.
   std::chrono::milliseconds patience_with(const Capabilities& target) const {
     return settle_timeout + (target.is_metered ? flush_interval.value_or(target.flush_interval)
                                                : std::chrono::milliseconds());

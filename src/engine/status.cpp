@@ -36,7 +36,7 @@ Result<LogStatus> read_log_status(Source& source, const JobState& state, Progres
 Result<JobStatus> read_status(const Connectors& connect, const Settings& settings,
                               Progress& progress, const std::stop_token& stop) {
   const std::unique_ptr<Target> target = TRY(connect.target());
-  JobState state = TRY(JobState::from(TRY(target->state())));
+  JobState state = TRY(JobState::read(*target));
   if (state.sharding) TRY(absorb_all(TRY(target->other_jobs()), settings.job_name, state));
   JobStatus status{.report = JobReport::of(state, target->dialect(), nullptr),
                    .capabilities = target->capabilities(),
@@ -61,7 +61,7 @@ Result<JobStatus> read_status(const Connectors& connect, const Settings& setting
   status.report.position = status.log.position;
   if (!state.pairing) return status;
   const Connectors back = connect.back();
-  const JobState theirs = TRY(JobState::from(TRY(TRY(back.target())->state())));
+  const JobState theirs = TRY(JobState::read(*TRY(back.target())));
   status.way_back = TRY(read_log_status(*TRY(back.source()), theirs, progress, stop));
   status.conflicts = state.pairing->conflicts + theirs.pairing.value_or(Pairing()).conflicts;
   return status;

@@ -31,8 +31,7 @@ class Publisher {
   // commit whenever all that has been printed ends in one.
   Result<void> run(const OpenStream& open, const std::function<Result<bool>(Commit)>& delivered,
                    const std::stop_token& stop) {
-    EventQueue queue(read_ahead_bytes);
-    const auto read = [&](const std::stop_token& own) -> Result<void> {
+    const auto read = [&](EventQueue& queue, const std::stop_token& own) -> Result<void> {
       const std::unique_ptr<EventStream> stream = TRY(open(own));
       for (bool is_over = false; !is_over;) {
         Event event = TRY(stream->next());
@@ -41,17 +40,14 @@ class Publisher {
       }
       return interrupted();
     };
-    const auto print = [&](const std::stop_token& own) -> Result<void> {
+    const auto print = [&](EventQueue& queue, const std::stop_token& own) -> Result<void> {
       while (!own.stop_requested()) {
         std::optional<Commit> last = TRY(print_all(TRY(queue.take_all(own))));
         if (last && TRY(delivered(*std::move(last)))) return {};
       }
       return interrupted();
     };
-    return run_with_helper(stop, print, [&](const std::stop_token& own) {
-      queue.close(read(own).error());
-      return Result<void>();
-    });
+    return run_with_queue(read_ahead_bytes, stop, read, print);
   }
 
  private:

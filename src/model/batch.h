@@ -26,6 +26,8 @@ inline bool takes_away(Op op) { return op == Op::update_before || op == Op::remo
 class Cell {
  public:
   explicit Cell(const char* start) : header_(load<std::uint32_t>(start)), data_(start + 4) {}
+  // A NULL that lies in no batch, and is always valid.
+  static Cell of_null() { return Cell(bytes_of(null).data()); }
 
   bool is_null() const { return header_ == null; }
   // The source said nothing about this column, which is not the same as NULL.

@@ -218,6 +218,10 @@ class Target {
   }
 };
 
+inline Result<void> lock_and_claim(Target& target) {
+  return target.lock().and_then([&] { return target.claim(); });
+}
+
 // Which job a Target is opened for, and on whose behalf.
 struct JobOwner {
   // Empty: we write as any application does, with no lock and no progress, and triggers act.

@@ -52,7 +52,7 @@ Result<Url> parse_server(Url url, std::string_view text) {
   const std::unique_ptr<UriUriA, decltype(&uriFreeUriMembersA)> owned(&uri, uriFreeUriMembersA);
 
   // An unescaped / ? or # ends the login early, and the rest of the password would be shown.
-  const std::size_t login_end = escaped.find_first_of("/?#", url.scheme.size() + 3);
+  const std::size_t login_end = escaped.find_first_of("/?#", start);
   const bool late_login =
       uri.userInfo.first == nullptr && escaped.find('@', login_end) != std::string::npos;
   std::vector<std::string> path;
@@ -128,10 +128,7 @@ std::string Url::shown() const {
            (at < end ? file.substr(at + 1, end - at - 1) : "...");
   }
   if (!file.empty()) return scheme + ":" + file;
-  const std::string hosts = joined(addresses, ",", [](const Address& each) {
-    return (each.host.contains(':') ? "[" + each.host + "]" : each.host) +
-           (each.port ? fmt::format(":{}", *each.port) : "");
-  });
+  const std::string hosts = joined(addresses, ",", [](const Address& each) { return each.text(); });
   return fmt::format("{}://{}{}/{}{}", scheme, user.empty() ? "" : user + "@", hosts, database,
                      joined(more_path, "", [](const std::string& part) { return "/" + part; }));
 }

@@ -14,6 +14,11 @@ namespace rowferry {
 struct Address {
   std::string host;
   std::optional<std::uint16_t> port;
+
+  // As a URL has it: `host`, `host:port` or `[::1]:port`.
+  std::string text() const {
+    return (host.contains(':') ? "[" + host + "]" : host) + (port ? fmt::format(":{}", *port) : "");
+  }
 };
 
 // Reads `host`, `host:port` or `[::1]:port`, several with commas between. A host without a port

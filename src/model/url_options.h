@@ -49,8 +49,7 @@ inline Result<std::string> only_address(const Url& url, std::string_view example
   if (url.addresses.size() != 1 || url.addresses[0].host.empty())
     return fail(Fault::usage, "the target's URL is not well formed")
         .hint("write it like {}", example);
-  const auto& [host, port] = url.addresses[0];
-  return (host.contains(':') ? "[" + host + "]" : host) + (port ? fmt::format(":{}", *port) : "");
+  return url.addresses[0].text();
 }
 
 }  // namespace rowferry

@@ -10,7 +10,7 @@ namespace {
 
 // JSON has no number for these, so they are strings.
 std::string_view special_name(const Type& type, std::string_view value) {
-  if (type.kind != Kind::float32 && type.kind != Kind::float64) return "";
+  if (!is_real(type.kind)) return "";
   const double number =
       type.kind == Kind::float32 ? load<float>(value.data()) : load<double>(value.data());
   if (std::isnan(number)) return "NaN";

@@ -193,6 +193,13 @@ Mended TableState::mended() const {
   return total;
 }
 
+std::optional<Position> resume_position(const TableProgress& table, const StreamProgress& stream,
+                                        const Log& log) {
+  const bool job_is_ahead = table.follows_job && table.replay_from && stream.position &&
+                            log.covers(*stream.position, *table.replay_from);
+  return job_is_ahead ? stream.position : table.replay_from;
+}
+
 Result<JobState> JobState::of_shard(const StoredState& stored) {
   JobState state;
   if (stored.empty()) return state;
@@ -232,6 +239,8 @@ Result<JobState> JobState::from(const StoredState& stored) {
   return state;
 }
 
+Result<JobState> JobState::read(Target& target) { return from(TRY(target.state())); }
+
 std::vector<Subscription> JobState::subscriptions(const Position& start) const {
   std::vector<Subscription> all;
   all.reserve(tables.size());
@@ -240,11 +249,10 @@ std::vector<Subscription> JobState::subscriptions(const Position& start) const {
 }
 
 std::string TailState::text() const {
-  return json{{"format", format_version},
-              {"source", source},
-              {"position", position.token},
-              {"tables", tables}}
-      .dump(-1, ' ', false, json::error_handler_t::replace);
+  return dump_lenient(json{{"format", format_version},
+                           {"source", source},
+                           {"position", position.token},
+                           {"tables", tables}});
 }
 
 Result<TailState> TailState::from(std::string_view text) {
@@ -280,7 +288,7 @@ void apply_update(const StateUpdate& update, StoredState& state) {
 
 void store(const JobRecord& job, StateUpdate& update) {
   update.put["format"] = format_version;
-  update.put["job"] = json(job).dump(-1, ' ', false, json::error_handler_t::replace);
+  update.put["job"] = dump_lenient(json(job));
 }
 
 void store(const TablePlan& plan, StateUpdate& update) {
@@ -317,7 +325,7 @@ void store(const StreamProgress& stream, StateUpdate& update) {
 }
 
 void store(const RejectsRecord& rejects, StateUpdate& update) {
-  update.put["rejects"] = json(rejects).dump(-1, ' ', false, json::error_handler_t::replace);
+  update.put["rejects"] = dump_lenient(json(rejects));
 }
 
 void store(const CutoverRecord& cutover, StateUpdate& update) {
@@ -345,8 +353,7 @@ void store_planned(const TableState& table, StateUpdate& update) {
 }
 
 void store_reject_files_of_shards(const JobState& state, StateUpdate& update) {
-  update.put["shard-rejects"] =
-      json(state.reject_files_of_shards).dump(-1, ' ', false, json::error_handler_t::replace);
+  update.put["shard-rejects"] = dump_lenient(json(state.reject_files_of_shards));
 }
 
 void erase_sharding(StateUpdate& update) { update.erase_prefixes.emplace_back("sharding"); }

@@ -89,6 +89,14 @@ struct TableProgress {
   Mended mended;
 };
 
+// Of a table that needs no copy: it is as the source was at `start`.
+inline TableProgress in_step_from(const Position& start) {
+  return {.phase = Phase::in_step,
+          .replay_from = start,
+          .follows_job = true,
+          .has_unique_indexes = true};
+}
+
 struct Chunk {
   std::uint64_t number = 0;  // Rises with the range, and may skip.
   Range range;
@@ -113,6 +121,10 @@ struct StreamProgress {
   std::optional<Position> position;
   std::uint64_t changes = 0;
 };
+
+// From where a table needs changes, counting those that the job as a whole has applied.
+std::optional<Position> resume_position(const TableProgress& table, const StreamProgress& stream,
+                                        const Log& log);
 
 // How much of the reject file belongs to committed units.
 struct RejectsRecord {
@@ -171,6 +183,7 @@ struct JobState {
   std::set<std::string> reject_files_of_shards;  // Each is on its shard's machine.
 
   static Result<JobState> from(const StoredState& stored);
+  static Result<JobState> read(Target& target);
   // A shard's, which has no job and no plans.
   static Result<JobState> of_shard(const StoredState& stored);
 

@@ -21,7 +21,7 @@ Notices::Notice read_notice(const StoredState& stored, const char* key) {
 
 StateUpdate notice_update(const char* key, const std::string& text) {
   const nlohmann::json notice{{"text", text}, {"at", std::time(nullptr)}};
-  return {.put = {{key, notice.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)}}};
+  return {.put = {{key, dump_lenient(notice)}}};
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ constexpr std::int64_t longest_silence_micros = 10'000'000;
 
 StateUpdate proxy_update(const char* key, nlohmann::json record) {
   record["format"] = proxy_format;
-  return {.put = {{key, record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)}}};
+  return {.put = {{key, dump_lenient(record)}}};
 }
 
 std::optional<Role> role_named(const std::string& name) {

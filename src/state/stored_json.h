@@ -15,6 +15,11 @@ inline std::optional<Bound> to_bound(const nlohmann::json& stored) {
   return stored.is_null() ? std::nullopt : from_hex(stored.get<std::string>());
 }
 
+// For a value with text that need not be UTF-8, such as a path. Bytes that are not become U+FFFD.
+inline std::string dump_lenient(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
 // Parses what rowferry has stored. Its numbers are whole: the library would cast any other to the
 // integer that is asked for. Throws nlohmann::json::exception, as reading the result may.
 inline nlohmann::json parse_stored(std::string_view text) {

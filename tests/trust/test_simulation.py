@@ -38,7 +38,7 @@ def test_a_seed_always_gives_the_same_run():
 
 # The rules of docs/consistency.md. Each is removed by an edit of one file of src/engine.
 RULES = {
-    "start where every snapshot sees": ("prepare.cpp", "job_.log->mark()", "job_.log->head()"),
+    "start where every snapshot sees": ("decisions.cpp", "job_.log->mark()", "job_.log->head()"),
     "replay from before the first chunk": (
         "copy.cpp",
         "progress.consistent_at = head;",
@@ -123,7 +123,7 @@ RULES = {
         "if (is_mixed || plan",
         "if (plan",
     ),
-    "a late commit is looked for": ("prepare.cpp", "digest_of(settled) == read", "true"),
+    "a late commit is looked for": ("prepare.cpp", "digest_of(settled) != read", "false"),
 }
 
 

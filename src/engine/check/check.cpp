@@ -26,7 +26,7 @@ class Check {
         dialect != nullptr ? nullptr : TRY(log_in("target login", connect.target));
     if (target) {
       report_.findings.append_range(TRY(target->examine()));
-      state_ = noted("job", target->state().and_then(JobState::from)).value_or(JobState());
+      state_ = noted("job", JobState::read(*target)).value_or(JobState());
       dialect = &target->dialect();
     }
     if (!source) return report_;
@@ -129,11 +129,8 @@ class Check {
   }
 
   Result<void> scan(const Survey& survey, const std::stop_token& stop) {
-    std::map<TableName, const CatalogEntry*> entries;
-    for (const CatalogEntry& entry : catalog_.entries) {
-      entries[entry.table.name] = &entry;
-      progress_.rows_expected += entry.rows;
-    }
+    const EntriesByName entries = entries_by_name(catalog_);
+    for (const CatalogEntry& entry : catalog_.entries) progress_.rows_expected += entry.rows;
     progress_.tables = plans_.size();
     progress_.stage = Stage::scanning;
     for (const TablePlan& plan : plans_) {

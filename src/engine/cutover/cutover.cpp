@@ -4,7 +4,6 @@
 #include "engine/failover.h"
 #include "engine/loan.h"
 #include "engine/move.h"
-#include "engine/prepare.h"
 #include "model/pause.h"
 #include "state/shared_comparison.h"
 
@@ -51,7 +50,7 @@ class Cutover {
 
  private:
   Result<void> read_state(Target& target) {
-    state_ = TRY(JobState::from(TRY(target.state())));
+    state_ = TRY(JobState::read(target));
     if (!state_.job) {
       return fail(Fault::usage, "the target has no job '{}'", settings_.job_name)
           .hint("run `rowferry sync` first, or give the job's --name");
@@ -185,8 +184,7 @@ class Cutover {
       TRY(TRY(board->writer(sitting_.stop))->commit(erasure_of(stored)));
     }
     Target& target = sitting_.target;
-    TRY(target.lock());
-    TRY(target.claim());
+    TRY(lock_and_claim(target));
     TRY(TRY(target.writer(sitting_.stop))->commit(erasure_of(TRY(target.state()))));
     const auto is_empty = [](const auto& job) { return job.second.empty(); };
     return std::ranges::all_of(TRY(target.other_jobs()), is_empty) ? target.drop_state_tables()

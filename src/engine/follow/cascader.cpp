@@ -61,10 +61,9 @@ void add_cells(Op op, const std::vector<Cell>& cells, Batch& out) {
 // What becomes of the rows: they go, or get the new key, or NULL.
 Batch changes_to(const Batch& rows, bool removes, const std::vector<std::size_t>& columns,
                  std::optional<Row> key) {
-  static const std::uint32_t null = Cell::null;
   Batch changes(rows.table());
   std::vector<Cell> cells;
-  std::vector<Cell> values(columns.size(), Cell(reinterpret_cast<const char*>(&null)));
+  std::vector<Cell> values(columns.size(), Cell::of_null());
   if (key) key->split(values);
   for (const Row row : rows) {
     changes.add_row(removes ? Op::remove : Op::update_before, row.cells());

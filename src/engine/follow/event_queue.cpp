@@ -21,6 +21,10 @@ Result<void> EventQueue::push(Event event, const std::stop_token& stop) {
   return {};
 }
 
+Result<void> EventQueue::push_all(EventStream& stream, const std::stop_token& stop) {
+  for (;;) TRY(push(TRY(stream.next()), stop));
+}
+
 void EventQueue::close(Error reason) {
   const std::scoped_lock lock(mutex_);
   closed_ = std::move(reason);
@@ -35,6 +39,17 @@ Result<PackedEvents> EventQueue::take_all(const std::stop_token& stop) {
   taken_at_ = std::chrono::steady_clock::now();
   changed_.notify_all();
   return std::exchange(events_, {});
+}
+
+Result<void> run_with_queue(std::size_t capacity, const std::stop_token& stop,
+                            const QueueWork& fill, const QueueWork& take) {
+  EventQueue queue(capacity);
+  return run_with_helper(
+      stop, [&](const std::stop_token& own) { return take(queue, own); },
+      [&](const std::stop_token& own) {
+        queue.close(fill(queue, own).error());
+        return Result<void>();
+      });
 }
 
 }  // namespace rowferry

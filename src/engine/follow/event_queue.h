@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <stop_token>
@@ -16,6 +17,8 @@ class EventQueue {
 
   // Waits for room. What is pushed shows at the next commit, or sooner in a large transaction.
   Result<void> push(Event event, const std::stop_token& stop);
+  // Pushes all that the stream has and will have. Returns only when it fails.
+  Result<void> push_all(EventStream& stream, const std::stop_token& stop);
   // The taker gets this once it has taken everything that shows.
   void close(Error reason);
 
@@ -33,5 +36,12 @@ class EventQueue {
   PackedEvents events_;
   std::optional<Error> closed_;
 };
+
+using QueueWork = std::function<Result<void>(EventQueue&, const std::stop_token&)>;
+
+// Runs `fill` beside `take`, whose outcome is the result. `fill` must end in a failure, which waits
+// its turn in the queue, so that all before it is taken.
+Result<void> run_with_queue(std::size_t capacity, const std::stop_token& stop,
+                            const QueueWork& fill, const QueueWork& take);
 
 }  // namespace rowferry

@@ -4,7 +4,6 @@
 #include "engine/follow/applier.h"
 #include "engine/follow/event_queue.h"
 #include "engine/follow/holding.h"
-#include "engine/workers.h"
 
 namespace rowferry {
 namespace {
@@ -69,14 +68,9 @@ class Follower {
   }
 
   Result<void> run(const std::stop_token& stop) {
-    EventQueue queue(job_.settings.memory_share());
-    // The reader's failure waits its turn, so that all before it is applied.
-    return run_with_helper(
-        stop, [&](const std::stop_token& own) { return apply(queue, own); },
-        [&, held = held_until_.has_value()](const std::stop_token& own) {
-          queue.close(read(held, queue, own).error());
-          return Result<void>();
-        });
+    return run_with_queue(job_.settings.memory_share(), stop,
+                          std::bind_front(&Follower::read, this, held_until_.has_value()),
+                          std::bind_front(&Follower::apply, this));
   }
 
  private:
@@ -87,8 +81,7 @@ class Follower {
   // Returns only when it fails.
   Result<void> read(bool replays, EventQueue& queue, const std::stop_token& stop) {
     if (replays && job_.held) TRY(replay_held(*job_.held, log_, tables_, queue, stop));
-    const std::unique_ptr<EventStream> stream = TRY(log_.follow(std::move(following_), stop));
-    for (;;) TRY(queue.push(TRY(stream->next()), stop));
+    return queue.push_all(*TRY(log_.follow(std::move(following_), stop)), stop);
   }
 
   Result<void> apply(EventQueue& queue, const std::stop_token& stop) {
@@ -167,8 +160,8 @@ class Follower {
   Newcomers newcomers_;
   std::vector<TableId> behind_;
   Position goal_ = job_.began_at;
-  bool has_heard_ =
-      false;  // From the stream, whose positions say more than those that it was given.
+  // From the stream, whose positions say more than those that it was given.
+  bool has_heard_ = false;
   bool caught_up_ = false;
   std::optional<Position> end_;
   bool holds_log_ = false;

@@ -36,7 +36,7 @@ class Reshaping {
         writer_(writer),
         on_ddl_(change.statement.empty() ? OnDdl::apply : job.record.on_ddl) {}
 
-  // Changes nothing.
+  // Changes nothing in the target.
   Result<void> decide() {
     for (const TableChange& each : change_.tables) TRY(decide(each));
     // An outdated table keeps its names until it is copied again, so none can be freed for sure.
@@ -245,11 +245,7 @@ class Reshaping {
     for (const SchemaStep step : steps_to_create)
       if (plan.origin == Origin::created) TRY(writer_.evolve(plan.target, step));
     job_.progress.inform(plan.source.name.text() + " is new, and joins the job");
-    return roster_.enrol(job_.state.tables[plan.source.id] = {plan,
-                                                              {.phase = Phase::in_step,
-                                                               .replay_from = start,
-                                                               .follows_job = true,
-                                                               .has_unique_indexes = true}});
+    return roster_.enrol(job_.state.tables[plan.source.id] = {plan, in_step_from(start)});
   }
 
   Job& job_;

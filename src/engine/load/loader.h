@@ -19,8 +19,8 @@ struct LoadSettings {
 
   std::size_t flush_rows = 50'000;
   std::size_t flush_bytes = std::size_t{4} << 20;
-  std::optional<std::chrono::milliseconds>
-      flush_interval;  // None: a second, or a metered target's.
+  // None: a second, or a metered target's.
+  std::optional<std::chrono::milliseconds> flush_interval;
 };
 
 // Writes JSON objects into a table, at least once each. One thread gives it records, while one of

@@ -19,7 +19,7 @@ Result<std::string> Pauses::take_board() {
   if (writer_) return "";
   if (!board_) board_ = TRY(open_());
   if (TRY(board_->is_locked_by_another())) return "another process is pausing them";
-  const Result<void> taken = board_->lock().and_then([&] { return board_->claim(); });
+  const Result<void> taken = lock_and_claim(*board_);
   if (!taken && taken.error().fault == Fault::unsafe) return taken.error().message;
   TRY(auto(taken));
   // A pause is ended even after a stop.

@@ -1,11 +1,6 @@
 #include "engine/mirror/scopes.h"
 
 namespace rowferry {
-namespace {
-
-Cell null_cell() { return Cell(reinterpret_cast<const char*>(&Cell::null)); }
-
-}  // namespace
 
 bool changes_no_value(const TablePlan& plan) {
   return plan.target.has_stamps && plan.rules == RulesOfTable() &&
@@ -21,7 +16,7 @@ bool has_counters(const Table& table) {
 ScopedRow::ScopedRow(const Table& table, Row row) {
   const StampedRow stamped(row, table.columns.size());
   row.split(cells);
-  cells.resize(table.columns.size(), null_cell());
+  cells.resize(table.columns.size(), Cell::of_null());
   stamps.reserve(stamped.count());
   for (std::size_t i = 0; i < stamped.count(); ++i) stamps.push_back(stamped[i]);
 }
@@ -33,7 +28,7 @@ bool ScopedRow::is_of_partition(const Table& table, std::size_t column) {
 
 void ScopedRow::keep_only(const std::function<bool(std::size_t column)>& is_kept) {
   for (std::size_t i = 0; i < cells.size(); ++i)
-    if (!is_kept(i)) cells[i] = null_cell();
+    if (!is_kept(i)) cells[i] = Cell::of_null();
   std::erase_if(stamps, [&](const Stamp& stamp) { return !is_kept(stamp.column); });
 }
 

@@ -1,6 +1,5 @@
 #include "engine/repair/idle_table.h"
 
-#include "engine/prepare.h"
 #include "mapping/rules.h"
 
 namespace rowferry {

@@ -107,7 +107,7 @@ Result<Compared> repair_alone(Sitting& sitting, TableToCompare& table, const Job
 Result<void> check_repairable(const Source& source, Target& target, const Settings& settings) {
   if (!target.capabilities().changes_rows)
     return fail(Fault::usage, "rows cannot be changed in this target").hint("use --recopy");
-  const JobState state = TRY(JobState::from(TRY(target.state())));
+  const JobState state = TRY(JobState::read(target));
   if (state.cutover) return job_is_cut_over(settings.job_name);
   if (state.pairing) {
     return job_is_two_way(settings.job_name)
@@ -137,8 +137,7 @@ Result<std::vector<TableVerdict>> repair_database(const Connectors& connect,
     }
     TRY(sitting.look_for_proxies(connect));
     TRY(sitting.proxies.check_origin_is_whole());
-    TRY(target.lock());
-    TRY(target.claim());
+    TRY(lock_and_claim(target));
     // The position comes before the catalog, as for a copy.
     if (sitting.log != nullptr) sitting.standing.emplace(*sitting.log, TRY(sitting.log->mark()));
     return tally.go_through(sitting, std::bind_front(repair_alone, std::ref(sitting)),

@@ -11,7 +11,7 @@ Result<std::unique_ptr<Target>> fence_out(const Shard& shard, Job& job, const Co
   const std::string name = shard.job_name(job.settings.job_name);
   if (job.settings.shard) return wait_for_turn(connect, name, {}, job.progress, stop);
   std::unique_ptr<Target> theirs = TRY(connect.target_of(name));
-  const Result<void> taken = theirs->lock().and_then([&] { return theirs->claim(); });
+  const Result<void> taken = lock_and_claim(*theirs);
   if (taken) return theirs;
   if (taken.error().fault != Fault::unsafe || !TRY(theirs->is_locked_by_another()))
     return Failure(taken.error());
@@ -24,7 +24,7 @@ Result<std::unique_ptr<Target>> fence_out(const Shard& shard, Job& job, const Co
 
 Result<void> gather_shards(Job& job, const Connectors& connect, const std::stop_token& stop) {
   TRY(job.target.claim());
-  job.state = TRY(JobState::from(TRY(job.target.state())));
+  job.state = TRY(JobState::read(job.target));
   const std::unique_ptr<Writer> writer = TRY(job.target.writer(stop));
   const std::uint32_t count = job.state.sharding.value_or(Sharding()).count;
   for (Shard shard; shard.number < count; ++shard.number) {

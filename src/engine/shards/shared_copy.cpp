@@ -13,7 +13,7 @@ Result<void> check_can_join(const Shard& shard, Target& target, const std::strin
   if (const Capabilities can = target.capabilities(); !can.parallel_writers || !can.shares_tables)
     return fail(Fault::usage, "this target takes rows from one process at a time")
         .hint("leave out --shard");
-  const std::optional<Sharding> sharding = TRY(JobState::from(TRY(target.state()))).sharding;
+  const std::optional<Sharding> sharding = TRY(JobState::read(target)).sharding;
   if (!sharding || sharding->count == shard.count) return {};
   return fail(Fault::usage, "the job '{}' is being copied by {} shards, not {}", job_name,
               sharding->count, shard.count)
@@ -89,8 +89,7 @@ Result<Enlistment> enlist(const Shard& shard, Source& source, const Connectors& 
 
   Enlistment enlisted{.own = TRY(connect.target_of(shard.job_name(settings.job_name))),
                       .log = job.log};
-  TRY(enlisted.own->lock());
-  TRY(enlisted.own->claim());
+  TRY(lock_and_claim(*enlisted.own));
   TRY(enlisted.own->take_version(TRY(target->take_version(0))));
   // This shows that the job was still ours by then, so none who gathers can have missed us.
   TRY(job.commit(*TRY(target->writer(stop)), "plan", {}));
@@ -138,7 +137,7 @@ Result<void> copy_share(const Shard& shard, const Connectors& connect, const Set
     const std::unique_ptr<Target> target = TRY(connect.target());
     // What is gathered meanwhile leaves its shard only once it is in the job's state.
     const std::map<std::string, StoredState> others = TRY(target->other_jobs());
-    JobState state = TRY(JobState::from(TRY(target->state())));
+    JobState state = TRY(JobState::read(*target));
     TRY(absorb_all(others, settings.job_name, state));
     report = JobReport::of(state, target->dialect(), nullptr);
     return {};

@@ -5,7 +5,6 @@
 
 #include "engine/chunk_queue.h"
 #include "engine/mirror/scopes.h"
-#include "engine/prepare.h"
 #include "engine/shards/turns.h"
 #include "engine/verify/digests.h"
 #include "engine/workers.h"

@@ -29,7 +29,7 @@ Result<std::unique_ptr<Target>> wait_for_turn(const Connectors& connect, const s
   std::unique_ptr<Target> target = TRY(connect.target_of(job));
   TRY(give_head_start(*target, shard, stop));
   for (int refusals = 0, waits = 0; !stop.stop_requested(); pause_for(200ms, stop)) {
-    const Result<void> taken = target->lock().and_then([&] { return target->claim(); });
+    const Result<void> taken = lock_and_claim(*target);
     if (taken) return target;
     if (taken.error().fault != Fault::unsafe) return Failure(taken.error());
     // Its holder may have let go just now.

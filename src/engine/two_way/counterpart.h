@@ -13,11 +13,4 @@ Result<TablePlan> plan_counterpart(const Table& table, const JobRecord& job, Sou
 // The name that the other side has for a table.
 TableName counterpart_of(const TableName& table, const JobRecord& job);
 
-inline TableProgress in_step_from(const Position& start) {
-  return {.phase = Phase::in_step,
-          .replay_from = start,
-          .follows_job = true,
-          .has_unique_indexes = true};
-}
-
 }  // namespace rowferry

@@ -51,17 +51,11 @@ class Direction {
     Following following{{subscription_to_marker(pairing_, start, log_)},
                         Newcomers{job_.record.selection, start, job_.record.next_table_id}};
     following.tables.append_range(job_.state.subscriptions(start));
-    EventQueue queue(job_.settings.memory_share());
-    const auto read = [&](const std::stop_token& own) -> Result<void> {
-      const std::unique_ptr<EventStream> stream = TRY(log_.follow(std::move(following), own));
-      for (;;) TRY(queue.push(TRY(stream->next()), own));
+    const auto read = [&](EventQueue& queue, const std::stop_token& own) -> Result<void> {
+      return queue.push_all(*TRY(log_.follow(std::move(following), own)), own);
     };
-    return run_with_helper(
-        stop, [&](const std::stop_token& own) { return apply(queue, own); },
-        [&](const std::stop_token& own) {
-          queue.close(read(own).error());
-          return Result<void>();
-        });
+    return run_with_queue(job_.settings.memory_share(), stop, read,
+                          std::bind_front(&Direction::apply, this));
   }
 
  private:
@@ -236,8 +230,7 @@ Result<Pairing> take_up(Job& job, Writer& writer, Stance stance) {
 Result<void> run_way(const Way& way, JobReport* report, const std::stop_token& stop) {
   Progress unseen{.inform = way.progress.inform, .warn = way.progress.warn};
   const auto attempt = [&](Source& source, Target& target, bool& made_progress) -> Result<void> {
-    TRY(target.lock());
-    TRY(target.claim());
+    TRY(lock_and_claim(target));
     Job job{Mode::sync, way.settings, source, target, report != nullptr ? way.progress : unseen};
     const std::unique_ptr<Writer> writer = TRY(target.writer(stop));
     const Pairing pairing = TRY(take_up(job, *writer, way.stance));
@@ -257,11 +250,11 @@ Result<void> run_way(const Way& way, JobReport* report, const std::stop_token& s
 // Under another rule, the second half of a conflict would undo the first, and the sides would
 // differ.
 Result<void> check_no_half_settled(const Way& way, const char* from, const char* to) {
-  const JobState ours = TRY(JobState::from(TRY(TRY(way.connect.target())->state())));
+  const JobState ours = TRY(JobState::read(*TRY(way.connect.target())));
   if (!ours.pairing || ours.pairing->contested_through.token.empty()) return {};
   const bool has_won = ours.pairing->has_won;
   if (way.stance == (has_won ? Stance::overwrite : Stance::give_way)) return {};
-  const JobState theirs = TRY(JobState::from(TRY(TRY(way.opposite.target())->state())));
+  const JobState theirs = TRY(JobState::read(*TRY(way.opposite.target())));
   const std::unique_ptr<Source> other_side = TRY(way.opposite.source());
   if (theirs.stream.position &&
       TRY(other_side->log())->covers(*theirs.stream.position, ours.pairing->contested_through))

@@ -120,13 +120,13 @@ class PairingUp {
       : connect_(connect), progress_(progress), source_(source), target_(target), stop_(stop) {}
 
   Result<void> run() {
-    JobState state = TRY(JobState::from(TRY(target_.target.state())));
+    JobState state = TRY(JobState::read(target_.target));
     TRY(list_both_ends(state));
     if (!state.cutover || !state.cutover->is_finished) {
       // A table that cannot be paired is best found while the job can still go on one way.
       TRY(state_of_direction(source_, target_, {}));
       TRY(finish_schema(state));
-      state = TRY(JobState::from(TRY(target_.target.state())));
+      state = TRY(JobState::read(target_.target));
       TRY(list_both_ends(state));
     }
     const CutoverRecord since = state.cutover.value_or(CutoverRecord());
@@ -207,7 +207,7 @@ class PairingUp {
 Result<void> pair_up(const Connectors& connect, const Settings& settings, Progress& progress,
                      const std::stop_token& stop, const std::function<Result<void>()>& catch_up) {
   const Connectors back = connect.back();
-  const JobState state = TRY(JobState::from(TRY(TRY(connect.target())->state())));
+  const JobState state = TRY(JobState::read(*TRY(connect.target())));
   if (state.pairing && !state.cutover) return {};
   {
     const std::unique_ptr<Target> source = TRY(back.target());
@@ -220,11 +220,9 @@ Result<void> pair_up(const Connectors& connect, const Settings& settings, Progre
     const std::unique_ptr<Target> source_as_target = TRY(back.target());
     End ours{TRY(connect.source()), *source_as_target};
     End theirs{TRY(back.source()), target};
-    for (Target* const each : {&target, source_as_target.get()}) {
-      TRY(each->lock());
-      TRY(each->claim());
-    }
-    const JobState now = TRY(JobState::from(TRY(target.state())));
+    TRY(lock_and_claim(target));
+    TRY(lock_and_claim(*source_as_target));
+    const JobState now = TRY(JobState::read(target));
     TRY(check_same_source(now, *ours.source, settings.job_name));
     if (now.pairing && !now.cutover) return {};
     return PairingUp(connect, progress, ours, theirs, stop).run();

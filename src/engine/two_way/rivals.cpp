@@ -28,7 +28,7 @@ Result<void> Rivals::open(const Position& start, const std::stop_token& stop) {
     log_ = TRY(side_->log());
   }
   const JobState& state =
-      state_ ? *state_ : state_.emplace(TRY(JobState::from(TRY(TRY(connect_.target())->state()))));
+      state_ ? *state_ : state_.emplace(TRY(JobState::read(*TRY(connect_.target()))));
   if (!state.pairing) return fail(Fault::unsafe, "the other direction's state is gone");
   Following following{{subscription_to_marker(*state.pairing, start, *log_)}};
   following.tables.append_range(state.subscriptions(start));

@@ -36,7 +36,7 @@ Result<std::optional<TablePlan>> await_match(Job& job, const TableChange& change
       return Failure(plan.error()).hint("make the same change there, and run again");
     if (is_first)
       job.progress.warn("waiting for the same schema change, as " + plan.error().message);
-    pause_until(steady_clock::now() + std::chrono::milliseconds(100), stop);
+    pause_for(std::chrono::milliseconds(100), stop);
   }
   return interrupted();
 }

@@ -5,6 +5,27 @@
 #include "engine/workers.h"
 
 namespace rowferry {
+namespace {
+
+// These two make a NextRange, which borrows their arguments.
+auto ranges_cut_by(ChunkQueue& queue) {
+  return [&queue](Reader& reader, const std::stop_token& stop) -> Result<std::optional<Range>> {
+    const std::optional<ChunkQueue::Task> task = TRY(queue.take(reader, stop));
+    if (!task) return std::nullopt;
+    return task->range;
+  };
+}
+
+auto ranges_listed_in(const std::vector<Range>& ranges, std::atomic<std::size_t>& taken) {
+  return [&ranges, &taken](Reader& /*reader*/,
+                           const std::stop_token& /*stop*/) -> Result<std::optional<Range>> {
+    const std::size_t i = taken++;
+    if (i >= ranges.size()) return std::nullopt;
+    return ranges[i];
+  };
+}
+
+}  // namespace
 
 Result<std::unique_ptr<BothSides>> BothSides::open(Source& source, Target& target,
                                                    const Settings& settings, Progress& progress,
@@ -41,39 +62,46 @@ Result<void> BothSides::open_targets(std::size_t count) {
   return {};
 }
 
+Result<void> BothSides::scan_source_ranges(const Reading& reading, Reader& reader,
+                                           const NextRange& next, const std::stop_token& stop) {
+  Batch spare;
+  const BatchSink visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
+  while (const std::optional<Range> range = TRY(next(reader, stop))) {
+    TRY(pace_.before_chunk(stop));
+    TRY(reader.scan(reading.plan.source, *range, visit));
+  }
+  return {};
+}
+
+Result<void> BothSides::scan_target_ranges(const Reading& reading, Reader& reader,
+                                           const NextRange& next, const std::stop_token& stop) {
+  const BatchSink visit = std::bind_front(reading.visit, Side::target);
+  while (const std::optional<Range> range = TRY(next(reader, stop)))
+    TRY(reader.scan(reading.plan.target, *range, visit));
+  return {};
+}
+
 Result<void> BothSides::scan_target(const Reading& reading, const std::stop_token& stop) {
   const Table& table = reading.plan.target;
-  const BatchSink visit = std::bind_front(reading.visit, Side::target);
   // Ranges cost the target more than one scan does, which keeps up with a few workers.
   constexpr std::size_t few_workers = 4;
   if (settings_.workers <= few_workers || !TRY(targets_[0]->split(table, {}, reading.chunk_rows)))
-    return targets_[0]->scan(table, {}, visit);
+    return targets_[0]->scan(table, {}, std::bind_front(reading.visit, Side::target));
   TRY(open_targets(settings_.workers / 2));
   ChunkQueue queue;
   queue.add(table, reading.chunk_rows, {});
-  return run_workers(
-      targets_.size(), stop, [&](std::size_t worker, const std::stop_token& own) -> Result<void> {
-        Reader& reader = *targets_[worker];
-        while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(reader, own)))
-          TRY(reader.scan(table, task->range, visit));
-        return {};
-      });
+  return run_workers(targets_.size(), stop, [&](std::size_t worker, const std::stop_token& own) {
+    return scan_target_ranges(reading, *targets_[worker], ranges_cut_by(queue), own);
+  });
 }
 
 Result<void> BothSides::scan(const Reading& reading) {
-  const TablePlan& plan = reading.plan;
   ChunkQueue queue;
-  queue.add(plan.source, reading.chunk_rows, {});
+  queue.add(reading.plan.source, reading.chunk_rows, {});
   std::vector<Scan> scans{std::bind_front(&BothSides::scan_target, this, std::cref(reading))};
   for (const std::unique_ptr<SourceReader>& reader : sources_) {
-    scans.emplace_back([&](const std::stop_token& stop) -> Result<void> {
-      Batch spare;
-      const auto visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
-      while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(*reader, stop))) {
-        TRY(pace_.before_chunk(stop));
-        TRY(reader->scan(plan.source, task->range, visit));
-      }
-      return {};
+    scans.emplace_back([&](const std::stop_token& stop) {
+      return scan_source_ranges(reading, *reader, ranges_cut_by(queue), stop);
     });
   }
   return run_together(scans);
@@ -87,22 +115,13 @@ Result<void> BothSides::scan_only(const Reading& reading, const std::vector<Rang
   std::vector<Scan> scans;
   scans.reserve(sources_.size() + targets_.size());
   for (const std::unique_ptr<SourceReader>& reader : sources_) {
-    scans.emplace_back([&](const std::stop_token& stop) -> Result<void> {
-      Batch spare;
-      const auto visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
-      for (std::size_t i = sources_taken++; i < of_source.size(); i = sources_taken++) {
-        TRY(pace_.before_chunk(stop));
-        TRY(reader->scan(reading.plan.source, of_source[i], visit));
-      }
-      return {};
+    scans.emplace_back([&](const std::stop_token& stop) {
+      return scan_source_ranges(reading, *reader, ranges_listed_in(of_source, sources_taken), stop);
     });
   }
   for (const std::unique_ptr<Reader>& reader : targets_) {
-    scans.emplace_back([&](const std::stop_token& /*stop*/) -> Result<void> {
-      const BatchSink visit = std::bind_front(reading.visit, Side::target);
-      for (std::size_t i = targets_taken++; i < of_target.size(); i = targets_taken++)
-        TRY(reader->scan(reading.plan.target, of_target[i], visit));
-      return {};
+    scans.emplace_back([&](const std::stop_token& stop) {
+      return scan_target_ranges(reading, *reader, ranges_listed_in(of_target, targets_taken), stop);
     });
   }
   return run_together(scans);

@@ -52,6 +52,8 @@ class BothSides {
 
  private:
   using Scan = std::function<Result<void>(const std::stop_token&)>;
+  // Gives each of a table's ranges to one of the threads that ask, and then none.
+  using NextRange = std::function<Result<std::optional<Range>>(Reader&, const std::stop_token&)>;
 
   BothSides(Source& source, Target& target, const Settings& settings, Progress& progress,
             const std::stop_token& stop)
@@ -63,6 +65,10 @@ class BothSides {
   Result<void> run_together(const std::vector<Scan>& scans);
   Result<void> open_targets(std::size_t count);
   Result<void> scan_target(const Reading& reading, const std::stop_token& stop);
+  Result<void> scan_source_ranges(const Reading& reading, Reader& reader, const NextRange& next,
+                                  const std::stop_token& stop);
+  static Result<void> scan_target_ranges(const Reading& reading, Reader& reader,
+                                         const NextRange& next, const std::stop_token& stop);
   Result<void> visit_source(const Reading& reading, const Batch& rows, Batch& spare);
 
   struct Stopper {

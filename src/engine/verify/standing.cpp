@@ -1,6 +1,5 @@
 #include "engine/verify/standing.h"
 
-#include "engine/prepare.h"
 #include "engine/verify/logged_rows.h"
 #include "engine/workers.h"
 #include "model/pause.h"
@@ -48,7 +47,7 @@ Result<bool> Standing::wait_for(const Position& position, const Settings& settin
     if (idle > settings.patience_with(can) ||
         (idle > std::chrono::seconds(2) && !TRY(target_->is_locked_by_another())))
       return false;
-    pause_until(steady_clock::now() + std::chrono::milliseconds(can.is_metered ? 1000 : 50), stop);
+    pause_for(std::chrono::milliseconds(can.is_metered ? 1000 : 50), stop);
     if (stop.stop_requested()) return interrupted();
   }
   return true;

@@ -55,7 +55,7 @@ Result<void> look_at_target(Target& target, const IndexNames& indexes, TableToCo
 
 Result<TablesToCompare> TablesToCompare::find(Source& source, Target& target,
                                               const Settings& settings, Progress& progress) {
-  TablesToCompare all(target, settings, TRY(JobState::from(TRY(target.state()))));
+  TablesToCompare all(target, settings, TRY(JobState::read(target)));
   const JobState& state = all.state_;
   if (state.job) all.expiry_files_ = settings.local_files(*state.job, "expiries");
   const Selection selection = TRY(selection_for_run(settings, state));

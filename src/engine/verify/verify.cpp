@@ -4,7 +4,6 @@
 
 #include "engine/failover.h"
 #include "engine/mirror/mirrored_table.h"
-#include "engine/prepare.h"
 
 namespace rowferry {
 namespace {
@@ -79,7 +78,7 @@ void start_progress(Progress& progress, const TablesToCompare& found) {
 }  // namespace
 
 Result<void> Sitting::look_for_sync() {
-  const JobState state = TRY(JobState::from(TRY(target.state())));
+  const JobState state = TRY(JobState::read(target));
   const auto follows = [](const auto& entry) { return entry.second.progress.follows_job; };
   const bool runs =
       std::ranges::any_of(state.tables, follows) && TRY(target.is_locked_by_another());
@@ -99,7 +98,7 @@ Result<void> Sitting::look_for_sync() {
 
 Result<void> Sitting::look_for_proxies(const Connectors& connect) {
   if (log != nullptr) return {};
-  const JobState state = TRY(JobState::from(TRY(target.state())));
+  const JobState state = TRY(JobState::read(target));
   is_filtered = verification.settings.filter != RowFilter() ||
                 (state.job && state.job->filter != RowFilter());
   pause_board = std::bind_front(connect.target_of, PauseRequest::job_name);

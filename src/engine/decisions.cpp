@@ -1,0 +1,247 @@
+#include "engine/decisions.h"
+
+#include <set>
+
+#include "engine/choice.h"
+#include "engine/failover.h"
+#include "engine/follow/holding.h"
+#include "model/random_name.h"
+
+namespace rowferry {
+namespace {
+
+Failure has_no_log() {
+  return fail(Fault::usage,
+              "this source has no log to follow, so it cannot be kept in step by `sync`")
+      .hint("use `rowferry copy`; following its writes takes the dual-write `rowferry proxy`");
+}
+
+class Decider {
+ public:
+  explicit Decider(Job& job) : job_(job), settings_(job.settings) {}
+
+  Result<Decisions> run() {
+    job_.held.reset();
+    if (job_.state.cutover) return job_is_cut_over(settings_.job_name);
+    if (job_.state.pairing) return job_is_two_way(settings_.job_name);
+    job_.record = settings_.applied_to(job_.state.job.value_or(JobRecord{random_name(8)}));
+    selection_ = TRY(selection_for_run(settings_, job_.state));
+    // The position comes first, so that any schema change the catalog misses is in the log after
+    // it.
+    TRY(log_is_optional(find_start()));
+    TRY(job_.source.filter_rows(settings_.filter));
+    catalog_ = TRY(list_tables());
+    TRY(log_is_optional(check_log_settings()));
+    TRY(fail_over(job_, selection_));
+    TRY(find_start_of_fresh_tables());
+    std::vector<Table> fresh = sort_tables();
+    if (!job_.state.tables.empty())
+      TRY(check_same_source(job_.state, job_.source, settings_.job_name));
+    TRY(check_resumed_tables());
+    TRY(check_same_filter());
+    const TableId first_fresh_id = job_.record.next_table_id;
+    std::vector<Placement> placements = TRY(place_tables(job_, std::move(fresh), replaced_));
+    return Decisions{.selection = std::move(selection_),
+                     .catalog = std::move(catalog_),
+                     .replaced = std::move(replaced_),
+                     .gone = std::move(gone_),
+                     .placements = std::move(placements),
+                     .first_fresh_id = first_fresh_id,
+                     .fresh_start = std::move(fresh_start_),
+                     .first_update = std::move(first_update_)};
+  }
+
+ private:
+  // A sync goes on even if the source has dropped all of its tables, as the log will tell it so.
+  Result<Catalog> list_tables() {
+    if (!job_.is_first_round) return job_.source.catalog(selection_);
+    Result<Catalog> chosen = read_chosen_tables(job_.source, selection_, settings_, job_.progress);
+    const bool resumes =
+        job_.mode == Mode::sync && job_.state.job && job_.state.job->selection == selection_;
+    return !chosen && chosen.error().fault == Fault::usage && resumes
+               ? job_.source.catalog(selection_)
+               : chosen;
+  }
+
+  Result<void> find_start_of_fresh_tables() {
+    if (job_.log == nullptr) return {};
+    job_.listed_at = TRY(job_.log->head());
+    job_.skips_copy = settings_.skips_copy && !job_.state.job;
+    fresh_start_ = job_.skips_copy && settings_.start.is_given()
+                       ? TRY(job_.log->locate(settings_.start))
+                       : job_.began_at;
+    return {};
+  }
+
+  Result<void> find_start() {
+    job_.log = TRY(job_.source.log());
+    if (job_.log == nullptr) return job_.mode == Mode::sync ? has_no_log() : Result<void>();
+    if (settings_.needs_portable_positions) TRY(job_.log->check_portable());
+    job_.began_at = TRY(job_.log->mark());
+    return {};
+  }
+
+  Result<void> check_log_settings() {
+    std::vector<TableName> names;
+    names.reserve(catalog_.entries.size());
+    for (const CatalogEntry& entry : catalog_.entries) names.push_back(entry.table.name);
+    return job_.log == nullptr ? Result<void>() : job_.log->check_settings(names);
+  }
+
+  // A copy notes its position only so that a sync can go on from it.
+  Result<void> log_is_optional(Result<void> checked) {
+    if (checked || job_.mode == Mode::sync || checked.error().fault == Fault::unreachable)
+      return checked;
+    job_.log = nullptr;
+    job_.progress.inform("a later sync will have to copy again: " + checked.error().message);
+    return {};
+  }
+
+  bool must_copy_again(const TableState& table) const {
+    const TableName& name = table.plan.source.name;
+    if (any_matches(settings_.recopy, name) || table.progress.phase == Phase::outdated) return true;
+    if (job_.mode == Mode::copy) return false;
+    const bool was_altered = table.progress.phase == Phase::copying && !check_unchanged(table) &&
+                             job_.record.on_ddl != OnDdl::stop;
+    if (table.progress.replay_from && !was_altered) return false;
+    job_.progress.inform(fmt::format("{} will be copied again: {}", name.text(),
+                                     was_altered ? "it was changed while it was copied"
+                                                 : "it was copied without a log position"));
+    return true;
+  }
+
+  // A table that the job would have taken, had it been there, is new or renamed since then.
+  bool will_come_by_log(const TableName& name) const {
+    return job_.mode == Mode::sync && !job_.copies_newcomers &&
+           !any_matches(settings_.recopy, name) && job_.state.job &&
+           job_.state.job->selection.chooses(name);
+  }
+
+  // Returns those that start from their first row, and takes their old selves out of the state.
+  std::vector<Table> sort_tables() {
+    listed_ = entries_by_name(catalog_);
+    std::set<TableName> resumed;
+    bool is_past_copy = false;
+    std::erase_if(job_.state.tables, [&](const auto& entry) {
+      const TableState& table = entry.second;
+      const TableName& name = table.plan.source.name;
+      const bool is_chosen = selection_.chooses(name);
+      if (is_chosen ? must_copy_again(table) : any_matches(settings_.recopy, name)) {
+        listed_.contains(name) ? void(replaced_[name] = table.plan) : leave(table.plan);
+        return true;
+      }
+      resumed.insert(name);
+      is_past_copy |= is_chosen && table.progress.phase != Phase::copying;
+      return false;
+    });
+    std::vector<Table> fresh;
+    for (CatalogEntry& entry : catalog_.entries) {
+      const TableName name = entry.table.name;
+      if (replaced_.contains(name) ||
+          (!resumed.contains(name) && !(is_past_copy && will_come_by_log(name))))
+        fresh.push_back(std::exchange(entry.table, {.name = name}));
+    }
+    return fresh;
+  }
+
+  // One that should start over, but is gone or not chosen. If the user has named it, its rows stay.
+  void leave(const TablePlan& plan) {
+    const TableName& name = plan.source.name;
+    const bool stays = any_matches(settings_.recopy, name);
+    if (stays && !plan.shadow.empty())
+      gone_.push_back({.source = plan.source, .target = plan.being_filled()});
+    stays ? erase_table(plan.source.id, first_update_) : gone_.push_back(plan);
+    stays ? job_.progress.warn(name.text() + " is not among the chosen tables, and leaves the job")
+          : job_.progress.inform(name.text() + " is gone, and leaves the job");
+  }
+
+  Result<void> check_resumed_tables() {
+    if (job_.log != nullptr) TRY(check_positions());
+    for (TableState& table : chosen_tables(job_.state, selection_)) {
+      TRY(check_still_in_place(job_.target, table.plan));
+      if (TRY(take_new_rules(job_, table))) store(table.plan, first_update_);
+      // In a sync the log says when a table changed, and what came before is still applied.
+      if (table.progress.phase == Phase::copying || job_.mode == Mode::copy)
+        TRY(check_unchanged(table));
+    }
+    return {};
+  }
+
+  // Otherwise a table could count as copied with only some of its rows.
+  Result<void> check_same_filter() const {
+    if (job_.state.tables.empty() || job_.record.filter == settings_.filter) return {};
+    return fail(Fault::usage,
+                "the job '{}' was begun with another --token-range or other write times",
+                settings_.job_name)
+        .hint(
+            "give the same ones, start over with --recopy '*', or add these rows as another job "
+            "with --name and --if-exists merge");
+  }
+
+  Result<void> check_positions() {
+    if (job_.mode == Mode::sync) move_positions_to_tables();
+    std::vector<Subscription> positioned;
+    for (const TableState& table : chosen_tables(job_.state, selection_)) {
+      if (const auto from = resume_position(table.progress, job_.state.stream, *job_.log))
+        positioned.push_back({{table.id()}, *from});
+    }
+    if (positioned.empty()) return {};
+    if (job_.mode == Mode::sync) TRY(reopen_held_log(job_, positioned));
+    const Result<void> readable =
+        job_.log->check_position(earliest(*job_.log, after_held_log(job_, positioned)));
+    const bool tolerated =
+        job_.mode == Mode::copy && !readable && readable.error().fault == Fault::expired;
+    return tolerated ? Result<void>() : readable;
+  }
+
+  Result<void> check_unchanged(const TableState& table) const {
+    const Table& planned = table.plan.source;
+    const auto now = listed_.find(planned.name);
+    if (now == listed_.end()) {
+      return fail(Fault::unsafe, "the source no longer has {}", planned.name.text())
+          .hint("leave it out with --exclude-tables {}", planned.name.text());
+    }
+    if (now->second->table.incarnation != planned.incarnation) {
+      return fail(Fault::unsafe, "the source's {} is not the table that the job began to copy",
+                  planned.name.text())
+          .hint("use the right server, or copy it again with --recopy {}", planned.name.text());
+    }
+    // Past its copy, a table's definition may have come from the log, which spells it otherwise.
+    const Table& listed = now->second->table;
+    if (table.progress.phase != Phase::copying ? same_shape(listed, planned)
+                                               : is_as_begun(planned, listed))
+      return {};
+    return fail(Fault::unsafe, "{} has been altered since its copy began", planned.name.text())
+        .hint("copy it again with --recopy {}", planned.name.text());
+  }
+
+  // The job's position is about to stand for another set of tables, so each takes its own.
+  void move_positions_to_tables() {
+    for (auto& [id, table] : job_.state.tables) {
+      const TableName& name = table.plan.source.name;
+      table.progress.replay_from = resume_position(table.progress, job_.state.stream, *job_.log);
+      if (std::exchange(table.progress.follows_job, false) && !selection_.chooses(name))
+        job_.progress.warn(name.text() +
+                           " is no longer chosen, and stays as it is until it is again");
+      store(id, table.progress, first_update_);
+    }
+    job_.state.stream.position.reset();
+    store(job_.state.stream, first_update_);
+  }
+
+  Job& job_;
+  const Settings& settings_;
+  Selection selection_;
+  Catalog catalog_;
+  EntriesByName listed_;
+  std::map<TableName, TablePlan> replaced_;
+  std::vector<TablePlan> gone_;
+  std::optional<Position> fresh_start_;
+  StateUpdate first_update_;
+};
+
+}  // namespace
+
+Result<Decisions> decide_on_tables(Job& job) { return Decider(job).run(); }
+
+}  // namespace rowferry

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <ranges>
+#include <vector>
+
+#include "engine/placement.h"
+
+namespace rowferry {
+
+// What a round must do to the target before any row moves.
+struct Decisions {
+  Selection selection;
+  Catalog catalog;  // Of a table that has a placement, only the name and the estimates are left.
+  std::map<TableName, TablePlan> replaced;  // The old plans of those that are copied again.
+  std::vector<TablePlan> gone;              // To be dropped.
+  std::vector<Placement> placements;
+  TableId first_fresh_id = 0;           // Those of the placements begin here.
+  std::optional<Position> fresh_start;  // They need the changes after this.
+  StateUpdate first_update;             // What has become of `job.state`, for the first commit.
+};
+
+// Sorts the chosen tables into those that go on and those that start from their first row, and
+// checks all that can be checked. It changes `job`, whose state must have been read, and nothing in
+// the target.
+Result<Decisions> decide_on_tables(Job& job);
+
+// A view, which borrows both.
+inline auto chosen_tables(JobState& state, const Selection& selection) {
+  return state.tables | std::views::values |
+         std::views::filter([&selection](const TableState& table) {
+           return selection.chooses(table.plan.source.name);
+         });
+}
+
+}  // namespace rowferry
