@@ -6,8 +6,8 @@ import signal
 import subprocess
 import tempfile
 import textwrap
+import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,14 +76,19 @@ class Running:
     def wait_for_line(self, text, count=1):
         self.wait_until(lambda: self.written(1).count(text) >= count)
 
+    def ends_in_time(self):
+        """Given a timeout, `wait` would poll, and notice the end up to 50 ms late."""
+        waiter = threading.Thread(target=self.process.wait, daemon=True)
+        waiter.start()
+        waiter.join(PATIENCE_SECONDS)
+        return not waiter.is_alive()
+
     def end(self, expect=0, by=None):
         if by:
             self.process.send_signal(by)
         else:
             self.process.stdin.close()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(PATIENCE_SECONDS)
-        assert self.process.returncode is not None, f"it hangs after {self.written(1)[-2000:]}"
+        assert self.ends_in_time(), f"it hangs after {self.written(1)[-2000:]}"
         ended = Ended(self.process.returncode, self.written(0), self.written(1))
         assert expect is None or ended.status == expect, ended
         assert READER_PASSWORD[:6] not in ended.out + ended.err, ended

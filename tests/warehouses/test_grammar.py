@@ -1,6 +1,7 @@
 """The statements for each ODBC system, as an independent parser of its SQL sees them."""
 
 import re
+from functools import cache
 
 import pytest
 import sqlfluff
@@ -13,12 +14,14 @@ DIALECTS |= {name: name for name in ("oracle", "db2", "vertica")}
 UNKNOWN = r" CCSID UNICODE$| WITH RR$| WHERE NOT NULL(?= INDEX)|^RENAME TABLE .*|^SET LOCALE .*"
 
 
+@cache
+def settings_for(dialect):
+    return sqlfluff.core.FluffConfig(overrides={"dialect": dialect, "templater": "raw"})
+
+
 def parses(sql, dialect):
     try:
-        sqlfluff.parse(
-            re.sub(UNKNOWN, "", sql) + "\n",
-            config=sqlfluff.core.FluffConfig(overrides={"dialect": dialect, "templater": "raw"}),
-        )
+        sqlfluff.parse(re.sub(UNKNOWN, "", sql) + "\n", config=settings_for(dialect))
     except sqlfluff.api.APIParsingError:
         return False
     return True

@@ -1,6 +1,7 @@
 """./dev: build, try, test and measure rowferry."""
 
 import argparse
+import os
 import subprocess
 import sys
 
@@ -69,6 +70,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     given = parser().parse_args()
+    # The tests' clients are installed uncompiled, and many processes import them.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
         given.run(given)
     except subprocess.CalledProcessError as failure:

@@ -1,5 +1,6 @@
 """Database clients that are not rowferry's, for the demo, the benchmarks and the tests."""
 
+import socket
 import subprocess
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -34,6 +35,7 @@ def mysql(url: str) -> Any:
         port=parts.port,
         user=parts.username,
         database=unquote(parts.path[1:]) or None,
+        ssl_disabled=True,  # Otherwise each connection first loads the system's certificates.
         autocommit=True,
         conv=pymysql.converters.encoders,
         max_allowed_packet=1 << 30,
@@ -62,6 +64,9 @@ def cassandra(url: str, protocol_version: int = 5, **options: Any) -> Any:
         control_connection_timeout=60,
         schema_metadata_enabled=False,
         token_metadata_enabled=False,
+        schema_event_refresh_window=-1,  # There is no metadata to refresh.
+        # Otherwise the driver holds back the end of each large request.
+        sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         **options,
     ).connect()
 
@@ -82,7 +87,7 @@ def mysql_command(url: str, program: str) -> list[str]:
 
 def run_mysql_script(url: str, script: str | bytes) -> None:
     program = str(install("mysql-client=8.4") / "mysql")
-    command = [*mysql_command(url, program), "--binary-mode", "--comments"]
+    command = [*mysql_command(url, program), "--binary-mode", "--comments", "--ssl-mode=DISABLED"]
     text = script.encode() if isinstance(script, str) else script
     done = subprocess.run(command, input=text, capture_output=True, check=False)
     if done.returncode != 0:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from devkit.workspace import CACHE, install, installing
@@ -18,6 +19,9 @@ DEPENDENCY = (
     "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
 )
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+# For a short life, in which optimizing costs more than it gains. Alone, the first flag would also
+# shrink the room for compiled code.
+QUICK_COMPILER = ("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=128m")
 
 
 def program(name: str = "java") -> str:
@@ -34,6 +38,7 @@ def maven(folder: Path, *arguments: str) -> None:
     subprocess.run(command, cwd=folder, env=environment, stdout=sys.stderr, check=True)
 
 
+@cache
 @installing("maven")
 def jars(*artifacts: str) -> Path:
     """A cached folder with each GROUP:NAME:VERSION and all that it needs to run."""

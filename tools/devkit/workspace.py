@@ -54,7 +54,10 @@ def in_cloud_sdk(path: str) -> Path | None:
 
 @contextmanager
 def installing(installer: str) -> Iterator[None]:
-    """Tests run in several processes, of which one at a time may use each installer."""
+    """Tests run in several processes, of which one at a time may use each installer.
+
+    Its users cache their answers, so that what is already there need not wait for what is not.
+    """
     with (CACHE / f"{installer}.lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
@@ -71,6 +74,7 @@ def install_clients() -> None:
         importlib.invalidate_caches()
 
 
+@cache
 @installing("conda")
 def install(*packages: str) -> Path:
     """The `bin` folder of a cached conda-forge environment with these packages."""
@@ -86,6 +90,7 @@ def install(*packages: str) -> Path:
     return prefix / "bin"
 
 
+@cache
 @installing("apt")
 def install_from_debian(program: str, *packages: str) -> str:
     """The system's program of this name. Root gets it from these packages if it is missing."""
@@ -99,6 +104,7 @@ def install_from_debian(program: str, *packages: str) -> str:
     return shutil.which(program, path=path) or program
 
 
+@cache
 @installing("pip")
 def install_from_pypi(name: str, version: str, *extras: str, python: Path | None = None) -> Path:
     """The `bin` folder of a Python package that conda-forge lacks, in an environment of its own."""
@@ -130,6 +136,7 @@ def go_program(source: Path, *modules: str) -> Path:
     return folder / source.stem
 
 
+@cache
 @installing("go")
 def install_from_go(module: str, version: str) -> Path:
     """A program that conda-forge lacks, built from its Go module."""
@@ -142,6 +149,7 @@ def install_from_go(module: str, version: str) -> Path:
     return program
 
 
+@cache
 @installing("npm")
 def npm_modules(name: str, version: str) -> Path:
     """A cached `node_modules` folder with this package."""

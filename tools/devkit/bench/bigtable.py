@@ -1,6 +1,5 @@
 """`serve` beside direct calls to the same emulator."""
 
-import socket
 from urllib.parse import parse_qs, urlsplit
 
 from devkit import clients
@@ -45,8 +44,7 @@ def points(url: str) -> None:
 
 def scan(url: str) -> None:
     with listening("serve", url) as (front, _):
-        # Otherwise the driver holds back the end of each large request.
-        session = clients.cassandra(front, sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)])
+        session = clients.cassandra(front)
         for statement in SCHEMA:
             session.execute(statement)
         insert = session.prepare("INSERT INTO bench.points (id, v) VALUES (?, ?)")

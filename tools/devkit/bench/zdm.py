@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from devkit.servers.server import PATIENCE_SECONDS, free_port
+from devkit.servers.server import PATIENCE_SECONDS, free_port, is_listening
 
 PROGRAM = shutil.which("zdm-proxy")
 
@@ -29,10 +28,7 @@ def listening(program: str, origin: str, target: str) -> Iterator[tuple[str, int
     port, deadline = free_port(), time.monotonic() + PATIENCE_SECONDS
     with subprocess.Popen([program], env=os.environ | settings(origin, target, port)) as process:
         try:
-            while True:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
+            while not is_listening(port):
                 if process.poll() is not None or time.monotonic() > deadline:
                     raise RuntimeError("zdm-proxy did not start")
                 time.sleep(0.1)

@@ -1,11 +1,10 @@
 """Cassandra from its Maven artifact, which has no scripts and no configuration."""
 
 import signal
-import socket
 from pathlib import Path
 
 from devkit import java
-from devkit.servers.server import Server, free_port
+from devkit.servers.server import Server, free_port, is_listening
 
 ARTIFACT = "org.apache.cassandra:cassandra-all:5.0.9"
 
@@ -34,6 +33,8 @@ OPENED_PACKAGES = {
 
 class Cassandra(Server):
     """One node. Its `options` are lines of cassandra.yaml, or flags for Java."""
+
+    removal_signal = signal.SIGKILL
 
     def __init__(self, home: Path) -> None:
         super().__init__(home)
@@ -92,15 +93,17 @@ class Cassandra(Server):
             "logback.configurationFile": self.home / "logback.xml",
             "io.netty.tryReflectionSetAccessible": "true",
             "java.net.preferIPv4Stack": "true",
-            # These save seconds at each start and at each schema change.
+            # These save seconds at each start, stop and schema change.
             "cassandra.skip_wait_for_gossip_to_settle": 0,
             "cassandra.ring_delay_ms": 1000,
             "cassandra.superuser_setup_delay_ms": 0,
+            "cassandra.shutdown_announce_in_ms": 0,
             "cassandra.test.flush_local_schema_changes": "false",
         }
         return [
             java.program(),
             *("-Xms1g", "-Xmx2g", "-XX:+UseParallelGC", "-XX:-UsePerfData"),
+            *(java.QUICK_COMPILER if self.is_for_tests else ()),
             *(
                 f"--add-opens={module}/{package}=ALL-UNNAMED"
                 for module, packages in OPENED_PACKAGES.items()
@@ -113,14 +116,9 @@ class Cassandra(Server):
             "org.apache.cassandra.service.CassandraDaemon",
         ]
 
-    def remove(self) -> None:
-        self.stop_signal = signal.SIGKILL  # Draining takes seconds.
-        super().remove()
-
     def answers(self) -> bool:
         """It opens this port last."""
-        with socket.socket() as probe:
-            return probe.connect_ex((self.address, self.port)) == 0
+        return is_listening(self.port, self.address)
 
 
 KINDS = {"cassandra": Cassandra, "cassandra-2": Cassandra}

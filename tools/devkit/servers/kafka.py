@@ -28,7 +28,7 @@ class Kafka(Server):
     def initialize(self) -> None:
         (self.home / "controller-port").write_text(str(free_port()))
         self.prepare_with(
-            *command("kafka.tools.StorageTool", "-XX:TieredStopAtLevel=1"),
+            *command("kafka.tools.StorageTool", *java.QUICK_COMPILER),
             *("format", "--cluster-id=rowferryrowferryrowfeA", f"--config={self.settings()}"),
         )
 
@@ -63,7 +63,8 @@ class Kafka(Server):
         return path
 
     def command(self) -> list[str]:
-        flags = ("-Xms256m", "-Xmx1g", f"-Ddata={self.data}")
+        flags = ["-Xms256m", "-Xmx1g", f"-Ddata={self.data}"]
+        flags += java.QUICK_COMPILER if self.is_for_tests else ()
         return [*command("kafka.Kafka", *flags), str(self.settings())]
 
     def answers(self) -> bool:

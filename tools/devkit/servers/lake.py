@@ -128,7 +128,7 @@ class IcebergRest(Server):
         self.data.mkdir()
 
     def command(self) -> list[str]:
-        flags = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dsun.net.httpserver.nodelay=true"]
+        flags = ["-XX:+UseSerialGC", *java.QUICK_COMPILER, "-Dsun.net.httpserver.nodelay=true"]
         flags += [f"--class-path={java.jars('org.apache.iceberg:iceberg-core:1.10.1')}/*"]
         program = [java.program(), *flags, str(STAND_INS / "IcebergRest.java")]
         return [*program, f"port={self.port}", f"data={self.data}", *self.options]

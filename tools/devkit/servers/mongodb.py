@@ -1,5 +1,6 @@
 """MongoDB from conda-forge: a standalone server, or a replica set of one."""
 
+import signal
 import time
 from typing import Any
 
@@ -8,6 +9,8 @@ from devkit.workspace import install, install_clients
 
 
 class MongoDb(Server):
+    removal_signal = signal.SIGKILL
+
     @property
     def url(self) -> str:
         return f"mongodb://127.0.0.1:{self.port}/test"

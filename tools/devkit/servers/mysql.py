@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from abc import abstractmethod
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,12 @@ from devkit.servers.server import Server
 from devkit.workspace import CACHE, install, install_from_debian, installing
 
 _AS_ROOT = ["--user=root"] if os.getuid() == 0 else []
+_FOR_TESTS = [
+    "--sync-binlog=0",
+    "--innodb-flush-log-at-trx-commit=2",
+    "--innodb-doublewrite=OFF",
+    "--performance-schema=OFF",
+]
 
 
 def mariadb_program(name: str) -> str:
@@ -20,6 +27,8 @@ def mariadb_program(name: str) -> str:
 
 
 class MySqlFamily(Server):
+    removal_signal = signal.SIGKILL
+
     @property
     def url(self) -> str:
         return f"mysql://root@127.0.0.1:{self.port}/"
@@ -58,11 +67,14 @@ class MySqlFamily(Server):
             "--character-set-server=utf8mb4",
             "--max-allowed-packet=1G",
             "--innodb-buffer-pool-size=1G",
+            *(_FOR_TESTS if self.is_for_tests else ()),
         ]
 
     def answers(self) -> bool:
         try:
-            pymysql.connect(host="127.0.0.1", port=self.port, user="root").close()
+            pymysql.connect(
+                host="127.0.0.1", port=self.port, user="root", ssl_disabled=True
+            ).close()
         except pymysql.OperationalError:
             return False
         return True

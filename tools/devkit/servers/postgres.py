@@ -15,6 +15,7 @@ def programs() -> Path:
 
 class Postgres(Server):
     stop_signal = signal.SIGINT  # SIGTERM would wait for clients to leave.
+    removal_signal = signal.SIGQUIT
     account_for_root = "nobody"
 
     @property
@@ -42,6 +43,7 @@ class Postgres(Server):
             "--listen_addresses=127.0.0.1",
             "--unix_socket_directories=",
             "--max_wal_size=4GB",
+            *(("--fsync=off", "--full_page_writes=off") if self.is_for_tests else ()),
             *self.options,
         ]
 

@@ -21,10 +21,18 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def is_listening(port: int, host: str = "127.0.0.1") -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
 class Server(ABC):
     """A server whose data, log, port and process id all live in `home`."""
 
     stop_signal = signal.SIGTERM
+    removal_signal: signal.Signals | None = None  # A quicker one, for when its data is to go.
+    # With this it gives up what only a benchmark or a power cut would miss. It survives a kill.
+    is_for_tests = False
     # The account to run as when root starts the server.
     account_for_root: str | None = None
 
@@ -51,8 +59,7 @@ class Server(ABC):
         """Runs the server in the foreground, with its options. Must mention `self.data`."""
 
     def answers(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        return is_listening(self.port)
 
     def start(self) -> None:
         if self.pid() is not None:
@@ -85,7 +92,7 @@ class Server(ABC):
             os.waitpid(pid, 0)  # MySQL would take a zombie for the owner of its socket.
 
     def remove(self) -> None:
-        self.stop()
+        self.stop(self.removal_signal)
         shutil.rmtree(self.home)
 
     def pid(self) -> int | None:
