@@ -24,7 +24,7 @@ LOCAL = "SELECT key FROM system.local"
 
 @pytest.fixture
 def front(serve):
-    """Starts a server with these options, and gives its port."""
+    """Starts a server with these options, and gives its keyspace, which has a table."""
     started = []
 
     def start(*options):

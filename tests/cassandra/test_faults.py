@@ -1,7 +1,6 @@
 """Copies between clusters end equal, whoever dies on the way."""
 
 import random
-import signal
 
 import pytest
 
@@ -40,7 +39,7 @@ def test_a_copy_killed_ten_times(keyspace, second_cluster, postgres, kind):
         # And at no chosen point.
         so_far, running = rows_done(source, target), Running(*copy, "--rate-limit", 300)
         running.wait_until(lambda so_far=so_far: rows_done(source, target) > so_far)
-        running.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+        running.kill()
     assert 0 < run(*copy, "--json").json["this_run"]["rows"] < ROWS
     (assert_same_cells if kind == "cassandra" else assert_equal_in_sql)(source, target)
     run("verify", source, target)

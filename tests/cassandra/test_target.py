@@ -10,7 +10,7 @@ from cassandra.query import SimpleStatement
 from cassandra import InvalidRequest
 from devkit.workspace import ROWFERRY
 from support import cql_rows
-from support.keyspace import quote
+from support.names import quote
 from support.program import catch_up, load, run
 
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.certificates import make_certificate
-from support.program import Running, catch_up, load, run
+from support.program import Running, catch_up, following, load, run
 from support.values import assert_equal
 
 
@@ -80,8 +80,7 @@ def test_a_table_that_would_not_replace_rows_by_their_key(shop, clickhouse, engi
 
 @pytest.mark.long
 def test_a_paused_process_cannot_undo_its_successor(shop, clickhouse):
-    stale = Running("sync", shop, clickhouse)
-    stale.wait_for_line("caught up")
+    stale = following(shop, clickhouse)
     stale.process.send_signal(signal.SIGSTOP)
     for value in "xy":
         shop.query(f"UPDATE t SET v = '{value}'")

@@ -9,7 +9,7 @@ import pymysql
 import pytest
 
 from support.bank import repeating
-from support.program import Running, catch_up, crash, job, run
+from support.program import catch_up, crash, following, job, run
 from support.values import assert_equal
 
 SHOP = r"""
@@ -99,8 +99,7 @@ def test_constraints_are_validated_and_comments_kept(shop, postgres):
 
 
 def test_a_running_sync_survives_each_refusal_and_ends_with_the_cutover(shop, postgres):
-    sync = Running("sync", shop, postgres)
-    sync.wait_for_line("caught up")
+    sync = following(shop, postgres)
     with repeating(shop, "UPDATE purchase SET price = price + 1"):
         assert "writes have not stopped" in run("cutover", shop, postgres, expect=1).out
     postgres.update(shop, "customer", {"id": 2}, name="other")
@@ -153,8 +152,7 @@ def test_a_killed_cutover_goes_on_and_tells_of_later_writes(shop, postgres):
 
 
 def test_its_state_can_be_removed(shop, postgres):
-    sync = Running("sync", shop, postgres)
-    sync.wait_for_line("caught up")
+    sync = following(shop, postgres)
     cut_over(shop, postgres, "--remove-state")
     sync.end()
     assert postgres.query("SELECT 1 FROM pg_namespace WHERE nspname = '_rowferry'") == []

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from support import bank
-from support.program import Running, catch_up, crash, run
+from support.program import Running, catch_up, crash, following, run
 from support.values import assert_equal
 
 QUICKLY = ("--retry-interval", 0.05, "--retries", 100)
@@ -36,8 +36,7 @@ def test_a_server_restarts_under_a_sync(own_server, new_source, new_target, vict
 def test_retries_run_out(own_server, new_source, postgres):
     source = new_source(own_server("mariadb"))
     source.query("CREATE TABLE t (n INT)")
-    sync = Running("sync", source, postgres, ROWFERRY_RETRIES="2", ROWFERRY_RETRY_INTERVAL="0.01")
-    sync.wait_for_line("caught up")
+    sync = following(source, postgres, ROWFERRY_RETRIES="2", ROWFERRY_RETRY_INTERVAL="0.01")
     source.server.stop()
     assert "gave up after 2 retries" in sync.end(expect=4).err
 

@@ -6,7 +6,7 @@ import pytest
 
 from devkit import clients
 from devkit.servers.server import free_port
-from support.program import catch_up, run, wait_until
+from support.program import catch_up, run
 from support.values import assert_equal, contents_but_notices
 
 
@@ -131,12 +131,7 @@ def test_a_log_that_cannot_be_followed(own_server, new_source, postgres):
 def test_a_purged_position(shop, postgres):
     catch_up(shop, postgres)
     shop.run("UPDATE t SET v = 2; FLUSH BINARY LOGS")
-
-    def purged():
-        shop.query(f"PURGE BINARY LOGS TO '{shop.query('SHOW BINARY LOGS')[-1][0]}'")
-        return len(shop.query("SHOW BINARY LOGS")) == 1
-
-    wait_until(purged)
+    shop.purge_logs()
     refused(shop, postgres, 3, "has been purged", leaves_notice=True)
     catch_up(shop, postgres, "--recopy", "*.*")
     assert_equal(shop, postgres)
@@ -155,9 +150,8 @@ def test_another_source_behind_the_same_url(own_server, new_source, postgres, ki
     shutil.rmtree(server.data)
     server.start()
     second = new_source(server, "shop")
-    second.run(
-        script + ", (2)" + "; UPDATE t SET id = -id" * 9
-    )  # Its log has the same name, and is longer.
+    # Its log has the same name, and is longer.
+    second.run(script + ", (2)" + "; UPDATE t SET id = -id" * 9)
     assert second.url == first.url
     refused(second, postgres, 3, message, leaves_notice=True)
     assert message in run("copy", second, postgres, expect=3).err

@@ -3,7 +3,7 @@
 import pytest
 
 from support import bank
-from support.program import Running, catch_up, crash, run
+from support.program import catch_up, crash, following, run
 from support.values import assert_equal
 
 
@@ -68,8 +68,7 @@ def test_a_reader_never_sees_half_a_transaction(mysql, target):
         return len(states) > 50
 
     with bank.two_writers(mysql, accounts):
-        sync = Running("sync", mysql, target, "--chunk-rows", 50, "--tables", tables)
-        sync.wait_for_line("caught up")
+        sync = following(mysql, target, "--chunk-rows", 50, "--tables", tables)
         sync.wait_until(has_seen_enough)
     assert {money for money, _ in states} == {accounts * bank.BALANCE}
     sync.stop()
@@ -77,8 +76,7 @@ def test_a_reader_never_sees_half_a_transaction(mysql, target):
 
 def test_a_transaction_larger_than_the_budget_stays_whole(mysql, target):
     mysql.query("CREATE TABLE t (id INT PRIMARY KEY, v TEXT)")
-    sync = Running("sync", mysql, target, "--memory", "32MiB")
-    sync.wait_for_line("caught up")
+    sync = following(mysql, target, "--memory", "32MiB")
     mysql.fill("t", 60_000, "n, REPEAT(MD5(n), 32)")
     counts = set()
     sync.wait_until(lambda: counts.add(target.count(mysql, "t")) or 60_000 in counts)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.program import Running, catch_up, crash, run
+from support.program import catch_up, crash, following, run
 from support.values import assert_equal
 
 REJECT = ("--on-bad-value", "reject", "--reject-file", "rejects.jsonl")
@@ -94,8 +94,7 @@ def test_a_kill_neither_loses_nor_doubles_a_reject(mysql, target, point):
 
 
 def test_a_second_process_is_refused_but_not_a_restart(shop, target):
-    first = Running("sync", shop, target)
-    first.wait_for_line("caught up")
+    first = following(shop, target)
     assert "another rowferry process" in catch_up(shop, target, expect=3).err
     write(shop)
     first.wait_until(lambda: target.count(shop, "keyed") == 99)
@@ -106,8 +105,7 @@ def test_a_second_process_is_refused_but_not_a_restart(shop, target):
 
 @pytest.mark.core
 def test_a_process_that_has_lost_the_job_commits_nothing(shop, target):
-    stale = Running("sync", shop, target)
-    stale.wait_for_line("caught up")
+    stale = following(shop, target)
     target.set_owner("another process")
     before = target.contents()
     write(shop)
@@ -117,8 +115,7 @@ def test_a_process_that_has_lost_the_job_commits_nothing(shop, target):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_sync_cleanly(shop, target, number):
-    sync = Running("sync", shop, target)
-    sync.wait_for_line("caught up")
+    sync = following(shop, target)
     assert "Stopped at binlog." in sync.end(by=number).out
     write(shop)
     catch_up(shop, target)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.program import Running, catch_up, crash, job, run
+from support.program import Running, catch_up, crash, following, job, run
 from support.values import assert_equal
 
 
@@ -91,8 +91,7 @@ def test_a_kill_among_them(shop, target, point):
     ],
 )
 def test_what_the_log_does_not_show_is_copied_again(shop, postgres, change):
-    sync = Running("sync", shop, postgres)
-    sync.wait_for_line("caught up")
+    sync = following(shop, postgres)
     shop.run(f"{change}; INSERT INTO u VALUES (8)")
     sync.wait_for_line("caught up", 2)
     assert f"{shop.name}.t will be copied again" in sync.stop().err

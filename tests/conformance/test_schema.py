@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
 
 
@@ -158,8 +158,7 @@ def test_another_jobs_table_is_refused_even_while_it_is_empty(mysql, target):
 
 def test_a_column_added_to_the_target_during_a_sync_keeps_its_values(filled, target):
     target.need_columns()
-    sync = Running("sync", filled, target)
-    sync.wait_for_line("caught up")
+    sync = following(filled, target)
     filled.query("UPDATE t SET v = 'c'")
     sync.wait_until(lambda: rows(filled, target)[0][1] == "c")
     target.add_column(filled, "t", "mine")

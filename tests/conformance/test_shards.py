@@ -98,7 +98,7 @@ def test_chunks_are_taken_over_once_their_shard_has_stopped(shop, postgres):
     slow.wait_until(lambda: postgres.count(shop, "keyed") > 0)
     slow.process.send_signal(signal.SIGSTOP)
     assert "shard 0 of" in catch_up(shop, postgres, expect=3).err
-    slow.end(-signal.SIGKILL, by=signal.SIGKILL)
+    slow.kill()
     run("copy", shop, postgres, "--shard=1/3")
     write(shop)
     assert 0 < catch_up(shop, postgres, "--json").json["this_run"]["rows"] < 85

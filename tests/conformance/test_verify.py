@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
 
 
@@ -86,8 +86,7 @@ def test_repair_and_cutover_beside_a_sync(mysql, target):
     mysql.run(
         "CREATE TABLE t (id INT PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'a'), (2, 'b')"
     )
-    sync = Running("sync", mysql, target, "--flush-interval", 0.5)
-    sync.wait_for_line("caught up")
+    sync = following(mysql, target, "--flush-interval", 0.5)
     target.update(mysql, "t", {"id": 1}, v="A")
     target.delete(mysql, "t", id=2)
     target.insert(mysql, "t", id=3, v="c")

@@ -9,7 +9,7 @@ import pytest
 
 from devkit.servers.server import free_port
 from support.certificates import make_certificate
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.relay import Relay
 from support.values import assert_equal
 
@@ -114,15 +114,13 @@ def test_cut_replies_and_a_killed_broker_repeat_no_event(shop, own_server, new_t
         target = new_target("kafka", server)
         url = f"kafka://127.0.0.1:{relay.port}/{target.prefix}"
         catch_up(shop, url)
-        sync = Running("sync", shop, url)
-        sync.wait_for_line("caught up")
+        sync = following(shop, url)
         relay.cuts = 2
         shop.query("INSERT INTO t VALUES (2)")
         sync.wait_until(lambda: relay.cuts == 0 and target.count(shop, "t") == 2)
         sync.stop()
 
-    sync = Running("sync", shop, target)
-    sync.wait_for_line("caught up")
+    sync = following(shop, target)
     server.kill()
     shop.query("INSERT INTO t VALUES (3)")
     server.start()

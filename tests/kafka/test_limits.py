@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
 
 
@@ -94,8 +94,7 @@ def test_a_unit_may_last_longer_than_a_transaction(mysql, kafka):
 @pytest.mark.long
 def test_a_paused_process_is_fenced_by_its_successor(mysql, kafka):
     mysql.query("CREATE TABLE t (id INT PRIMARY KEY)")
-    stale = Running("sync", mysql, kafka)
-    stale.wait_for_line("caught up")
+    stale = following(mysql, kafka)
     stale.process.send_signal(signal.SIGSTOP)
     mysql.query("INSERT INTO t VALUES (1)")
     catch_up(mysql, kafka)

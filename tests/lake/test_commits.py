@@ -1,12 +1,11 @@
 """What Iceberg and Delta share: a job's log, and tables that others write to as well."""
 
 import json
-import signal
 from pathlib import Path
 
 import pytest
 
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
 
 
@@ -27,11 +26,10 @@ def take_back_last_commit(lake, source, table):
 def half_published(shop, lake):
     """The last unit has reached `keyless`, and not `t`."""
     shop.query("CREATE TABLE keyless (n INT)")
-    sync = Running("sync", shop, lake)
-    sync.wait_for_line("caught up")
+    sync = following(shop, lake)
     shop.run("BEGIN; UPDATE t SET v = 'new' WHERE id = 5; INSERT INTO keyless VALUES (1); COMMIT")
     sync.wait_until(lambda: (5, "new") in lake.select(shop, "t", "id, v"))
-    sync.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+    sync.kill()
     while not json.loads(lake.folder.read(entry := lake.log()[-1]))["edits"]:
         Path(lake.folder.path, entry).unlink()
     take_back_last_commit(lake, shop, "t")
@@ -62,8 +60,7 @@ def test_files_that_another_writer_has_made_are_edited_too(shop, lake):
 
 
 def test_a_long_sync_keeps_few_files_and_a_short_log(shop, lake):
-    sync = Running("sync", shop, lake)
-    sync.wait_for_line("caught up")
+    sync = following(shop, lake)
     for n in range(101, 141):
         entries = lake.log()[-1]
         shop.query(f"INSERT INTO t VALUES ({n}, 'more')")
@@ -76,8 +73,7 @@ def test_a_long_sync_keeps_few_files_and_a_short_log(shop, lake):
 
 
 def test_changes_gather_unless_the_user_says_otherwise(shop, lake):
-    sync = Running("sync", shop, lake, ROWFERRY_FLUSH_INTERVAL="3600")
-    sync.wait_for_line("caught up")
+    sync = following(shop, lake, ROWFERRY_FLUSH_INTERVAL="3600")
     before = len(lake.log())
     for n in range(20):
         shop.query(f"UPDATE t SET v = 'try {n}' WHERE id = 1")

@@ -5,7 +5,7 @@ import pytest
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.transforms import IdentityTransform
 
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.targets.iceberg import IcebergRest, s3_properties
 from support.values import assert_equal
 
@@ -93,8 +93,7 @@ def test_tables_that_it_could_harm_are_refused(shop, iceberg):
 @pytest.mark.parametrize("kind", ["iceberg", "iceberg-rest"])
 def test_snapshots_and_manifests_stay_few(shop, new_target, kind):
     iceberg = new_target(kind)
-    sync = Running("sync", shop, iceberg)
-    sync.wait_for_line("caught up")
+    sync = following(shop, iceberg)
     table = iceberg.table((shop.name, "t"))
     first = table.current_snapshot().snapshot_id
     table.manage_snapshots().create_tag(first, "kept").commit()

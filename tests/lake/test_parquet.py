@@ -1,4 +1,4 @@
-"""Plain Parquet, and the stores that all three formats can lie in."""
+"""Plain Parquet, which can only be copied into."""
 
 from pathlib import Path
 

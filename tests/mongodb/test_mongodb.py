@@ -5,7 +5,7 @@ from datetime import datetime
 import pytest
 from bson import Binary, DatetimeMS, Decimal128, Int64
 
-from support.program import Running, catch_up, crash, run
+from support.program import catch_up, crash, following, run
 from support.values import assert_equal
 
 
@@ -116,8 +116,7 @@ def test_a_bad_url(seats, mongodb):
 def test_a_replica_set_that_is_killed_during_a_sync(seats, own_server, new_target):
     server = own_server("mongodb-replica-set")
     mongodb = new_target("mongodb", server)
-    sync = Running("sync", seats, mongodb)
-    sync.wait_for_line("caught up")
+    sync = following(seats, mongodb)
     server.kill()
     seats.query("UPDATE t SET seat = id + 10")
     server.start()

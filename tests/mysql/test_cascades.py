@@ -92,7 +92,7 @@ def test_two_parents_swap_names(source, postgres):
 def test_a_parent_is_renamed_before_its_childs_definition_is_read(mysql, postgres):
     """The start lies before the swap, and the catalog is of after it."""
     mysql.run(f"{FAMILY} CREATE TABLE other LIKE parent")
-    start = mysql.query("SELECT @@global.gtid_executed")[0][0]
+    start = mysql.gtids()
     run("copy", mysql, postgres, "--name", "load")
     postgres.query("DROP SCHEMA _rowferry CASCADE")
     mysql.query("RENAME TABLE parent TO t, other TO parent, t TO other")

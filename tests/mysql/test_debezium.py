@@ -26,21 +26,8 @@ CHANGES = """
 
 def comparable(event):
     """Without what depends on the program or on its clock."""
-    about = {
-        key: event["source"][key]
-        for key in (
-            "connector",
-            "name",
-            "db",
-            "table",
-            "server_id",
-            "gtid",
-            "file",
-            "pos",
-            "row",
-            "thread",
-        )
-    }
+    keys = ("connector", "name", "db", "table", "server_id", "gtid", "file", "pos", "row", "thread")
+    about = {key: event["source"][key] for key in keys}
     about["second"] = event["source"]["ts_ms"] // 1000
     return event.keys(), event["source"].keys(), about, event["op"], event["before"], event["after"]
 

@@ -6,14 +6,8 @@ import signal
 import pytest
 
 from support.bank import open_bank, repeating, two_writers
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
-
-
-def following(source, target, *options):
-    sync = Running("sync", source, target, *options)
-    sync.wait_for_line("caught up")
-    return sync
 
 
 def found(source, target, *options, expect=1):

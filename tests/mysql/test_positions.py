@@ -1,4 +1,4 @@
-"""Starting where the user says, and going on from a replica."""
+"""Starting where the user says, and keeping one's place in the log."""
 
 import re
 import time
@@ -7,22 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from support import bank
-from support.program import Running, catch_up, crash, run, wait_until
+from support.program import Running, catch_up, crash, run
 from support.relay import Relay
-from support.values import assert_equal, contents_but_notices
+from support.values import assert_equal
 
 
 def place(source):
     is_new = not source.is_mariadb and source.version >= (8, 2)
     file, offset, *_ = source.query("SHOW BINARY LOG STATUS" if is_new else "SHOW MASTER STATUS")[0]
     return file, int(offset)
-
-
-def gtids(source):
-    return source.query(
-        f"SELECT @@global.{'gtid_binlog_pos' if source.is_mariadb else 'gtid_executed'}"
-    )[0][0]
 
 
 def printed(source, *start, expect=0):
@@ -36,7 +29,7 @@ def test_each_way_to_name_a_start(source):
     now = datetime.now(UTC)
     starts = [
         ("--start-position", "{}:{}".format(*place(source))),
-        ("--start-position", gtids(source)),
+        ("--start-position", source.gtids()),
         ("--start-time", now.strftime("%Y-%b-%d %H:%M:%S").upper()),
         ("--start-time", (now + timedelta(hours=2)).strftime("%Y-%m-%dT%H:%M:%S+02:00")),
     ]
@@ -64,7 +57,7 @@ def test_starts_that_are_refused(own_server, new_source):
     source = new_source(own_server("mysql"))
     uuid = "62827f24-02ba-11f1-9ffc-0242ac110002"
     source.query("CREATE TABLE t (n INT)")
-    base = gtids(source)
+    base = source.gtids()
     for n, gtid in enumerate(["1", "2", "5", "tag:1", "6"]):
         source.run(f"SET gtid_next = '{uuid}:{gtid}'; INSERT INTO t VALUES ({n})")
     assert printed(source, "--start-position", f"{base},\n{uuid.upper()}:1-2:5:tag:1") == [4]
@@ -84,12 +77,7 @@ def test_starts_that_are_refused(own_server, new_source):
     ]:
         assert reason in printed(source, "--start-position", start, expect=status)
     source.query("FLUSH BINARY LOGS")
-
-    def is_purged():
-        source.query(f"PURGE BINARY LOGS TO '{place(source)[0]}'")
-        return len(source.query("SHOW BINARY LOGS")) == 1
-
-    wait_until(is_purged)
+    source.purge_logs()
     for start in (
         ("--start-position", f"{file}:4"),
         ("--start-position", base),
@@ -111,7 +99,7 @@ def test_a_sync_over_a_load_made_some_other_way(mysql, target):
     target.create(mysql, "t", "id int PRIMARY KEY, v text")
     for key in (1, 2):
         target.insert(mysql, "t", id=key, v="loaded")
-    start = ("--start-position", gtids(mysql))
+    start = ("--start-position", mysql.gtids())
     mysql.run("UPDATE t SET v = 'c' WHERE id = 2; INSERT INTO t VALUES (3, 'd')")
     assert "--no-copy" in catch_up(mysql, target, *start, expect=2).err
     for _ in range(2):
@@ -130,7 +118,7 @@ def test_a_silent_connection_is_given_up(mysql, postgres):
         relay.hold()
         mysql.query("INSERT INTO t VALUES (1)")
         sync.wait_for_line("retry 1")
-        relay.is_held = False
+        relay.mend()
         sync.wait_until(lambda: postgres.count(mysql, "t") == 1)
 
 
@@ -146,98 +134,3 @@ def test_a_file_over_four_gigabytes(own_server, new_source, postgres):
     crash("after-changes", "sync", source, postgres, "--until-caught-up")
     catch_up(source, postgres)
     assert_equal(source, postgres, ["t"])
-
-
-class Pair:
-    """A primary with a bank, and its replica."""
-
-    def __init__(self, kind, own_server, new_source):
-        self.replica = new_source(own_server(kind, "--server-id=2", "--log-slave-updates"), "bank")
-        is_mariadb = self.replica.is_mariadb
-        self.replica.query("DROP DATABASE bank")
-        self.replica.query("RESET MASTER" if is_mariadb else "RESET BINARY LOGS AND GTIDS")
-        self.primary = new_source(own_server(kind), "bank")
-        port = self.primary.server.port
-        link = f"X_HOST = '127.0.0.1', X_PORT = {port}, X_USER = 'root'"
-        self.replica.query(
-            f"CHANGE MASTER TO {link.replace('X_', 'MASTER_')}, MASTER_USE_GTID = slave_pos"
-            if is_mariadb
-            else f"CHANGE REPLICATION SOURCE TO {link}, X_AUTO_POSITION = 1".replace(
-                "X_", "SOURCE_"
-            )
-        )
-        self.replica.query("SET GLOBAL read_only = 1")
-        self.replica.query("START REPLICA")
-        bank.open_bank(self.primary, 2000)
-        self.wait_for_replica()
-        self.replica.reconnect()
-        self.url = self.primary.url.replace(
-            f":{port}/", f":{port},127.0.0.1:{self.replica.server.port}/"
-        )
-
-    def wait_for_replica(self):
-        wanted = gtids(self.primary)
-        wait_until(lambda: gtids(self.replica) == wanted)
-
-    def promote(self):
-        self.replica.query("STOP REPLICA")
-        self.replica.query("SET GLOBAL read_only = 0")
-
-
-@pytest.fixture(params=["mysql", "mariadb"])
-def pair(request, own_server, new_source):
-    return Pair(request.param, own_server, new_source)
-
-
-def test_a_primary_is_killed_under_load(pair, new_target):
-    target, of_replica = new_target(), new_target()
-    with Relay(pair.primary.server.port) as relay, bank.two_writers(pair.primary, 2000) as done:
-        url = pair.url.replace(f":{pair.primary.server.port},", f":{relay.port},")
-        sync = Running("sync", url, target, "--retry-interval", 0.05, "--retries", 100)
-        sync.wait_for_line("caught up")
-        catch_up(pair.replica, of_replica)
-        wait_until(lambda: len(done) > 300)
-        # As under semi-synchronous replication, the sync sees nothing that the replica will lack.
-        relay.hold()
-        wait = "MASTER_GTID_WAIT" if pair.replica.is_mariadb else "WAIT_FOR_EXECUTED_GTID_SET"
-        pair.replica.query(f"SELECT {wait}(%s)", gtids(pair.primary))
-        time.sleep(0.2)
-        pair.primary.server.kill()
-    pair.promote()
-    with bank.auditing(pair.replica, target, 2000), bank.two_writers(pair.replica, 2000) as done:
-        sync.wait_for_line("caught up", 2)
-        wait_until(lambda: len(done) > 100)
-    ended = sync.stop()
-    assert "failing over" in ended.err
-    assert "again" not in ended.err
-    for each, url in ((target, pair.url), (of_replica, pair.replica)):
-        catch_up(url, each)
-        assert_equal(pair.replica, each)
-
-
-def test_a_replica_that_lacks_what_was_applied_is_refused(pair, postgres):
-    pair.promote()
-    pair.primary.query("UPDATE accounts SET balance = 0 WHERE id = 1")
-    catch_up(pair.url, postgres)
-    pair.primary.server.kill()
-    before = postgres.contents()
-    for n in (2, 3):
-        assert "transaction" in catch_up(pair.url, postgres, expect=3).err
-        pair.replica.query(f"UPDATE accounts SET balance = 0 WHERE id = {n}")
-    assert contents_but_notices(postgres) == before
-
-
-def test_a_copy_pauses_while_a_replica_lags(pair, new_target):
-    target = new_target()
-    limit = ("--max-replica-lag", 5, "--replicas", f"127.0.0.1:{pair.replica.server.port}")
-    admin = pair.primary.admin_url  # MariaDB shows a lag only with SLAVE MONITOR.
-    assert "replicates nothing" in run("copy", admin, target, *limit[:2], expect=2).err
-    pair.replica.query("LOCK TABLES notes READ")
-    pair.primary.run("SET timestamp = UNIX_TIMESTAMP() - 600; DELETE FROM notes LIMIT 1")
-    wait_until(lambda: int(pair.replica.query("SHOW REPLICA STATUS")[0][32]) > 5)
-    copy = Running("copy", admin, target, *limit)
-    copy.wait_for_line("s behind")
-    assert not any(t["rows"] for t in run("status", pair.primary, target, "--json").json["tables"])
-    pair.replica.query("UNLOCK TABLES")
-    assert "going on" in copy.end().err
-    assert_equal(pair.primary, target)

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import signal
 import time
 from contextlib import suppress
 
@@ -101,7 +100,7 @@ def test_it_ends_equal(new_source, new_target, kind, into, seed):
         for _ in range(dice.randrange(5, 20)):
             mix.step()
         time.sleep(dice.uniform(0, 0.2))
-        sync.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+        sync.kill()
         for _ in range(dice.randrange(5)):
             mix.step()
         if lap % 3 == 2:

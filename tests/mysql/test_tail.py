@@ -1,7 +1,6 @@
 """`tail` prints a server's changes, or its files', and `load` reads them back."""
 
 import random
-import signal
 import zlib
 from pathlib import Path
 
@@ -67,6 +66,16 @@ def test_options(mysql):
     assert update["metadata"]["ColumnNames"] == ["id", "a", "b"]
 
 
+def test_every_index_is_an_alteration(mysql):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY, s CHAR(9), at POINT NOT NULL SRID 0)")
+    events = changes(
+        mysql,
+        """CREATE INDEX a ON t (s); CREATE UNIQUE INDEX b ON t (s, id); DROP INDEX a ON t;
+        CREATE FULLTEXT INDEX c ON t (s); CREATE SPATIAL INDEX d ON t (at)""",
+    )
+    assert [event["metadata"]["OperationName"] for event in events] == ["Alter"] * 5
+
+
 def test_edits_without_their_document(mysql, postgres):
     mysql.query("CREATE TABLE t (id INT PRIMARY KEY, j JSON)")
     mysql.query("INSERT INTO t VALUES (1, JSON_OBJECT('a', 1, 'b', REPEAT('x', 99)))")
@@ -121,7 +130,7 @@ def test_a_kill_loses_nothing(mysql):
         tail = Running("tail", mysql, "--state-dir", "state")
         tail.wait_for_line("reading from")
         mysql.query(f"INSERT INTO t VALUES ({n})")
-        printed += tail.end(expect=-signal.SIGKILL, by=signal.SIGKILL).lines
+        printed += tail.kill().lines
     printed += run("tail", mysql, *STATE).lines
     assert {event["data"][0] for event in printed} == {0, 1, 2}
 

@@ -101,8 +101,7 @@ def test_writes_on_both_sides_end_equal_and_the_logs_go_quiet(new_source, kinds)
     with repeating(sides.source, *own_writes("s", 0)), repeating(sides.target, *own_writes("t", 1)):
         for _ in range(2):
             time.sleep(1)
-            sync.wait_until(lambda: True)
-            sync.end(expect=-9, by=9)
+            sync.kill()
             sync = sides.start()
     sync.wait_until(sides.is_drained)
     assert sides.are_equal()

@@ -1,14 +1,13 @@
 """The copy and the log add up to the source, whatever is written meanwhile and whenever we die."""
 
 import random
-import signal
 import time
 from pathlib import Path
 
 import pytest
 
 from support import bank
-from support.program import Running, catch_up, crash, run, wait_until
+from support.program import Running, catch_up, crash, run
 from support.values import assert_equal
 
 ACCOUNTS = 40_000
@@ -47,7 +46,7 @@ def test_thirty_kills_under_two_writers(new_source, postgres, kind):
             elif kill % 4:
                 sync.wait_until(lambda old=before, s=sync: has_moved_on(s, postgres, old))
             time.sleep(dice.uniform(0, 0.05 if kill < 20 else 0.3))
-            ended = sync.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+            ended = sync.kill()
             for chunk, transaction in chunks_done(postgres):
                 commits_of_chunk.setdefault(chunk, set()).add(transaction)
             kills_in_copy += bool(chunks_done(postgres) - before)
@@ -87,14 +86,9 @@ def test_a_long_copy_outlives_the_servers_log(own_server, new_source, postgres):
     newest, end = source.query("SHOW MASTER STATUS")[0][:2]
     held = Path(".rowferry").glob
     sync.wait_until(lambda: any(f"{newest}/{end}".encode() in f.read_bytes() for f in held("*")))
-    sync.end(expect=-signal.SIGKILL, by=signal.SIGKILL)
+    sync.kill()
     postgres.query("COMMIT")
-
-    def purged():
-        source.query(f"PURGE BINARY LOGS TO '{newest}'")
-        return len(source.query("SHOW BINARY LOGS")) == 1
-
-    wait_until(purged)
+    source.purge_logs()
     source.run("CREATE TABLE late (n INT); INSERT INTO late VALUES (1)")
     catch_up(source, postgres)
     assert_equal(source, postgres)

@@ -20,35 +20,10 @@ def test_the_key_decides_by_default():
     file = saved(
         "s.sql", "CREATE TABLE a (x INT, y INT, PRIMARY KEY (y, x)); CREATE TABLE b (x INT)"
     )
-    assert run("schema", file, "--to", "firebolt").out.split() == [
-        "CREATE",
-        "FACT",
-        "TABLE",
-        '"a"',
-        "(",
-        '"x"',
-        "INTEGER",
-        "NOT",
-        "NULL,",
-        '"y"',
-        "INTEGER",
-        "NOT",
-        "NULL",
-        ")",
-        "PRIMARY",
-        "INDEX",
-        '"y",',
-        '"x";',
-        "CREATE",
-        "DIMENSION",
-        "TABLE",
-        '"b"',
-        "(",
-        '"x"',
-        "INTEGER",
-        "NULL",
-        ");",
-    ]  # noqa: SIM905
+    assert " ".join(run("schema", file, "--to", "firebolt").out.split()) == (
+        'CREATE FACT TABLE "a" ( "x" INTEGER NOT NULL, "y" INTEGER NOT NULL ) '
+        'PRIMARY INDEX "y", "x"; CREATE DIMENSION TABLE "b" ( "x" INTEGER NULL );'
+    )
 
 
 def test_every_rule():

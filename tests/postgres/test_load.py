@@ -16,13 +16,8 @@ def test_its_types(postgres):
     too_much = [{"n": 1.005}, {"n": 1000}, {"code": "abc"}, {"code": "\0"}, {"doc": ["\0"]}]
     lines = [row, *(row | change for change in too_much)]
     load(postgres, lines, "--on-bad-value", "reject", "--reject-file", "rejects", expect=1)
-    assert [json.loads(n)["line"] for n in Path("rejects").read_text().splitlines()] == [
-        2,
-        3,
-        4,
-        5,
-        6,
-    ]
+    rejects = Path("rejects").read_text().splitlines()
+    assert [json.loads(each)["line"] for each in rejects] == [2, 3, 4, 5, 6]
     assert postgres.query("SELECT t::text FROM t") == [
         (
             f'({row["id"]},1.50,"2024-02-29 11:45:00+00",2024-02-29,"{{""a"": [1, null]}}",'

@@ -3,7 +3,7 @@
 import pytest
 
 from devkit import clients
-from support.program import Running, catch_up, run
+from support.program import catch_up, following, run
 from support.values import assert_equal
 
 
@@ -119,8 +119,7 @@ def test_a_foreign_key_added_during_a_sync_does_not_act(mysql, postgres):
         INSERT INTO parent VALUES (1, 1); INSERT INTO child VALUES (1);
     """)
     parent, child = (postgres.table(mysql.name, name) for name in ("parent", "child"))
-    sync = Running("sync", mysql, postgres)
-    sync.wait_for_line("caught up")
+    sync = following(mysql, postgres)
     mysql.query("UPDATE parent SET v = 2")
     sync.wait_until(lambda: postgres.query(f"SELECT v FROM {parent}") == [(2,)])
     link = f"FOREIGN KEY (parent) REFERENCES {parent} ON DELETE CASCADE"

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from support.program import Running, catch_up, crash, run, wait_until
+from support.program import catch_up, crash, following, run, wait_until
 from support.relay import Relay
 from support.values import assert_equal
 
@@ -35,8 +35,7 @@ def test_many_changes_find_their_rows_by_the_key_and_update_them(mysql, postgres
 
 def test_values_change_places_under_a_unique_index_that_the_user_adds(mysql, postgres):
     mysql.run("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 0), (2, 0)")
-    sync = Running("sync", mysql, postgres)
-    sync.wait_for_line("caught up")
+    sync = following(mysql, postgres)
     values = f"SELECT v FROM {mysql.name}.t ORDER BY id"
     mysql.query("UPDATE t SET v = id")
     sync.wait_until(lambda: postgres.query(values) == [(1,), (2,)])

@@ -14,13 +14,8 @@ class Migration:
     """`origin` and `target` reach the sides directly. rowferry reaches the target by `relay`."""
 
     def __init__(self, origin, target, relay, url, stack):
-        self.origin, self.target, self.relay, self.url, self.stack = (
-            origin,
-            target,
-            relay,
-            url,
-            stack,
-        )
+        self.origin, self.target = origin, target
+        self.relay, self.url, self.stack = relay, url, stack
 
     def proxy(self, *options, **settings):
         return Proxy(self.origin, self.url, "--create-tables", *options, **settings)
@@ -70,6 +65,6 @@ def to_cassandra(keyspace, new_keyspace):
 
 
 @pytest.fixture(params=["to_bigtable", "to_cassandra"])
-def migration(request, keyspace):  # noqa: ARG001
+def migration(request, keyspace):
     """Each kind of target in turn. The keyspace puts it with the other tests of Cassandra."""
     return request.getfixturevalue(request.param)

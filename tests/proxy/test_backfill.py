@@ -3,7 +3,6 @@
 import random
 import re
 import shlex
-import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -225,7 +224,7 @@ def test_two_proxies_a_backfill_a_kill_and_a_restart(migration):
             application.goes_on()
             busier = max(proxies, key=lambda proxy: proxy.status()["journal"]["entries"])
             assert busier.status()["journal"]["entries"] > 0
-            busier.end(-signal.SIGKILL, by=signal.SIGKILL)
+            busier.kill()
             application.goes_on()
             proxies[proxies.index(busier)] = migration.proxy(port=busier.port)
         backfill.end()

@@ -1,6 +1,5 @@
 """Both sides get the same writes, and the journal makes up for those that one has missed."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 
@@ -162,7 +161,7 @@ def test_the_journal_outlives_a_kill_and_is_replayed(migration):
     assert entries > 100
     for change in (["--reads=target"], ["--reads=target", "--writes=target-only"]):
         assert f"still has {entries} writes" in proxy.set(*change, expect=3).err
-    proxy.end(-signal.SIGKILL, by=signal.SIGKILL)
+    proxy.kill()
     proxy = migration.proxy(*options)
     assert proxy.status()["journal"]["entries"] == entries
     migration.relay.mend()
@@ -174,7 +173,7 @@ def test_a_full_journal_refuses_writes(to_bigtable):
     proxy, client = to_bigtable.start(TABLES, "--mode=lenient", "--journal-limit=2KiB")
     to_bigtable.relay.cut()
     insert, taken = f"INSERT INTO t (p, c, v) VALUES (1, %s, '{'v' * 500}')", 0
-    with pytest.raises(NoHostAvailable, match="journal is full"):  # noqa: PT012
+    with pytest.raises(NoHostAvailable, match="journal is full"):
         while taken < 100:
             client.query(insert, taken)
             taken += 1

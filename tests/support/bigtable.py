@@ -1,10 +1,9 @@
 """A Bigtable instance through Google's own client, and `rowferry serve` in front of it."""
 
-import json
 from functools import cached_property
 
 from devkit.servers.bigtable import PROJECT
-from support.program import Running
+from support.program import Listening
 
 
 class Instance:
@@ -68,14 +67,9 @@ class Instance:
         )
 
 
-class Serving(Running):
-    """It stands in for a Cassandra server."""
-
+class Serving(Listening):
     def __init__(self, instance, *options, **variables):
         super().__init__("serve", instance, "--listen=127.0.0.1:0", "--json", *options, **variables)
-        self.wait_until(lambda: self.written(0).endswith("\n"))
-        self.port = json.loads(self.written(0))["port"]
-        self.url = f"cassandra://127.0.0.1:{self.port}"
 
     def pid(self):
         return self.process.pid if self.process.poll() is None else None

@@ -5,7 +5,7 @@ import random
 import struct
 import uuid
 
-from support.keyspace import quote
+from support.names import quote
 
 BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64, "varint": 200}
 

@@ -5,7 +5,8 @@ import random
 from dataclasses import dataclass
 
 from support import cql_rows
-from support.keyspace import CqlType, quote
+from support.keyspace import CqlType
+from support.names import quote
 
 INT, BIGINT, TEXT = (CqlType(name, []) for name in ("int", "bigint", "text"))
 NUMBERS = {*cql_rows.BITS, "float", "double", "decimal", "counter"}

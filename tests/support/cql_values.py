@@ -8,7 +8,7 @@ import time
 from collections import Counter
 from decimal import Decimal
 
-from support.keyspace import quote
+from support.names import quote
 from support.values import clock
 
 MONTHS = {"y": 12, "mo": 1}

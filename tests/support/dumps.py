@@ -14,7 +14,7 @@ from bson import json_util
 
 from devkit.servers import postgres
 from support import source as mysql
-from support.keyspace import quote
+from support.names import quote
 
 
 def as_text(data):

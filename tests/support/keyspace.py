@@ -11,13 +11,10 @@ from cassandra.protocol import ProtocolHandler, ResultMessage
 
 from cassandra import DriverException
 from devkit import clients
+from support.names import quote
 
 STATEMENT = re.compile(r"""(?:'[^']*'|"[^"]*"|--.*|//.*|[^;])+""")
 COMMENT = re.compile(r"""('[^']*'|"[^"]*")|--.*|//.*""")
-
-
-def quote(name):
-    return '"' + name.replace('"', '""') + '"'
 
 
 def undecoded_type(declared):

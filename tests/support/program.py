@@ -97,6 +97,21 @@ class Running:
     def stop(self):
         return self.end(by=signal.SIGTERM)
 
+    def kill(self):
+        """Fails if it had already ended."""
+        return self.end(-signal.SIGKILL, by=signal.SIGKILL)
+
+
+class Listening(Running):
+    """`serve` or `proxy`, once it takes connections. It stands in for a Cassandra server."""
+
+    def __init__(self, *arguments, **variables):
+        super().__init__(*arguments, **variables)
+        self.wait_until(lambda: self.written(0).endswith("\n"))
+        self.report = json.loads(self.written(0))
+        self.port = self.report["port"]
+        self.url = f"cassandra://127.0.0.1:{self.port}"
+
 
 def run(*arguments, expect=0, **variables):
     return Running(*arguments, **variables).end(expect)
@@ -104,6 +119,13 @@ def run(*arguments, expect=0, **variables):
 
 def catch_up(source, target, *arguments, **options):
     return run("sync", source, target, "--until-caught-up", *arguments, **options)
+
+
+def following(*arguments, **variables):
+    """A sync that has caught up, and goes on."""
+    sync = Running("sync", *arguments, **variables)
+    sync.wait_for_line("caught up")
+    return sync
 
 
 def load(target, lines, *arguments, table="t", **options):

@@ -1,21 +1,18 @@
+"""`rowferry proxy`, and its admin port."""
+
 import json
 from urllib.request import urlopen
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from support.program import Running, run
+from support.program import Listening, run
 
 
-class Proxy(Running):
-    """It stands in for a Cassandra server."""
-
+class Proxy(Listening):
     def __init__(self, origin, target, *options, port=0, **variables):
         listen = f"--listen=127.0.0.1:{port}"
         super().__init__("proxy", origin, target, listen, "--json", *options, **variables)
-        self.wait_until(lambda: self.written(0).endswith("\n"))
-        report = json.loads(self.written(0))
-        self.port, self.admin = report["port"], report["admin"]
-        self.url = f"cassandra://127.0.0.1:{self.port}"
+        self.admin = self.report["admin"]
 
     def set(self, *options, **expectation):
         return run("proxy-set", self.admin, *options, **expectation)

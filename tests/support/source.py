@@ -5,11 +5,20 @@ from contextlib import suppress
 import pymysql
 
 from devkit import clients
+from support.program import wait_until
 from support.values import BINARY
+
+EXACT = {"float": "{} * 1e0", "double": "{} * 1e0", "bit": "CAST({} AS UNSIGNED)"}
+EXACT |= dict.fromkeys(BINARY, "CAST({} AS BINARY)")
 
 
 def quote(name):
     return "`" + name.replace("`", "``") + "`"
+
+
+def exactly(column, kind):
+    """An expression that reads it with nothing lost."""
+    return EXACT.get(kind, "{}").format(quote(column))
 
 
 def text(value):
@@ -53,6 +62,19 @@ class Source:
         numbers = f"(SELECT 1 + {number} AS n FROM {tables}) numbers WHERE n <= {count}"
         self.query(f"INSERT INTO {table} SELECT {values} FROM {numbers}")
 
+    def gtids(self):
+        variable = "gtid_binlog_pos" if self.is_mariadb else "gtid_executed"
+        return self.query(f"SELECT @@global.{variable}")[0][0]
+
+    def purge_logs(self):
+        """All but the newest. The server keeps a file that it still needs, so this insists."""
+
+        def is_purged():
+            self.query(f"PURGE BINARY LOGS TO '{self.query('SHOW BINARY LOGS')[-1][0]}'")
+            return len(self.query("SHOW BINARY LOGS")) == 1
+
+        wait_until(is_purged)
+
     def tables(self):
         listed = self.query("SHOW FULL TABLES")
         return sorted(text(name) for name, kind in listed if text(kind) not in ("VIEW", "SEQUENCE"))
@@ -67,7 +89,5 @@ class Source:
         return [(text(name), text(kind)) for name, kind in rows]
 
     def rows(self, table):
-        exact = {"float": "{} * 1e0", "double": "{} * 1e0", "bit": "CAST({} AS UNSIGNED)"}
-        exact |= dict.fromkeys(BINARY, "CAST({} AS BINARY)")
-        values = (exact.get(kind, "{}").format(quote(name)) for name, kind in self.columns(table))
+        values = (exactly(name, kind) for name, kind in self.columns(table))
         return self.query(f"SELECT {', '.join(values)} FROM {quote(table)}")

@@ -31,12 +31,11 @@ class Gate(grpc.GenericRpcHandler):
         self.channel.close()
 
     def count(self, mutation):
-        """As Google's documentation of commit statistics does."""
+        """In the user's tables and in the job's, as Google documents commit statistics."""
         change = getattr(mutation, mutation.WhichOneof("operation"))
         if change.table == JOBS:
-            return 0, len(change.key_set.ranges) if mutation.delete.table else len(
-                change.values
-            ) * 4
+            is_delete = bool(mutation.delete.table)
+            return 0, len(change.key_set.ranges) if is_delete else len(change.values) * 4
         indexes = [columns for is_key, _, columns in self.indexes(change.table) if not is_key]
         if not mutation.HasField("delete"):
             return len(change.values) * (len(change.columns) + sum(map(len, indexes))), 0

@@ -9,10 +9,6 @@ import pytest
 from support.program import run
 
 
-def quote(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
 @dataclass
 class Declared:
     name: str
@@ -155,17 +151,20 @@ class SqlTarget(Target):
     def pairs(self, values, separator):
         return separator.join(f"{name} = {self.literal(value)}" for name, value in values.items())
 
+    def alter(self, source, table, change):
+        self.query(f"ALTER TABLE {self.table(source.name, table)} {change}")
+
     def drop(self, source, table):
         self.query(f"DROP TABLE {self.table(source.name, table)}")
 
     def rename(self, source, table, new_name):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} RENAME TO {new_name}")
+        self.alter(source, table, f"RENAME TO {new_name}")
 
     def add_column(self, source, table, column):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} ADD {column} text")
+        self.alter(source, table, f"ADD {column} text")
 
     def drop_column(self, source, table, column):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} DROP {column}")
+        self.alter(source, table, f"DROP {column}")
 
     def insert(self, source, table, **row):
         names, values = ", ".join(row), ", ".join(map(self.literal, row.values()))

@@ -3,12 +3,12 @@
 tests/bigtable/test_extended.py reads the tables' own bytes with no help from rowferry.
 """
 
-import re
 from functools import cached_property
 
 from support.bigtable import Instance, Serving
 from support.keyspace import Keyspace
-from support.targets.base import SqlTarget, quote
+from support.names import quote, stored_name
+from support.targets.base import SqlTarget
 from support.targets.cassandra import CqlReading
 
 STATE = "rowferry_state"
@@ -35,9 +35,8 @@ class Bigtable(CqlReading, SqlTarget):
         """What `load` takes for the usual schema is named after the instance."""
         self.front.name = self.instance.name if database == "public" else database
         names = [row[2].strip('"') for row in self.front.query("DESCRIBE KEYSPACES")]  # Read anew.
-        if (word := re.sub(r"\W", "_", self.front.name)) != self.front.name:
-            self.front.name = next(name for name in names if name.startswith(word))
-        return self.front, self.as_word(self.front, table)
+        self.front.name = stored_name(self.front.name, lambda: names)
+        return self.front, stored_name(table, self.front.tables)
 
     def query(self, sql):
         return self.front.query(sql)

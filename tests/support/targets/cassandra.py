@@ -1,19 +1,13 @@
 """Cassandra, through the Python driver."""
 
-import re
-
 from support.cql_values import parse_json, period
 from support.keyspace import Keyspace
-from support.targets.base import SqlTarget, quote
+from support.names import quote, stored_name
+from support.targets.base import SqlTarget
 
 
 class CqlReading:
     """For a target that speaks CQL. Its `place` gives a table's Keyspace, and its name there."""
-
-    def as_word(self, keyspace, name):
-        """A name that is not a word is made one, and ends in a hash."""
-        word = re.sub(r"\W", "_", name)
-        return name if word == name else next(t for t in keyspace.tables() if t.startswith(word))
 
     def table(self, database, table):
         keyspace, name = self.place(database, table)
@@ -56,12 +50,11 @@ class Cassandra(CqlReading, Keyspace, SqlTarget):
 
     def __init__(self, name, _folder, find_server):
         super().__init__(find_server(), name, create=False)
-        self.home_database = None
 
     def place(self, database, table):
-        """As in SQLite."""
+        """Tables outside the URL's database have their own as a prefix."""
         name = table if self.home_database in (None, database) else f"{database}_{table}"
-        return self, self.as_word(self, name)
+        return self, stored_name(name, self.tables)
 
     def create(self, source, table, columns):
         self.create_keyspace()

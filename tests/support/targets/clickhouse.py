@@ -7,7 +7,8 @@ from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
 
-from support.targets.base import SqlTarget, declared, quote
+from support.names import quote
+from support.targets.base import SqlTarget, declared
 
 TYPES = {
     "smallint": "Int16",
@@ -74,9 +75,6 @@ class ClickHouse(SqlTarget):
         self.query(f"CREATE DATABASE IF NOT EXISTS {quote(source.name)}")
         name = self.table(source.name, table)
         self.query(f"CREATE TABLE {name} ({columns}, {VERSIONS}) {ENGINE} ORDER BY ({key})")
-
-    def alter(self, source, table, change):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} {change}")
 
     def add_column(self, source, table, column):
         self.alter(source, table, f"ADD COLUMN {column} Nullable(String)")

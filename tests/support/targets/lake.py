@@ -1,7 +1,6 @@
 """What the clients of Iceberg, Delta and Parquet share: a table is read and written whole."""
 
 import json
-import re
 from abc import abstractmethod
 from datetime import date, datetime
 
@@ -9,17 +8,12 @@ import pyarrow as pa
 from pyarrow.fs import FileSelector, FileType, LocalFileSystem
 
 from devkit.servers.lake import BUCKET
+from support.names import stored_name
 from support.targets.base import Target, declared
 
 TYPES = {"smallint": pa.int32(), "int": pa.int32(), "bigint": pa.int64()}
 TYPES |= {"float": pa.float32(), "text": pa.string()}
 JOBS = "_rowferry.jobs"
-
-
-def stored_name(name, stored):
-    """A name that is not a word is made one, and ends in a hash."""
-    word = re.sub(r"\W", "_", name)
-    return name if word == name else next(each for each in stored() if each.startswith(word))
 
 
 def spelled(value):

@@ -6,9 +6,8 @@ from contextlib import suppress
 import pymysql
 
 from devkit import clients
-from support.source import quote
+from support.source import exactly, quote
 from support.targets.base import SqlTarget
-from support.values import BINARY
 
 SERVERS_OWN = {"information_schema", "mysql", "performance_schema", "sys"}
 NEGATIVE_ZERO = {"FLOAT": ["-0e0"], "DOUBLE": ["-0e0"]}
@@ -67,11 +66,9 @@ class MySqlFamily(SqlTarget):
         return {name: rest for name, *rest in listed}
 
     def rows(self, database, table, columns):
-        exact = {"float": "{} * 1e0", "double": "{} * 1e0", "bit": "CAST({} AS UNSIGNED)"}
-        exact |= dict.fromkeys(BINARY, "CAST({} AS BINARY)")
         listed = self.columns(database, table)
         kinds = (re.match(r"\w+", listed[name][0])[0] for name in columns)
-        values = (exact.get(k, "{}").format(quote(n)) for k, n in zip(kinds, columns, strict=True))
+        values = map(exactly, columns, kinds)
         rows = self.query(f"SELECT {', '.join(values)} FROM {self.table(database, table)}")
         flags = [listed[name][0] == "tinyint(1)" for name in columns]
         return [

@@ -50,9 +50,9 @@ class Odbc(Warehouse):
 
     def execute(self, sql):
         cursor = self.connection.execute(sql)
-        return [
-            column[0] for column in cursor.description or ()
-        ], cursor.fetchall() if cursor.description else []
+        if not cursor.description:
+            return [], []
+        return [column[0] for column in cursor.description], cursor.fetchall()
 
     def close(self):
         if not self.server:

@@ -6,7 +6,8 @@ import psycopg2
 import pytest
 
 from devkit import clients
-from support.targets.base import SqlTarget, quote
+from support.names import quote
+from support.targets.base import SqlTarget
 
 
 class Postgres(SqlTarget):
@@ -58,7 +59,6 @@ class Postgres(SqlTarget):
         return self.query(f"SELECT {', '.join(values)} FROM {name}")
 
     def indexes(self, source, table):
-        """Each index as (is it the key, is it unique, its columns)."""
         self.cursor.execute(
             "SELECT indisprimary, indisunique, ARRAY(SELECT pg_get_indexdef(indexrelid, i, true) "
             "FROM generate_series(1, indnatts) i) FROM pg_index WHERE indrelid = %s::regclass",
@@ -75,7 +75,6 @@ class Postgres(SqlTarget):
         return [name for (name,) in self.cursor.fetchall()]
 
     def contents(self):
-        """Every table and its rows."""
         tables = self.query(
             "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables "
             "WHERE schemaname NOT IN ('pg_catalog', 'information_schema')"

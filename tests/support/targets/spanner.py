@@ -7,17 +7,16 @@ from datetime import date, datetime
 from google.api_core.exceptions import FailedPrecondition
 
 from devkit.servers import spanner
+from support.names import stored_name
 from support.program import wait_until
 from support.targets.base import SqlTarget, declared
 
 JOBS = "x_rowferry"
 
 
-def find(name, stored):
-    """A name that is not a word is made one, and ends in a hash."""
-    name = name if name[0].isalpha() else f"x{name}"
-    word = re.sub(r"\W", "_", name)
-    return name if word == name else next(each for each in stored() if each.startswith(word))
+def find(name, list_stored):
+    """A name must also begin with a letter."""
+    return stored_name(name if name[0].isalpha() else f"x{name}", list_stored)
 
 
 def spelled(value):
@@ -99,11 +98,10 @@ class Spanner(SqlTarget):
         self.query(f"CREATE TABLE {self.table(source.name, table)} {definition}")
 
     def add_column(self, source, table, column):
-        added = f"{column} {self.types['text']}"
-        self.query(f"ALTER TABLE {self.table(source.name, table)} ADD COLUMN {added}")
+        self.alter(source, table, f"ADD COLUMN {column} {self.types['text']}")
 
     def drop_column(self, source, table, column):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} DROP COLUMN {column}")
+        self.alter(source, table, f"DROP COLUMN {column}")
 
     def rows(self, database, table, columns):
         name = self.name_of(database, table)

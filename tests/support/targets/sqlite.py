@@ -2,7 +2,8 @@
 
 import sqlite3
 
-from support.targets.base import SqlTarget, quote
+from support.names import quote
+from support.targets.base import SqlTarget
 
 
 class Sqlite(SqlTarget):
@@ -11,7 +12,6 @@ class Sqlite(SqlTarget):
     def __init__(self, name, folder, _find_server):
         self.path = folder / f"{name}.sqlite"
         self.url = f"sqlite:{self.path}"
-        self.home_database = None
 
     def close(self):
         pass

@@ -16,7 +16,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import requests
 
 from devkit.stand_ins.warehouses.statement import quoted
-from support.targets.base import SqlTarget, declared, quote
+from support.names import quote
+from support.targets.base import SqlTarget, declared
 
 
 def account_url(kind):
@@ -153,9 +154,6 @@ class Warehouse(SqlTarget):
             named_key = f"&key={','.join(key)}" if key and not clause else ""
             self.url += f"{'' if '?' in self.url else '?key='}&schema=public{named_key}"
 
-    def alter(self, source, table, change):
-        self.query(f"ALTER TABLE {self.table(source.name, table)} {change}")
-
     def add_column(self, source, table, column):
         self.alter(source, table, f"ADD COLUMN {self.quote(column)} {self.types['text']}")
 
@@ -182,16 +180,13 @@ class Warehouse(SqlTarget):
     def contents(self):
         held = {}
         for schema, table in self.tables():
-            rows = (
-                self.query(f"SELECT * FROM {self.table(schema, table)}")
-                if "stage_" not in table
-                else None
-            )
+            if "stage_" in table:
+                continue
+            rows = self.query(f"SELECT * FROM {self.table(schema, table)}")
             if (schema, table) == self.state:
                 rows = [row for row in rows if not row[1].startswith("@")]
                 schema, table = Warehouse.state
-            if rows is not None:
-                held[f"{schema}.{table}"] = sorted(rows, key=repr)
+            held[f"{schema}.{table}"] = sorted(rows, key=repr)
         return held
 
     def staged(self):

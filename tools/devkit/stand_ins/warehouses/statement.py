@@ -52,10 +52,6 @@ class Statement:
     def replace(self, pattern: str, new: str | Callable[[re.Match[str]], str]) -> None:
         self.words = re.sub(pattern, new, self.words, flags=re.IGNORECASE)
 
-    def refuse(self, pattern: str, reason: str) -> None:
-        if re.search(pattern, self.words, re.IGNORECASE):
-            raise RefusalError(reason)
-
     def sql(self, words: str | None = None) -> str:
         """In standard SQL's quotes: the whole, or some of its words."""
         return re.sub(

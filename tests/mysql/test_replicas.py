@@ -1,0 +1,104 @@
+"""Going on from a replica, and sparing one that lags."""
+
+import time
+
+import pytest
+
+from support import bank
+from support.program import Running, catch_up, following, run, wait_until
+from support.relay import Relay
+from support.values import assert_equal, contents_but_notices
+
+
+class Pair:
+    """A primary with a bank, and its replica."""
+
+    def __init__(self, kind, own_server, new_source):
+        self.replica = new_source(own_server(kind, "--server-id=2", "--log-slave-updates"), "bank")
+        is_mariadb = self.replica.is_mariadb
+        self.replica.query("DROP DATABASE bank")
+        self.replica.query("RESET MASTER" if is_mariadb else "RESET BINARY LOGS AND GTIDS")
+        self.primary = new_source(own_server(kind), "bank")
+        port = self.primary.server.port
+        link = f"X_HOST = '127.0.0.1', X_PORT = {port}, X_USER = 'root'"
+        self.replica.query(
+            f"CHANGE MASTER TO {link.replace('X_', 'MASTER_')}, MASTER_USE_GTID = slave_pos"
+            if is_mariadb
+            else f"CHANGE REPLICATION SOURCE TO {link}, X_AUTO_POSITION = 1".replace(
+                "X_", "SOURCE_"
+            )
+        )
+        self.replica.query("SET GLOBAL read_only = 1")
+        self.replica.query("START REPLICA")
+        bank.open_bank(self.primary, 2000)
+        self.wait_for_replica()
+        self.replica.reconnect()
+        self.url = self.primary.url.replace(
+            f":{port}/", f":{port},127.0.0.1:{self.replica.server.port}/"
+        )
+
+    def wait_for_replica(self):
+        wanted = self.primary.gtids()
+        wait_until(lambda: self.replica.gtids() == wanted)
+
+    def promote(self):
+        self.replica.query("STOP REPLICA")
+        self.replica.query("SET GLOBAL read_only = 0")
+
+
+@pytest.fixture(params=["mysql", "mariadb"])
+def pair(request, own_server, new_source):
+    return Pair(request.param, own_server, new_source)
+
+
+def test_a_primary_is_killed_under_load(pair, new_target):
+    target, of_replica = new_target(), new_target()
+    with Relay(pair.primary.server.port) as relay, bank.two_writers(pair.primary, 2000) as done:
+        url = pair.url.replace(f":{pair.primary.server.port},", f":{relay.port},")
+        sync = following(url, target, "--retry-interval", 0.05, "--retries", 100)
+        catch_up(pair.replica, of_replica)
+        wait_until(lambda: len(done) > 300)
+        # As under semi-synchronous replication, the sync sees nothing that the replica will lack.
+        relay.hold()
+        wait = "MASTER_GTID_WAIT" if pair.replica.is_mariadb else "WAIT_FOR_EXECUTED_GTID_SET"
+        pair.replica.query(f"SELECT {wait}(%s)", pair.primary.gtids())
+        time.sleep(0.2)
+        pair.primary.server.kill()
+    pair.promote()
+    with bank.auditing(pair.replica, target, 2000), bank.two_writers(pair.replica, 2000) as done:
+        sync.wait_for_line("caught up", 2)
+        wait_until(lambda: len(done) > 100)
+    ended = sync.stop()
+    assert "failing over" in ended.err
+    assert "again" not in ended.err
+    for each, url in ((target, pair.url), (of_replica, pair.replica)):
+        catch_up(url, each)
+        assert_equal(pair.replica, each)
+
+
+def test_a_replica_that_lacks_what_was_applied_is_refused(pair, postgres):
+    pair.promote()
+    pair.primary.query("UPDATE accounts SET balance = 0 WHERE id = 1")
+    catch_up(pair.url, postgres)
+    pair.primary.server.kill()
+    before = postgres.contents()
+    for n in (2, 3):
+        assert "transaction" in catch_up(pair.url, postgres, expect=3).err
+        pair.replica.query(f"UPDATE accounts SET balance = 0 WHERE id = {n}")
+    assert contents_but_notices(postgres) == before
+
+
+def test_a_copy_pauses_while_a_replica_lags(pair, new_target):
+    target = new_target()
+    limit = ("--max-replica-lag", 5, "--replicas", f"127.0.0.1:{pair.replica.server.port}")
+    admin = pair.primary.admin_url  # MariaDB shows a lag only with SLAVE MONITOR.
+    assert "replicates nothing" in run("copy", admin, target, *limit[:2], expect=2).err
+    pair.replica.query("LOCK TABLES notes READ")
+    pair.primary.run("SET timestamp = UNIX_TIMESTAMP() - 600; DELETE FROM notes LIMIT 1")
+    wait_until(lambda: int(pair.replica.query("SHOW REPLICA STATUS")[0][32]) > 5)
+    copy = Running("copy", admin, target, *limit)
+    copy.wait_for_line("s behind")
+    assert not any(t["rows"] for t in run("status", pair.primary, target, "--json").json["tables"])
+    pair.replica.query("UNLOCK TABLES")
+    assert "going on" in copy.end().err
+    assert_equal(pair.primary, target)
