@@ -75,7 +75,7 @@ class Fleet:
 
     def start(self, kind, *options, joining=None):
         server = servers.KINDS[kind](self.home / f"{kind}-{next(numbers)}")
-        server.options = list(options)
+        server.options, server.is_for_tests = list(options), True
         if joining:
             server.join(*joining)
         self.started.append(server)

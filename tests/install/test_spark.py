@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -70,7 +71,7 @@ def test_a_copy_outlives_a_worker(own_server, mysql, postgres):
         report, log = report_of(copy, 0)
     finally:
         copy.kill()
-    assert "ExecutorLostFailure" in log
+    assert "Lost executor" in log and re.search(r"Finished task \d\.1", log)
     assert (report["state"], report["tables"][0]["rows"]) == ("done", 4000)
     assert_equal(mysql, postgres)
     assert len(postgres.indexes(mysql, "t")) == 2
