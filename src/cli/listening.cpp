@@ -17,11 +17,6 @@ void stop_when_input_ends() {
   }).detach();
 }
 
-std::string host_and_port(const Address& address) {
-  return fmt::format("{}:{}", address.host.contains(':') ? "[" + address.host + "]" : address.host,
-                     address.port.value_or(0));
-}
-
 void tell_address(const Arguments& arguments, const Address& address, bool is_on_loopback,
                   const std::string& admin) {
   const proxy::ServerSettings& server = arguments.proxy.serve.server;
@@ -31,7 +26,7 @@ void tell_address(const Arguments& arguments, const Address& address, bool is_on
   Json report{{"host", address.host}, {"port", address.port.value_or(0)}};
   if (!admin.empty()) report["admin"] = admin;
   print(arguments.json ? to_text(report) + "\n"
-                       : fmt::format("Listening for CQL on {}{}{}\n", host_and_port(address),
+                       : fmt::format("Listening for CQL on {}{}{}\n", address.text(),
                                      admin.empty() ? "" : ", and for proxy-set on ", admin));
   std::fflush(stdout);
 }

@@ -9,7 +9,6 @@ namespace rowferry::cli {
 // A parent that holds our standard input takes us with it, however it ends.
 void stop_when_input_ends();
 
-std::string host_and_port(const Address& address);
 // `admin` may be empty.
 void tell_address(const Arguments& arguments, const Address& address, bool is_on_loopback,
                   const std::string& admin = "");

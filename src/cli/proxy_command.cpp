@@ -13,7 +13,7 @@ Result<void> serve_as_proxy(const Arguments& arguments, const std::stop_token& s
   const std::unique_ptr<Admin> admin =
       TRY(Admin::start(arguments.admin, arguments.admin_token, *proxy));
   tell_address(arguments, proxy->address(), proxy->is_on_loopback(),
-               "http://" + host_and_port(admin->address()));
+               "http://" + admin->address().text());
   proxy->run(stop);
   return {};
 }

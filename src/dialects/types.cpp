@@ -17,8 +17,6 @@ bool takes_size(const TypeRow& row) { return row.spelling.contains("(p"); }
 bool takes_scale(const TypeRow& row) {
   return row.spelling.contains("(s") || row.spelling.contains("s)");
 }
-bool has_length(Kind kind) { return kind == Kind::text || kind == Kind::bytes; }
-
 StoredType instance(const TypeRow& row, std::uint32_t size, std::uint32_t scale) {
   Type type{.kind = row.kind,
             .size = size,

@@ -11,8 +11,9 @@ std::uint64_t rows_per_chunk(std::uint64_t chosen, std::uint64_t table_rows,
   constexpr std::uint64_t usual_row_bytes = 512;
   if (chosen != 0) return chosen;
   const std::uint64_t row_bytes = table_rows < 100 ? usual_row_bytes : table_bytes / table_rows;
-  return std::clamp<std::uint64_t>(chunk_bytes / std::max<std::uint64_t>(row_bytes, 1), 100,
-                                   chunk_bytes / usual_chunk_bytes * 500'000);
+  return std::clamp<std::uint64_t>(
+      chunk_bytes / std::max<std::uint64_t>(row_bytes, 1), 100,
+      std::max<std::uint64_t>(chunk_bytes / usual_chunk_bytes, 1) * 500'000);
 }
 
 bool ChunkQueue::add(const Table& table, std::uint64_t chunk_rows,

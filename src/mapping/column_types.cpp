@@ -16,12 +16,11 @@ constexpr std::uint64_t pointer_in_row = 12;
 constexpr std::uint64_t pointer_on_page = 41;
 constexpr std::uint64_t widest_kept_on_page = 255;
 
-bool has_length(const Type& type) { return type.kind == Kind::text || type.kind == Kind::bytes; }
-
 // An upper bound.
 std::uint64_t width_of(const StoredType& stored) {
   const Type& type = stored.type;
-  if (has_length(type)) return most_bytes(type) == 0 ? std::uint64_t{1} << 30 : most_bytes(type);
+  if (has_length(type.kind))
+    return most_bytes(type) == 0 ? std::uint64_t{1} << 30 : most_bytes(type);
   if (type.kind == Kind::decimal) return type.size / 2 + 3;
   return type.kind == Kind::uuid || has_date(type.kind) ? 16 : 8;
 }
@@ -74,7 +73,7 @@ Result<StoredType> first_choice(const TablePlan& plan, const Column& column, boo
   StoredType stored = natural_type(dialect, column.type, in_key);
   // An index is built by how wide the values are, which such a type does not say.
   const bool is_bounded = !column.type.labels.empty() || column.type.kind == Kind::bytes;
-  if (is_bounded && has_length(stored.type) && most_bytes(stored.type) == 0)
+  if (is_bounded && has_length(stored.type.kind) && most_bytes(stored.type) == 0)
     stored.type.max_bytes =
         most_bytes(stored.type.kind == Kind::text ? as_text(column.type) : column.type);
   return stored;
@@ -84,7 +83,9 @@ Result<StoredType> first_choice(const TablePlan& plan, const Column& column, boo
 void narrow_key(const Table& table, const std::vector<bool>& is_free, const Dialect& dialect,
                 std::vector<StoredType>& types) {
   std::vector<IndexPart> parts = table.key.parts;
-  const auto may_shrink = [&](std::size_t i) { return is_free[i] && has_length(types[i].type); };
+  const auto may_shrink = [&](std::size_t i) {
+    return is_free[i] && has_length(types[i].type.kind);
+  };
   std::ranges::stable_sort(parts, {}, [&](const IndexPart& part) {
     return std::pair(may_shrink(part.column), width_of(types[part.column]));
   });
@@ -112,7 +113,7 @@ void thin_row(const Table& table, const std::vector<bool>& is_free, const Dialec
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t i) { return width(types[i]); });
   for (const std::size_t i : order) {
     if (total <= limit) return;
-    if (!is_free[i] || !has_length(types[i].type) || table.is_in_key(i)) continue;
+    if (!is_free[i] || !has_length(types[i].type.kind) || table.is_in_key(i)) continue;
     StoredType large = natural_type(
         dialect, {.kind = types[i].type.kind, .max_bytes = most_bytes(types[i].type)}, false);
     if (width(large) >= width(types[i])) continue;
@@ -140,7 +141,7 @@ bool fits_width(Index& index, const std::vector<StoredType>& types, const Dialec
   const std::uint64_t share = dialect.max_index_width / index.parts.size();
   for (IndexPart& part : index.parts) {
     const StoredType& stored = types[part.column];
-    if (has_length(stored.type) &&
+    if (has_length(stored.type.kind) &&
         (width(part) > share || (!stored.may_be_key && part.prefix == 0)))
       part.prefix = std::uint32_t(std::min(share, width(part)) / bytes_per_character);
   }

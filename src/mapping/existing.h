@@ -5,10 +5,6 @@
 // For connectors that read a table's definition whole, and answer Target::inspect from it.
 namespace rowferry {
 
-// The remedy for a table of the user's that cannot take the rows.
-constexpr std::string_view change_or_drop =
-    "change that table, or drop it so that rowferry creates it";
-
 // Those of the wanted columns that `found` has, by the dialect's rule for letter case.
 ExistingTable as_existing(const Table& wanted, const Table& found, const Dialect& dialect);
 

@@ -49,9 +49,8 @@ std::optional<StoredType> own_mysql_type(const Table& source, const Column& colu
       !source.traits.contains(mysql::trait::collation))
     return std::nullopt;
   Type type = mysql::as_stored(column.type, is_mariadb);
-  const bool has_letters = is_textual(type.kind) && type.kind != Kind::json;
   const std::optional<std::string> encoding =
-      has_letters ? encoding_clause(column, is_mariadb) : "";
+      has_letters(type.kind) ? encoding_clause(column, is_mariadb) : "";
   if (!encoding || !has_type(column, type, is_mariadb)) return std::nullopt;
 
   // MariaDB tells in a comment how it stores a column.
@@ -74,9 +73,9 @@ void strike_kept_by_type(const TablePlan& plan, LeftBehind& left_behind) {
       if (listed->second.empty()) left_behind.erase(listed);
     };
     if (!given.type.labels.empty() && stored.native_type.starts_with(given.native_type))
-      strike("ENUM and SET rules");
+      strike(extra::label_rules);
     if (stored.native_type.ends_with(" COLLATE " + mysql::with_current_name(given.collation)))
-      strike("case-insensitive collations");
+      strike(extra::collations);
   }
 }
 

@@ -174,7 +174,7 @@ Result<void> adopt(TablePlan& plan, const ExistingTable& existing, const Dialect
 
 bool stores_alike(const Type& left, const Type& right) {
   const auto storage = [](const Type& type) {
-    const bool plain_text = is_textual(type.kind) && type.kind != Kind::json;
+    const bool plain_text = has_letters(type.kind);
     return std::tuple(plain_text ? Kind::text : type.kind, type.kind == Kind::bytes ? 0 : type.size,
                       type.scale, type.padded);
   };

@@ -9,8 +9,7 @@ namespace {
 // Wide enough for whatever is given, so that the column's fit can say what is wrong with it.
 Type type_to_read(const Type& stored) {
   const Kind kind = stored.kind;
-  if (is_textual(kind) && kind != Kind::json)
-    return {.kind = Kind::text, .variety = stored.variety};
+  if (has_letters(kind)) return {.kind = Kind::text, .variety = stored.variety};
   if (kind == Kind::geometry) return {.kind = Kind::bytes};
   if (kind != Kind::decimal && kind != Kind::bits && kind != Kind::unsigned64) return stored;
   return {.kind = Kind::decimal, .variety = stored.variety, .holds_exponent = true};

@@ -19,6 +19,8 @@ constexpr const char* generated = "expressions of generated columns";
 constexpr const char* comments = "comments";
 constexpr const char* checks = "checks";
 constexpr const char* foreign_keys = "foreign keys";
+constexpr const char* label_rules = "ENUM and SET rules";
+constexpr const char* collations = "case-insensitive collations";
 }  // namespace extra
 
 struct Expression {

@@ -28,8 +28,11 @@ class Reader {
   virtual ~Reader() = default;
 
   // A bound about `rows` rows past `after`, or none if the rest of the table is one range.
-  virtual Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
-                                             std::uint64_t rows) = 0;
+  virtual Result<std::optional<Bound>> split(const Table& /*table*/,
+                                             const std::optional<Bound>& /*after*/,
+                                             std::uint64_t /*rows*/) {
+    return std::nullopt;
+  }
 
   // Hands over every row of the range, as inserts, in any order.
   virtual Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) = 0;

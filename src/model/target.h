@@ -239,6 +239,26 @@ inline Failure job_was_taken(std::string_view job) {
       .hint("nothing was lost; leave the job to that process");
 }
 
+// The remedy for a table of the user's that cannot take the rows.
+constexpr std::string_view change_or_drop =
+    "change that table, or drop it so that rowferry creates it";
+
+inline Failure is_no_table(std::string_view name) {
+  return fail(Fault::unsafe, "the target's {} is not a table", name)
+      .hint("rename it, or leave the table out with --exclude-tables");
+}
+
+inline Failure cannot_write_key(const TableName& table, std::string_view column) {
+  return fail(Fault::unsafe, "rowferry cannot write the key column {}.{}", table.text(), column)
+      .hint("{}", change_or_drop);
+}
+
+inline Failure column_was_altered(const TableName& table, std::string_view column) {
+  return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped", table.text(),
+              column)
+      .hint("copy the table again with --recopy");
+}
+
 // For the target's answer to sql::try_computed.
 inline auto bad_expression(const Table& table) {
   return [&table](const Error& error) -> Error {

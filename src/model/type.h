@@ -88,6 +88,10 @@ inline bool is_textual(Kind kind) {
          kind == Kind::json;
 }
 
+inline bool has_letters(Kind kind) { return is_textual(kind) && kind != Kind::json; }
+
+inline bool has_length(Kind kind) { return kind == Kind::text || kind == Kind::bytes; }
+
 inline bool is_whole(Kind kind) {
   return kind == Kind::boolean || kind == Kind::integer || kind == Kind::unsigned64 ||
          kind == Kind::bits;

@@ -35,11 +35,6 @@ class QueryReader final : public Reader {
  public:
   explicit QueryReader(std::unique_ptr<Session> session) : session_(std::move(session)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     return read(table, "", sink);
   }

@@ -132,3 +132,13 @@ def test_what_cannot_be_loaded_is_refused_first(table):
     )
     assert "cannot be read" in run("load", "absent.jsonl", table, "--table", "t", expect=2).err
     assert rows(table) == []
+
+
+@pytest.mark.parametrize(("kind", "bits"), [("TINYINT", 8), ("INT", 32), ("BIGINT", 64)])
+def test_the_whole_range_of_an_unsigned_column(new_target, kind, bits):
+    target = new_target("mysql")
+    target.create(HOME, "t", f"id {kind} UNSIGNED PRIMARY KEY")
+    load(target, [{"id": 0}, {"id": 2**bits - 1}])
+    for beyond in (-1, 2**bits):
+        assert "field id" in load(target, [{"id": beyond}], expect=3).err
+    assert [int(n) for (n,) in target.select(HOME, "t", "id")] == [0, 2**bits - 1]

@@ -132,6 +132,20 @@ def test_rows_that_mariadb_logs_and_then_undoes(mariadb, postgres):
     assert_equal(mariadb, postgres)
 
 
+@pytest.mark.parametrize("names", ["é É é", "e é e", "é x É", "é x é"])
+def test_savepoints_whose_names_the_server_may_take_for_the_same(mariadb, postgres, names):
+    mariadb.run("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE m (n INT) ENGINE = MyISAM")
+    catch_up(mariadb, postgres)
+    first, second, named = names.split()
+    mariadb.run(f"""
+        SET NAMES utf8mb4; BEGIN; INSERT INTO t VALUES (1); SAVEPOINT {first};
+        INSERT INTO t VALUES (2); SAVEPOINT {second}; INSERT INTO t VALUES (3);
+        INSERT INTO m VALUES (1); ROLLBACK TO {named}; COMMIT;
+    """)
+    catch_up(mariadb, postgres)
+    assert_equal(mariadb, postgres)
+
+
 def test_compressed_events_without_checksums(own_server, new_source, postgres):
     options = ("--log-bin-compress", "--log-bin-compress-min-len=10", "--binlog-checksum=NONE")
     source = new_source(own_server("mariadb", *options))

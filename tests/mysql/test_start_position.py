@@ -1,7 +1,6 @@
 """MySQL logs a transaction before it shows it. A job must not start between the two."""
 
 import threading
-import time
 
 import pytest
 
@@ -19,12 +18,18 @@ def test_a_commit_that_is_logged_but_not_yet_visible(own_server, new_source, pos
     source.query("SET GLOBAL rpl_semi_sync_source_timeout = 600000")
     source.query("SET GLOBAL rpl_semi_sync_source_enabled = ON")
     writer = threading.Thread(target=source.run, args=("INSERT INTO t VALUES (1)",))
+
+    def questions():
+        return int(source.query("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1])
+
     writer.start()
     try:
         wait_until(lambda: source.query("SHOW BINARY LOG STATUS")[0][1] != before)
         assert source.query("SELECT * FROM t") == []
+        asked = questions()
         sync = Running("sync", source, postgres, "--until-caught-up")
-        time.sleep(1)  # Time enough for a job that does not wait to copy the empty table.
+        # A job that waits asks again and again. One that does not copies the empty table, and ends.
+        wait_until(lambda: questions() > asked + 1000 or sync.process.poll() is not None)
     finally:
         source.query("SET GLOBAL rpl_semi_sync_source_enabled = OFF")
         writer.join()

@@ -161,6 +161,32 @@ def test_load_reads_it_back(mysql, postgres, format_):
     assert_equal(mysql, postgres, ["t"])
 
 
+def debezium_insert(value):
+    return f'{{"op": "c", "ts_ms": 0, "source": {{}}, "after": {{"id": 1, "v": {value}}}}}'
+
+
+@pytest.mark.parametrize("number", ["0.1234567890123456789012", str(10**30 + 1), str(2**64 - 1)])
+def test_no_digit_of_an_event_passes_through_a_double(postgres, number):
+    postgres.query("CREATE TABLE t (id int PRIMARY KEY, v numeric)")
+    load(postgres, [debezium_insert(number)])
+    assert postgres.query("SELECT v::text FROM t") == [(number,)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "number"),
+    [
+        ("date", 2**32),
+        ("date", 2**64 - 1),
+        ("time", 2**61),
+        ("timestamp(3)", 1_700_000_000_000_000),
+        ("timestamp(6)", 1_700_000_000_000),
+    ],
+)
+def test_an_events_number_that_is_no_such_time_is_refused(postgres, kind, number):
+    postgres.query(f"CREATE TABLE t (id int PRIMARY KEY, v {kind})")
+    assert "field v" in load(postgres, [debezium_insert(number)], expect=3).err
+
+
 @pytest.fixture(scope="module")
 def files(fleet):
     """Two files: one with a table's DDL, and one with full metadata that ends in a shutdown."""

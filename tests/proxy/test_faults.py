@@ -1,5 +1,8 @@
 """No write that the proxy has acknowledged is lost, whatever fails around it."""
 
+import os
+import signal
+import socket
 import threading
 from contextlib import suppress
 
@@ -7,6 +10,8 @@ import pytest
 from cassandra.cluster import NoHostAvailable
 
 from cassandra import ConsistencyLevel, DriverException, ReadTimeout, WriteTimeout
+from devkit.servers.server import is_listening
+from support import cql_frames as raw
 from support.keyspace import Keyspace
 from support.program import run, wait_until
 from support.proxy import Proxy
@@ -34,6 +39,26 @@ def test_a_full_disk_under_the_journal(to_bigtable, small_disk):
     assert {*range(taken), 1000} == {n for (n,) in to_bigtable.both("SELECT id FROM {t}")[1]}
     to_bigtable.run("verify", "--repair")
     to_bigtable.assert_equal()
+
+
+def test_a_proxy_that_is_stopped_ends_the_write_of_a_client_that_has_gone(to_bigtable):
+    proxy, client = to_bigtable.start("CREATE TABLE t (id int PRIMARY KEY, n counter)")
+    update = f"UPDATE {client.path('t')} SET n = n + 1 WHERE id = 1"
+    client.query(update)
+    client.session.cluster.shutdown()
+    origin = to_bigtable.origin.server.pid()
+    os.kill(origin, signal.SIGSTOP)
+    try:
+        with raw.RawClient(proxy.port) as leaving:
+            leaving.socket.sendall(raw.frame(raw.QUERY, raw.query_body(update)))
+            leaving.socket.shutdown(socket.SHUT_WR)
+            leaving.wait_until_closed()
+        proxy.process.terminate()
+        wait_until(lambda: not is_listening(proxy.port))
+    finally:
+        os.kill(origin, signal.SIGCONT)
+    proxy.end()
+    assert to_bigtable.both("SELECT n FROM {t}") == [[(2,)], [(2,)]]
 
 
 @pytest.mark.long

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from pyarrow.fs import FileSelector
 
 from devkit.stand_ins.warehouses.front import CLIENT, SECRET
 from support.program import run
@@ -34,9 +35,8 @@ def test_firebolt_by_a_service_account_and_through_s3(shop, new_target, follow, 
     target.url = target.server.managed_url(stage, "here")
     with_expiring_tokens(shop, target, follow, "MERGE INTO|COPY INTO")
     run("verify", shop, target)
-    assert not [
-        file for file in store.files().get_file_info([f"lake/{target.name}"]) if file.is_file
-    ]
+    below = FileSelector(f"lake/{target.name}", allow_not_found=True, recursive=True)
+    assert not [file for file in store.files().get_file_info(below) if file.is_file]
     target.query(
         f"CREATE LOCATION other WITH SOURCE = 'CLOUD_STORAGE' URL = '{store.url_of('other')}'"
     )

@@ -13,11 +13,6 @@ class BigtableReader final : public Reader {
   BigtableReader(Database& database, std::stop_token stop)
       : database_(database), store_(database.store().until(std::move(stop))) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*range*/, const BatchSink& sink) override {
     return gather(table, sink, [](const BoundTable& bound, const RowVisitor& visit) {
       const Span all;

@@ -36,9 +36,9 @@ Result<Endpoint> Endpoint::from(const Url& url) {
       return fail(Fault::usage, "the target's option secure must be true or false");
     }
   }
-  endpoint.address = fmt::format("{}://{}:{}", is_secure ? "https" : "http",
-                                 host.contains(':') ? "[" + host + "]" : host,
-                                 port.value_or(is_secure ? secure_port : plain_port));
+  endpoint.address =
+      fmt::format("{}://{}", is_secure ? "https" : "http",
+                  Address{host, port.value_or(is_secure ? secure_port : plain_port)}.text());
   return endpoint;
 }
 

@@ -67,11 +67,6 @@ class ClickHouseReader final : public Reader {
   ClickHouseReader(const Endpoint& endpoint, std::stop_token stop)
       : connection_(endpoint, std::move(stop)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     RowDecoder decoder(table, sink);
     return connection_.stream(fmt::format("SELECT {} AS _rowferry, {} FROM {} FINAL", row_mark,

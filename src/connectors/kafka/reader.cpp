@@ -11,11 +11,6 @@ class TopicReader final : public Reader {
   TopicReader(Cluster& cluster, Definitions& definitions, std::stop_token stop)
       : cluster_(cluster), definitions_(definitions), stop_(std::move(stop)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   // Each partition by itself, as messages have no order across them: a key that is in two is there
   // twice.
   Result<void> scan(const Table& table, const Range& /*range*/, const BatchSink& sink) override {

@@ -60,9 +60,7 @@ Result<void> take(const std::string& option, const std::string& value, Settings&
 }
 
 std::string spelled(const Address& broker) {
-  const std::uint16_t port = broker.port.value_or(usual_port);
-  return broker.host.contains(':') ? fmt::format("[{}]:{}", broker.host, port)
-                                   : fmt::format("{}:{}", broker.host, port);
+  return Address{broker.host, broker.port.value_or(usual_port)}.text();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "dialects/types.h"
 #include "model/stamps.h"
+#include "model/target.h"
 
 namespace rowferry::lake {
 
@@ -40,7 +41,7 @@ Failure table_exists(const TableName& name) {
 
 Failure cannot_write(const TableName& name, std::string_view reason) {
   return fail(Fault::unsafe, "rowferry cannot use the target's table {}: {}", name.text(), reason)
-      .hint("change that table, or drop it so that rowferry creates it");
+      .hint("{}", change_or_drop);
 }
 
 }  // namespace rowferry::lake

@@ -12,11 +12,6 @@ class LakeTarget::WholeReader final : public Reader {
  public:
   WholeReader(LakeTarget& target, std::stop_token stop) : target_(target), stop_(std::move(stop)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*range*/, const BatchSink& sink) override {
     const Snapshot snapshot = TRY(target_.lake_.read_published(table.name, stop_));
     return target_.scan(snapshot, table, [&](const Batch& rows) -> Result<void> {

@@ -14,11 +14,6 @@ class MongoReader final : public Reader {
  public:
   explicit MongoReader(Connection connection) : connection_(std::move(connection)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     DocumentDecoder decoder(table);
     Batch batch(table.id);

@@ -239,8 +239,8 @@ class DatabaseCatalog {
     if (!listed.expression.empty()) leave(extra::generated);
     if (listed.has_default) leave(extra::defaults);
     if (listed.has_comment) leave(extra::comments);
-    if (!type->labels.empty()) leave("ENUM and SET rules");
-    if (listed.collation.ends_with("_ci")) leave("case-insensitive collations");
+    if (!type->labels.empty()) leave(extra::label_rules);
+    if (listed.collation.ends_with("_ci")) leave(extra::collations);
     return {};
   }
 

@@ -5,6 +5,7 @@
 #include "connectors/postgres/writer.h"
 #include "dialects/postgresql_touches.h"
 #include "dialects/sql.h"
+#include "model/target.h"
 
 namespace rowferry::postgres {
 
@@ -70,10 +71,7 @@ Result<std::optional<ExistingTable>> PostgresTarget::inspect(const Table& wanted
   const std::optional<Relation> relation =
       TRY(postgres::describe(*connection_, wanted.name, dialect()));
   if (!relation) return std::nullopt;
-  if (!relation->is_table) {
-    return fail(Fault::unsafe, "the target's {} is not a table", wanted.name.text())
-        .hint("rename it, or leave the table out with --exclude-tables");
-  }
+  if (!relation->is_table) return is_no_table(wanted.name.text());
   if (will_write_ && relation->has_triggers) TRY(silence_triggers(*connection_, wanted.name));
   ExistingTable existing;
   for (const Column& column : wanted.columns) {

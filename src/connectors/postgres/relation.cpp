@@ -3,6 +3,7 @@
 #include "dialects/postgresql.h"
 #include "dialects/sql.h"
 #include "mapping/plan.h"
+#include "model/target.h"
 
 namespace rowferry::postgres {
 namespace {
@@ -87,9 +88,7 @@ Result<std::optional<Table>> describe_table(Connection& connection, TableName na
   std::ranges::sort(table.columns, {}, &Column::id);
   for (const auto& row : TRY(connection.query(list_key, {sql::name(name)}))) {
     const auto found = std::ranges::find(table.columns, row[0], &Column::name);
-    if (found == table.columns.end()) {
-      return fail(Fault::unsafe, "rowferry cannot write the key column {}.{}", name.text(), row[0]);
-    }
+    if (found == table.columns.end()) return cannot_write_key(name, row[0]);
     table.key.parts.push_back({std::size_t(found - table.columns.begin())});
   }
   return table;
@@ -102,11 +101,8 @@ Result<std::vector<Relation::Attribute>> attributes_of(const Table& table,
     const auto found = relation.columns.find(column.name);
     const std::optional<Type> type =
         found == relation.columns.end() ? std::nullopt : found->second.type;
-    if (!type || !stores_alike(*type, column.type)) {
-      return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped",
-                  table.name.text(), column.name)
-          .hint("copy the table again with --recopy");
-    }
+    if (!type || !stores_alike(*type, column.type))
+      return column_was_altered(table.name, column.name);
     attributes.push_back(found->second);
   }
   return attributes;
@@ -158,7 +154,7 @@ Failure unusable(const TableName& table, const std::string& column,
                  const Relation::Attribute& attribute) {
   return fail(Fault::unsafe, "the target's column {}.{} is {}, which rowferry cannot write",
               table.text(), column, attribute.native_type)
-      .hint("change that table, or drop it so that rowferry creates it");
+      .hint("{}", change_or_drop);
 }
 
 }  // namespace rowferry::postgres

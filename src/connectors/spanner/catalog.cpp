@@ -1,6 +1,7 @@
 #include "connectors/spanner/catalog.h"
 
 #include "dialects/types.h"
+#include "model/target.h"
 
 namespace rowferry::spanner {
 namespace {
@@ -33,9 +34,7 @@ Result<void> add_key_and_indexes(const Connection& connection, StoredTable& stor
     } else if (const std::optional<std::size_t> column = table.find_column(row[4])) {
       table.key.parts.push_back({*column});
     } else {
-      return fail(Fault::unsafe, "rowferry cannot write the key column {}.{}", table.name.text(),
-                  row[4])
-          .hint("change that table, or drop it so that rowferry creates it");
+      return cannot_write_key(table.name, row[4]);
     }
   }
   if (!table.is_keyless()) return {};
@@ -64,8 +63,7 @@ Result<std::optional<StoredTable>> find_table(const Connection& connection,
       TRY(connection.query(list_columns, {default_schema(connection), lower_case(name)}));
   if (columns.empty()) return std::nullopt;
   if (columns[0][1] != "BASE TABLE") {
-    return fail(Fault::unsafe, "the target's {} is not a table", name)
-        .hint("rename it, or leave the table out with --exclude-tables");
+    return is_no_table(name);
   }
   StoredTable stored{.table = {.name = {"", columns[0][0]}}, .all_columns = columns.size()};
   for (std::uint32_t id = 0; const auto& row : columns) {

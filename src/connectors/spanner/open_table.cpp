@@ -5,6 +5,7 @@
 #include "connectors/spanner/values.h"
 #include "mapping/existing.h"
 #include "mapping/plan.h"
+#include "model/target.h"
 #include "model/value_text.h"
 
 namespace rowferry::spanner {
@@ -15,11 +16,8 @@ Result<Table> as_stored(const Table& planned, const Table& found) {
   Table table{.id = planned.id, .name = found.name};
   for (const Column& column : planned.columns) {
     const std::optional<std::size_t> at = found.find_column(column.name);
-    if (!at || !stores_alike(found.columns[*at].type, column.type)) {
-      return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped",
-                  planned.name.text(), column.name)
-          .hint("copy the table again with --recopy");
-    }
+    if (!at || !stores_alike(found.columns[*at].type, column.type))
+      return column_was_altered(planned.name, column.name);
     table.columns.push_back(found.columns[*at]);
   }
   for (const IndexPart& part : found.key.parts)

@@ -23,11 +23,6 @@ class SpannerReader final : public Reader {
  public:
   explicit SpannerReader(Connection connection) : connection_(std::move(connection)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     const OpenTable opened = TRY(OpenTable::of(connection_, table));
     return scan_table(connection_, *opened.rows(), sink);

@@ -35,9 +35,9 @@ bool can_alter_in_place(const Alteration& alteration) {
     const Column* const was = before.counterpart(now);
     if (was == nullptr) continue;
     const bool is_retyped = was->native_type != now.native_type;
-    const bool has_length = now.type.kind == Kind::text || now.type.kind == Kind::bytes;
     if (was->name != now.name ||
-        (is_retyped && (was->type.kind != now.type.kind || !has_length || after.is_in_key(i))) ||
+        (is_retyped &&
+         (was->type.kind != now.type.kind || !has_length(now.type.kind) || after.is_in_key(i))) ||
         (was->nullable != now.nullable && is_in_kept_index(alteration, i)))
       return false;
   }

@@ -25,8 +25,12 @@ Result<void> add_column(Database& database, const Table& table, const Column& co
   return update.step().transform([](bool /*has_row*/) {});
 }
 
-// SQLite cannot change a column's NOT NULL in place. The new table leaves the indexes behind.
+// SQLite cannot change a column's NOT NULL in place.
 Result<void> rebuild(Database& database, const Table& table) {
+  const auto indexes_and_triggers = TRY(database.query(
+      "SELECT sql FROM sqlite_schema WHERE type IN ('index', 'trigger') AND sql IS NOT NULL "
+      "AND tbl_name = ? COLLATE NOCASE",
+      {table.name.name}));
   Table fresh = table;
   fresh.name.name = "_rowferry_rebuilt";
   TRY(take_step(database, fresh, SchemaStep::create));
@@ -37,6 +41,7 @@ Result<void> rebuild(Database& database, const Table& table) {
   // Otherwise a view of the table would stand in the way.
   TRY(database.execute("PRAGMA legacy_alter_table = ON"));
   TRY(rename(database, fresh.name.name, table.name.name));
+  for (const auto& row : indexes_and_triggers) TRY(database.execute(row[0]));
   return database.execute("PRAGMA legacy_alter_table = OFF");
 }
 
@@ -48,7 +53,7 @@ Result<void> take_step(Database& database, const Table& table, SchemaStep step) 
 }
 
 Result<bool> has_users_columns(Database& database, const Table& table) {
-  return TRY(database.query("SELECT 1 FROM pragma_table_info(?)", {table.name.name})).size() >
+  return TRY(database.query("SELECT 1 FROM pragma_table_xinfo(?)", {table.name.name})).size() >
          table.all_columns().size();
 }
 
@@ -75,7 +80,7 @@ Result<void> alter_table(Database& database, const Alteration& alteration) {
                   after.name.text());
     TRY(rebuild(database, after));
   }
-  const Table indexed = rebuilds ? after : sql::with_indexes_not_in(after, before);
+  const Table indexed = sql::with_indexes_not_in(after, before);
   TRY(take_step(database, indexed, SchemaStep::add_key_and_plain_indexes));
   TRY(take_step(database, indexed, SchemaStep::add_unique_indexes));
   return after.computed.empty() ? Result<void>() : database.execute(sql::try_computed(after));

@@ -11,11 +11,6 @@ class SqliteReader final : public Reader {
  public:
   explicit SqliteReader(std::unique_ptr<Database> database) : database_(std::move(database)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     return read(table, "", sink);
   }

@@ -1,8 +1,11 @@
 #include "formats/events/reader.h"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "formats/json_text.h"
+#include "formats/json_values.h"
+#include "model/decimal.h"
 #include "model/value_text.h"
 
 namespace rowferry::events {
@@ -10,6 +13,57 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 using Records = std::vector<Reader::Record>;
+
+// A number that is not a whole one of 64 bits is kept as a binary value that holds its text.
+Result<Json> exact_number(std::string_view token) {
+  if (const auto whole = parse_number<std::int64_t>(token); whole && token != "-0") return *whole;
+  if (!Decimal::parse(token)) return fail(Fault::bad_value, "it is not a number");
+  return Json::binary(std::vector<std::uint8_t>(token.begin(), token.end()));
+}
+
+std::string spelled(const Json& value) {
+  return value.is_binary() ? std::string(value.get_binary().begin(), value.get_binary().end())
+                           : value.dump();
+}
+
+Result<Json> exact_tree(JsonValue value, int depth) {
+  using enum simdjson::ondemand::json_type;
+  constexpr int max_depth = 64;
+  if (depth > max_depth) return fail(Fault::bad_value, "it is nested too deeply");
+  const auto sort = TRY(checked(value.type()));
+  if (sort == number) return exact_number(bare_token(value.raw_json_token()));
+  if (sort == string) return std::string(TRY(checked(value.get_string())));
+  if (sort == boolean) return TRY(checked(value.get_bool()));
+  Json tree = sort == array ? Json::array() : sort == object ? Json::object() : Json();
+  if (sort == array) {
+    for (auto element : TRY(checked(value.get_array())))
+      tree.push_back(TRY(exact_tree(TRY(checked(element)), depth + 1)));
+  } else if (sort == object) {
+    for (auto field : TRY(checked(value.get_object()))) {
+      const std::string name(TRY(checked(field.unescaped_key())));
+      tree[name] = TRY(exact_tree(TRY(checked(field.value())), depth + 1));
+    }
+  } else if (!TRY(checked(value.is_null()))) {
+    return fail(Fault::bad_value, "it is not JSON");
+  }
+  return tree;
+}
+
+Result<Json> from_debezium_moment(const Type& type, std::int64_t number) {
+  // As microseconds these lie within four months of 1970, and as milliseconds they reach to 2286.
+  constexpr std::int64_t few = 10'000'000'000'000;
+  // As milliseconds, those beyond lie outside the years 0 to 9999.
+  constexpr std::int64_t first = -62'167'219'200'000;
+  constexpr std::int64_t last = 253'402'300'799'999;
+  const bool has_micros = type.scale > 3;
+  if (has_micros ? number != 0 && number > -few && number < few : number < first || number > last) {
+    return fail(Fault::bad_value, "{} may be of {}seconds, but the column has {}seconds", number,
+                has_micros ? "milli" : "micro", has_micros ? "micro" : "milli")
+        .hint("give the column as many digits of a second as the source's has");
+  }
+  const DateTime moment = DateTime::from_ticks(number, has_micros ? 1'000'000 : 1000);
+  return to_text({Kind::datetime}, bytes_of(moment));
+}
 
 // Debezium's form of a value depends on the source's type, which only the target's can hint at.
 Result<Json> from_debezium(const Type& type, const Json& value) {
@@ -19,20 +73,17 @@ Result<Json> from_debezium(const Type& type, const Json& value) {
   }
   if (!value.is_number_integer()) return value;
   const auto number = value.get<std::int64_t>();
-  if (type.kind == Kind::date)
-    return to_text(type, bytes_of(Date::from_days(std::int32_t(number))));
-  if (type.kind == Kind::duration || type.kind == Kind::time)
-    return to_text({Kind::duration}, bytes_of(std::int64_t(Wide{number} * 1000)));
-  if (!has_date(type.kind)) return value;
-  // As microseconds these lie within four months of 1970, and as milliseconds they reach to 2286.
-  constexpr std::int64_t doubtful = 10'000'000'000'000;
-  if (type.scale > 3 && number != 0 && number > -doubtful && number < doubtful) {
-    return fail(Fault::bad_value, "{} may be of milliseconds, but the column has microseconds",
-                number)
-        .hint("give the column as many digits of a second as the source's has");
+  if (type.kind == Kind::date) {
+    if (!std::in_range<std::int32_t>(number)) return fail(Fault::bad_value, "it is out of range");
+    return to_text(type, bytes_of(Date::from_days(number)));
   }
-  const DateTime moment = DateTime::from_ticks(number, type.scale <= 3 ? 1000 : 1'000'000);
-  return to_text({Kind::datetime}, bytes_of(moment));
+  if (type.kind == Kind::duration || type.kind == Kind::time) {
+    std::int64_t nanos = 0;
+    if (__builtin_mul_overflow(number, 1000, &nanos))
+      return fail(Fault::bad_value, "it is out of range");
+    return to_text({Kind::duration}, bytes_of(nanos));
+  }
+  return has_date(type.kind) ? from_debezium_moment(type, number) : value;
 }
 
 Failure is_partial() {
@@ -97,7 +148,7 @@ class Reader::Event {
       const std::optional<std::size_t> column = table_.find_column(name);
       const bool is_document =
           column && table_.columns[*column].type.kind == Kind::json && value.is_string();
-      const std::string text = is_document ? value.get<std::string>() : value.dump();
+      const std::string text = is_document ? value.get<std::string>() : spelled(value);
       if (is_document && !is_json(text))
         return fail(Fault::bad_value, "field {}: it is not JSON", name);
       fields.push_back(Json(name).dump() + ":" + text);
@@ -143,16 +194,11 @@ Result<bool> Reader::takes(const std::string& source) {
 }
 
 Result<std::optional<Records>> Reader::read(std::string_view line) {
-  constexpr int max_depth = 64;
-  bool is_too_deep = false;
-  const Json whole = Json::parse(
-      line,
-      [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-        is_too_deep |= depth > max_depth;
-        return !is_too_deep;
-      },
-      false);
-  if (is_too_deep) return std::nullopt;
+  Json whole;
+  const Result<void> parsed = with_document(line, [&](JsonValue value) {
+    return exact_tree(value, 0).transform([&](Json tree) { whole = std::move(tree); });
+  });
+  if (!parsed) return std::nullopt;
   const Json& json =
       whole.contains("schema") && whole.contains("payload") ? whole.at("payload") : whole;
   const auto has = [&](const char* one, const char* other) {

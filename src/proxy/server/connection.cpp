@@ -81,6 +81,7 @@ void Connection::dispatch(cql::Envelope request) {
   const std::size_t bytes = request.body.size();
   const std::int16_t stream = request.stream;
   ++running_;
+  ++commons_.running;
   running_bytes_ += bytes;
   commons_.service->answer(
       std::move(request), caller_,
@@ -94,6 +95,7 @@ void Connection::dispatch(cql::Envelope request) {
 
 void Connection::finish(std::int16_t stream, std::size_t request_bytes, const Reply& reply) {
   --running_;
+  --commons_.running;
   running_bytes_ -= request_bytes;
   heard_at_ = Clock::now();
   if (is_closed_) return account();

@@ -19,6 +19,7 @@ struct Commons {
   std::optional<asio::ssl::context> tls;
   Service* service = nullptr;
   std::set<std::shared_ptr<Connection>> open;
+  std::size_t running = 0;  // Requests, also those of clients that have gone.
   std::size_t held_bytes = 0;
   int newest_version = cql::newest_version;
   bool is_draining = false;

@@ -94,7 +94,8 @@ class SocketServer final : public Server {
   void watch() {
     commons_.service->watch();
     for (const auto& connection : auto(commons_.open)) connection->watch();
-    if (commons_.is_draining && (commons_.open.empty() || Connection::Clock::now() > drained_by_))
+    const bool is_idle = commons_.open.empty() && commons_.running == 0;
+    if (commons_.is_draining && (is_idle || Connection::Clock::now() > drained_by_))
       return context_.stop();
     if (!is_accepting_ && !commons_.is_draining) accept();
     timer_.expires_after(between_watches);

@@ -15,6 +15,15 @@ namespace rowferry::proxy {
 class Workers {
  public:
   explicit Workers(std::size_t most) : most_(most) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  // A job that still runs may post another, which must start no thread.
+  ~Workers() {
+    std::unique_lock lock(mutex_);
+    most_ = 0;
+    const std::vector<std::jthread> ending = std::exchange(threads_, {});
+    lock.unlock();
+  }
 
   // Jobs that have not begun when this object goes are dropped.
   void post(std::move_only_function<void()> job) {
@@ -40,7 +49,7 @@ class Workers {
     }
   }
 
-  const std::size_t most_;
+  std::size_t most_;
   std::mutex mutex_;
   std::condition_variable_any has_jobs_;
   std::deque<std::move_only_function<void()>> jobs_;

@@ -1,6 +1,7 @@
 #include "warehouse/results/text_cells.h"
 
 #include "model/decimal.h"
+#include "model/text.h"
 #include "model/time_text.h"
 #include "model/value_text.h"
 
@@ -18,6 +19,12 @@ bool append_if_any(const std::optional<std::string>& bytes, Buffer& out) {
   return bytes.has_value();
 }
 
+std::optional<bool> parse_truth(std::string_view text) {
+  if (text == "1" || text == "t" || equal_ignoring_case(text, "true")) return true;
+  if (text == "0" || text == "f" || equal_ignoring_case(text, "false")) return false;
+  return std::nullopt;
+}
+
 // Servers drop the zeros at a decimal's end, or add to them.
 bool write_decimal(const Type& type, std::string_view text, Buffer& out) {
   const std::optional<Decimal> number = Decimal::parse(text);
@@ -31,7 +38,7 @@ bool write_decimal(const Type& type, std::string_view text, Buffer& out) {
 
 bool write_parsed(const Type& type, std::string_view text, Buffer& out) {
   switch (type.kind) {
-    case Kind::boolean: out.put(text == "1" || text == "t" || text == "true"); return true;
+    case Kind::boolean: return put_if_any(parse_truth(text), out);
     case Kind::integer: return put_if_any(parse_number<std::int64_t>(text), out);
     case Kind::decimal: return write_decimal(type, text, out);
     case Kind::float32: return put_if_any(parse_number<float>(text), out);

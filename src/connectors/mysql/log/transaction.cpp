@@ -34,11 +34,19 @@ Result<void> Transaction::close_batch() {
 
 Result<void> Transaction::set_savepoint(std::string_view name) {
   TRY(close_batch());
-  savepoints_[lower_case(name)] = spool_.mark();
+  newest_savepoint_ = lower_case(name);
+  are_savepoints_ascii_ &= is_ascii(name);
+  savepoints_[newest_savepoint_] = spool_.mark();
   return {};
 }
 
 Result<void> Transaction::roll_back_to(std::string_view name) {
+  // Beyond ASCII, which names are the same depends on the server and its version.
+  if (!(are_savepoints_ascii_ && is_ascii(name)) && lower_case(name) != newest_savepoint_) {
+    for (const TableId table : written_)
+      lost.try_emplace(table, fmt::format("it is in doubt which savepoint {} stands for", name));
+    return {};
+  }
   const auto savepoint = savepoints_.find(lower_case(name));
   if (savepoint == savepoints_.end())
     return fail(Fault::corrupt, "a transaction rolls back to the unknown savepoint {}", name);

@@ -49,6 +49,8 @@ class Transaction {
   Batch open_;  // The newest rows, not yet in the spool.
   std::set<TableId> written_;
   std::map<std::string, Spool::Mark> savepoints_;
+  std::string newest_savepoint_;
+  bool are_savepoints_ascii_ = true;
   std::optional<Obstacle> obstacle_;  // The one that matters first.
 };
 

@@ -4,6 +4,7 @@
 
 #include "connectors/mysql/target/listed_columns.h"
 #include "formats/mysql/value_writer.h"
+#include "model/target.h"
 
 namespace rowferry::mysql {
 namespace {
@@ -27,10 +28,7 @@ Result<TextRows> select_about(Connection& connection, const TableName& table, st
 Result<void> check_is_table(Connection& connection, const TableName& name, bool is_for_writing) {
   for (const TextRow& row :
        TRY(select_about(connection, name, "table_type, engine", "tables", "table", "table_name"))) {
-    if (row[0] != "BASE TABLE" && row[0] != "SYSTEM VERSIONED") {
-      return fail(Fault::unsafe, "the target's {} is not a table", name.text())
-          .hint("rename it, or leave the table out with --exclude-tables");
-    }
+    if (row[0] != "BASE TABLE" && row[0] != "SYSTEM VERSIONED") return is_no_table(name.text());
     if (is_for_writing && std::ranges::contains(engines_without_transactions, lower_case(row[1]))) {
       return fail(Fault::unsafe, "the target's table {} is {}, which has no transactions",
                   name.text(), row[1])
@@ -93,7 +91,7 @@ Result<std::optional<ExistingTable>> inspect_table(const Site& site, Connection&
       return fail(Fault::unsafe, "the target's column {}.{} is {}, which rowferry cannot write",
                   name.text(), column.name,
                   (found->is_generated ? "a generated " : "") + found->declared)
-          .hint("change that table, or drop it so that rowferry creates it");
+          .hint("{}", change_or_drop);
     }
     existing.columns.push_back(
         {column.id, column.name, *type, found->nullable,
@@ -116,10 +114,7 @@ Result<std::optional<Table>> describe_table(const Site& site, Connection& connec
   for (const ListedColumn& column : listed) {
     const bool is_json = definition.contains("CHECK (json_valid(" + quote(column.name) + "))");
     const std::optional<Type> type = column.type_for({is_json ? Kind::json : Kind::boolean});
-    if (!type && column.is_in_key) {
-      return fail(Fault::unsafe, "rowferry cannot write the key column {}.{}", table.name.text(),
-                  column.name);
-    }
+    if (!type && column.is_in_key) return cannot_write_key(table.name, column.name);
     if (column.is_in_key) table.key.parts.push_back({table.columns.size()});
     if (type) table.columns.push_back({0, column.name, *type, column.nullable, column.declared});
   }

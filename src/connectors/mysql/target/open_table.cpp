@@ -2,6 +2,7 @@
 
 #include "connectors/mysql/target/listed_columns.h"
 #include "mapping/plan.h"
+#include "model/target.h"
 #include "model/value_text.h"
 
 namespace rowferry::mysql {
@@ -34,11 +35,8 @@ Result<OpenTable> OpenTable::of(const Site& site, Connection& connection, const 
   for (const Column& column : table.columns) {
     const ListedColumn* const found = find_listed(listed, column.name);
     const std::optional<Type> type = found == nullptr ? std::nullopt : found->type_for(column.type);
-    if (found == nullptr || !type || !stores_alike(*type, column.type)) {
-      return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped",
-                  table.name.text(), column.name)
-          .hint("copy the table again with --recopy");
-    }
+    if (found == nullptr || !type || !stores_alike(*type, column.type))
+      return column_was_altered(table.name, column.name);
     opened.has_same_key &= found->is_in_key == table.is_in_key(opened.fields.size());
     opened.fields.push_back(field_for(site, column, *found));
   }

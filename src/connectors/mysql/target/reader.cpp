@@ -11,11 +11,6 @@ class TargetReader final : public Reader {
   TargetReader(const Site& site, std::unique_ptr<Connection> connection)
       : site_(site), connection_(std::move(connection)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     return select_rows(site_, *connection_, table, "", sink);
   }

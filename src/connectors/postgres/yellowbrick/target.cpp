@@ -19,11 +19,6 @@ class YellowbrickReader final : public Reader {
   explicit YellowbrickReader(std::unique_ptr<Connection> connection)
       : connection_(std::move(connection)) {}
 
-  Result<std::optional<Bound>> split(const Table& /*table*/, const std::optional<Bound>& /*after*/,
-                                     std::uint64_t /*rows*/) override {
-    return std::nullopt;
-  }
-
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     const std::string all = "SELECT " + sql::column_names(table) + " FROM " + sql::name(table.name);
     return fetch_rows(*connection_, table, all, {}, sink);

@@ -84,8 +84,7 @@ Bytes literal(const Column& column, const std::string& text, bool is_string) {
     const std::optional<std::int64_t> nanos = parse_clock(text);
     return nanos && fits_scale(*nanos, type.scale) ? Bytes(raw(*nanos)) : std::nullopt;
   }
-  const bool takes_letters =
-      (is_textual(type.kind) && type.kind != Kind::json) || type.kind == Kind::bytes;
+  const bool takes_letters = has_letters(type.kind) || type.kind == Kind::bytes;
   return takes_letters ? letters(column, text) : std::nullopt;
 }
 

@@ -169,15 +169,15 @@ Result<Table> TableDefinition::to_table(const TableName& name, LeftBehind& left_
     if (!type)
       return fail(Fault::usage, "rowferry does not know the type {} of {}", column.type,
                   column.name);
-    const bool has_text = is_textual(type->kind) && type->kind != Kind::json;
+    const bool has_text = has_letters(type->kind);
     const Encoding own = has_text ? column.encoding : Encoding();
     table.columns.push_back(
         {column.id, column.name, *type, column.nullable, column.type, own.charset, own.collation});
     column.initial.store(table.columns.back(), table);
     for (const std::string& sort : column.extras) leave(sort, column.name);
-    if (!type->labels.empty()) leave("ENUM and SET rules", column.name);
+    if (!type->labels.empty()) leave(extra::label_rules, column.name);
     if (has_text && (own.collation.empty() || own.collation.ends_with("_ci")))
-      leave("case-insensitive collations", column.name);
+      leave(extra::collations, column.name);
   }
   std::vector<IndexDefinition> ordered = indexes;
   std::ranges::stable_sort(ordered, {}, &IndexDefinition::sort);
