@@ -117,7 +117,7 @@ def test_a_change_that_the_log_lacks_is_not_explained_away(mysql, postgres):
     difference, table, result = map(json.loads, lines)
     assert (difference["type"], difference["key"]) == ("difference", {"id": "2"})
     assert (table["differences"], table["unsettled"]) == (1, 0)
-    assert result == {"type": "result", "equal": False}
+    assert result == {"type": "result", "equal": False, "shards_left": []}
     sync.stop()
 
 
