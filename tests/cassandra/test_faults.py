@@ -37,7 +37,7 @@ def test_a_copy_killed_ten_times(keyspace, second_cluster, postgres, kind):
     for _ in range(5):
         crash(f"{dice.choice(['before', 'after'])}-chunk:{dice.randint(1, 4)}", *copy)
         # And at no chosen point.
-        so_far, running = rows_done(source, target), Running(*copy, "--rate-limit", 300)
+        so_far, running = rows_done(source, target), Running(*copy, "--rate-limit", 100)
         running.wait_until(lambda so_far=so_far: rows_done(source, target) > so_far)
         running.kill()
     assert 0 < run(*copy, "--json").json["this_run"]["rows"] < ROWS

@@ -115,12 +115,12 @@ def auditing(source, target, accounts):
 
 @contextmanager
 def repeating(source, *statements, threads=1):
-    """Runs them in turn, as fast as it can."""
+    """Runs them in turn, with just the pause that lets a sanitized sync keep up."""
     closed, rounds = threading.Event(), []
 
     def write():
         cursor = source.connect()
-        while not closed.is_set():
+        while not closed.wait(0.002):
             for statement in statements:
                 with suppress(pymysql.OperationalError):
                     cursor.execute(statement)
