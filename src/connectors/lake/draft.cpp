@@ -7,8 +7,9 @@ constexpr std::uint64_t largest_file = std::uint64_t{128} << 20;
 
 }  // namespace
 
-Draft::Draft(Snapshot base, const Traits& traits)
+Draft::Draft(Snapshot base, const Traits& traits, std::stop_token stop)
     : traits_(traits),
+      stop_(std::move(stop)),
       now_(std::move(base)),
       edit_{now_.table.name, now_.table.incarnation, now_.version} {}
 
@@ -37,6 +38,7 @@ Result<void> Draft::close_file() {
 }
 
 Result<Struck> Draft::struck_in(const File& file) const {
+  if (stop_.stop_requested()) return fail(Fault::interrupted, "interrupted");
   const auto found = struck_.find(file.path);
   return found == struck_.end() ? struck_rows(now_, file) : found->second;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "connectors/lake/rows.h"
 #include "staging/parquet/file_writer.h"
 
@@ -8,7 +10,8 @@ namespace rowferry::lake {
 // A table as a unit has left it so far. Its new files are written, but nothing refers to them.
 class Draft {
  public:
-  Draft(Snapshot base, const Traits& traits);
+  // `stop` breaks off its work between two files.
+  Draft(Snapshot base, const Traits& traits, std::stop_token stop);
 
   const Snapshot& now() const { return now_; }
   const Traits& traits() const { return traits_; }
@@ -37,6 +40,7 @@ class Draft {
   std::string new_path(std::string_view ending) const;
 
   const Traits& traits_;
+  std::stop_token stop_;
   Snapshot now_;
   Edit edit_;
   std::map<std::string, Struck> struck_;  // Of the files that this unit takes rows from.

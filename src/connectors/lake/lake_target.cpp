@@ -79,8 +79,8 @@ Result<std::unique_ptr<Reader>> LakeTarget::reader(std::stop_token stop) {
   return std::make_unique<WholeReader>(*this, std::move(stop));
 }
 
-Result<std::unique_ptr<Writer>> LakeTarget::writer(std::stop_token /*stop*/) {
-  return make_writer(lake_);
+Result<std::unique_ptr<Writer>> LakeTarget::writer(std::stop_token stop) {
+  return make_writer(lake_, std::move(stop));
 }
 
 }  // namespace rowferry::lake

@@ -8,7 +8,7 @@ namespace {
 
 class LakeWriter final : public Writer {
  public:
-  explicit LakeWriter(Lake& lake) : lake_(lake) {}
+  LakeWriter(Lake& lake, std::stop_token stop) : lake_(lake), stop_(std::move(stop)) {}
   ~LakeWriter() override { end_editing(); }
 
   Result<void> evolve(const Table& table, SchemaStep step) override {
@@ -59,7 +59,7 @@ class LakeWriter final : public Writer {
  private:
   Result<Draft*> draft(const Table& table) {
     if (!drafts_.contains(table.name))
-      drafts_.try_emplace(table.name, TRY(lake_.read_required(table.name)), lake_.traits());
+      drafts_.try_emplace(table.name, TRY(lake_.read_required(table.name)), lake_.traits(), stop_);
     return &drafts_.at(table.name);
   }
 
@@ -74,7 +74,7 @@ class LakeWriter final : public Writer {
 
   // In a commit of its own, which those who read a table's changes can skip.
   Result<void> compact(const TableName& name) {
-    Draft draft(TRY(lake_.read_required(name)), lake_.traits());
+    Draft draft(TRY(lake_.read_required(name)), lake_.traits(), stop_);
     TRY(draft.rewrite(files_to_merge(draft.now().files), draft.now().table.columns));
     Edit edit = TRY(draft.finish());
     edit.keeps_rows = true;
@@ -82,6 +82,7 @@ class LakeWriter final : public Writer {
   }
 
   Lake& lake_;
+  std::stop_token stop_;
   std::map<TableName, Draft> drafts_;
   std::map<TableName, KeyExtents> extents_;
   bool is_editing_ = false;
@@ -89,6 +90,8 @@ class LakeWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_writer(Lake& lake) { return std::make_unique<LakeWriter>(lake); }
+std::unique_ptr<Writer> make_writer(Lake& lake, std::stop_token stop) {
+  return std::make_unique<LakeWriter>(lake, std::move(stop));
+}
 
 }  // namespace rowferry::lake

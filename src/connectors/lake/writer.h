@@ -4,6 +4,6 @@
 
 namespace rowferry::lake {
 
-std::unique_ptr<Writer> make_writer(Lake& lake);
+std::unique_ptr<Writer> make_writer(Lake& lake, std::stop_token stop);
 
 }  // namespace rowferry::lake
