@@ -15,6 +15,8 @@ source:
       path: ../..
 
 build:
+  dynamic_linking:
+    rpaths: [lib/, lib/mariadb/]
   script:
     env:
       CCACHE_DIR: ${{ env.get("CCACHE_DIR", default=".ccache") }}
@@ -69,6 +71,10 @@ requirements:
     - yaml-cpp 0.8.*
     - zlib
     - zstd 1.5.*
+
+  # The others ask for this themselves.
+  run:
+    - mariadb-connector-c 3.4.*
 
 tests:
   - script:
