@@ -78,4 +78,5 @@ def test_a_copy_outlives_a_worker(own_server, mysql, postgres):
 
     postgres.delete(mysql, "t", id=7)
     report, _ = report_of(submit("verify", "--chunk-rows=500"), 1)
-    assert [(each["kind"], each["key"]) for each in report["differences"]] == [("missing", "id=7")]
+    (difference,) = report["differences"]
+    assert (difference["kind"], difference["key"]) == ("missing", {"id": "7"})
