@@ -97,7 +97,7 @@ Result<void> SimulatedLog::check_position(const Position& position) {
 }
 
 Result<Position> SimulatedLog::mark() {
-  const Position position = TRY(head());
+  Position position = TRY(head());
   while (database_.visible() < place_of(position)) TRY(world_.travel(""));
   return position;
 }
