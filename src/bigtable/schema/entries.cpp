@@ -51,13 +51,9 @@ Result<TableEntry> table_in(const json& stored) {
   return table;
 }
 
-std::string dumped(const json& document) {
-  return document.dump(-1, ' ', false, json::error_handler_t::replace);
-}
-
 }  // namespace
 
-std::string to_document(const TableEntry& table) { return dumped(to_json(table)); }
+std::string to_document(const TableEntry& table) { return dump_lenient(to_json(table)); }
 
 std::string to_document(const KeyspaceEntry& keyspace) {
   json document{{"format", format_version},
@@ -67,7 +63,7 @@ std::string to_document(const KeyspaceEntry& keyspace) {
   for (const auto& [name, type] : keyspace.types)
     document["types"][name] = {{"names", type.field_names}, {"types", type.field_types}};
   for (const auto& [name, table] : keyspace.tables) document["tables"][name] = to_json(table);
-  return dumped(document);
+  return dump_lenient(document);
 }
 
 Result<KeyspaceEntry> from_document(std::string_view document) try {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "connectors/clickhouse/values.h"
+#include "formats/leb128.h"
 #include "model/text.h"
 
 namespace rowferry::clickhouse {
@@ -79,11 +79,11 @@ Result<TextRows> Connection::query(std::string_view select) {
   const std::string reply =
       TRY(post({{"wait_end_of_query", "1"}, {"default_format", "RowBinaryWithNames"}}, select));
   ByteReader in(reply);
-  const std::uint64_t columns = read_length(in);
+  const std::uint64_t columns = read_leb128(in);
   TextRows rows;
   while (!in.at_end() && columns > 0) {
     std::vector<std::string>& row = rows.emplace_back();
-    while (row.size() < columns && !in.failed()) row.emplace_back(in.take(read_length(in)));
+    while (row.size() < columns && !in.failed()) row.emplace_back(in.take(read_leb128(in)));
   }
   if (in.failed() || rows.empty()) return failure_in(reply, Fault::corrupt);
   rows.erase(rows.begin());  // The names.

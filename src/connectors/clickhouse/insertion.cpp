@@ -1,6 +1,7 @@
 #include "connectors/clickhouse/insertion.h"
 
 #include "connectors/clickhouse/spelling.h"
+#include "formats/leb128.h"
 #include "model/value_text.h"
 
 namespace rowferry::clickhouse {
@@ -38,7 +39,7 @@ Result<void> Insertion::add(Row row) {
 
 void Insertion::begin_column(std::string_view column, std::string_view type) {
   for (const std::string_view text : {column, type}) {
-    write_length(text.size(), body_);
+    write_leb128(text.size(), body_);
     body_.append(text);
   }
 }
@@ -46,8 +47,8 @@ void Insertion::begin_column(std::string_view column, std::string_view type) {
 void Insertion::end_block() {
   const std::size_t rows = deleted_.size();
   if (rows == 0) return;
-  write_length(columns_.size() + (table_.is_keyless() ? 0 : 2), body_);
-  write_length(rows, body_);
+  write_leb128(columns_.size() + (table_.is_keyless() ? 0 : 2), body_);
+  write_leb128(rows, body_);
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     begin_column(table_.columns[i].name, declared_type(table_.columns[i]));
     for (Buffer* const part : {&columns_[i].nulls, &columns_[i].bytes}) {

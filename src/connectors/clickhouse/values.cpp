@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 
+#include "formats/leb128.h"
 #include "model/calendar.h"
 #include "model/decimal.h"
 #include "model/text.h"
@@ -94,21 +95,6 @@ std::size_t width_of(const Column& column) {
 
 }  // namespace
 
-void write_length(std::uint64_t length, Buffer& out) {
-  for (; length >= 0x80; length >>= 7) out.push_back(char(length | 0x80));
-  out.push_back(char(length));
-}
-
-std::uint64_t read_length(ByteReader& in) {
-  std::uint64_t length = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const std::uint8_t byte = in.byte();
-    length |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return length;
-}
-
 std::string declared_type(const Column& column) {
   return column.nullable ? "Nullable(" + column.native_type + ")" : column.native_type;
 }
@@ -140,7 +126,7 @@ bool ValueCodec::encode(std::string_view value, Buffer& out) const {
       return nanos > -longest_time && nanos < longest_time;
     }
     default:
-      if (width_ == 0) write_length(value.size(), out);
+      if (width_ == 0) write_leb128(value.size(), out);
       out.append(width_ == 0 ? value : value.substr(0, width_));
       return true;
   }
@@ -152,7 +138,7 @@ void ValueCodec::encode_zero(Buffer& out) const {
 }
 
 void ValueCodec::decode(ByteReader& in, Batch& out) const {
-  const std::string_view bytes = in.take(width_ == 0 ? read_length(in) : width_);
+  const std::string_view bytes = in.take(width_ == 0 ? read_leb128(in) : width_);
   if (in.failed()) return;
   const auto whole = [&] {
     const std::uint64_t bits = ByteReader(bytes).little_endian(width_);

@@ -30,8 +30,4 @@ class ValueCodec {
 // With its Nullable, as the server spells it.
 std::string declared_type(const Column& column);
 
-// LEB128, in which both binary formats give counts and lengths.
-void write_length(std::uint64_t length, Buffer& out);
-std::uint64_t read_length(ByteReader& in);
-
 }  // namespace rowferry::clickhouse

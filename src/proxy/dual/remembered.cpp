@@ -27,8 +27,7 @@ Result<std::optional<Remembered>> Remembered::read(Journal& journal) try {
 }
 
 Result<void> Remembered::write(Journal& journal) const {
-  return journal.set("proxy", nlohmann::json(*this).dump(-1, ' ', false,
-                                                         nlohmann::json::error_handler_t::replace));
+  return journal.set("proxy", dump_lenient(nlohmann::json(*this)));
 }
 
 }  // namespace rowferry::proxy

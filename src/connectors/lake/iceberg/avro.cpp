@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "model/bytes.h"
+#include "formats/leb128.h"
 #include "staging/storage/folder.h"
 
 namespace rowferry::lake::avro {
@@ -19,9 +19,7 @@ std::string_view kind_of(const json& schema) {
 }
 
 void write_number(std::int64_t number, Buffer& out) {
-  std::uint64_t zigzag = std::uint64_t(number) << 1 ^ std::uint64_t(number >> 63);
-  for (; zigzag >= 0x80; zigzag >>= 7) out.push_back(char(zigzag | 0x80));
-  out.push_back(char(zigzag));
+  write_leb128(std::uint64_t(number) << 1 ^ std::uint64_t(number >> 63), out);
 }
 
 void write_bytes(std::string_view bytes, Buffer& out) {
@@ -55,12 +53,7 @@ void write_value(const json& schema, const json& value, Buffer& out) {
 }
 
 std::int64_t read_number(ByteReader& in) {
-  std::uint64_t zigzag = 0;
-  for (int shift = 0; shift < 64; shift += 7) {
-    const std::uint8_t byte = in.byte();
-    zigzag |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) break;
-  }
+  const std::uint64_t zigzag = read_leb128(in);
   return std::int64_t(zigzag >> 1 ^ -(zigzag & 1));
 }
 
