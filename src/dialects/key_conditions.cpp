@@ -21,7 +21,36 @@ std::optional<std::string> key_literal(const Type& type, Cell cell, const KeySpe
                      to_hex(cell.bytes()));
 }
 
+// Rows whose key begins above the bound, or else at or below it.
+std::string compare_key(const Table& table, const KeyPrefix& bound, bool above,
+                        const KeySpelling& spelling) {
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (const auto& [part, value] : std::views::zip(table.key.parts, bound)) {
+    const Column& column = table.columns[part.column];
+    names.push_back(quoted(column.name, spelling.quote));
+    values.push_back(column.type.kind == Kind::bytes
+                         ? fmt::format(fmt::runtime(spelling.bytes), to_hex(value))
+                         : value);
+  }
+  const std::string_view last = above ? ">" : "<=";
+  if (spelling.compares_rows)
+    return fmt::format("({}) {} ({})", joined(names, ", "), last, joined(values, ", "));
+  std::string test = fmt::format("{} {} {}", names.back(), last, values.back());
+  for (std::size_t i = names.size() - 1; i-- > 0;)
+    test = fmt::format("({0} {1} {2} OR {0} = {2} AND {3})", names[i], last[0], values[i], test);
+  return test;
+}
+
 }  // namespace
+
+std::string key_range_condition(const Table& table, const KeyRange& range,
+                                const KeySpelling& spelling) {
+  std::vector<std::string> tests;
+  if (range.after) tests.push_back(compare_key(table, *range.after, true, spelling));
+  if (range.through) tests.push_back(compare_key(table, *range.through, false, spelling));
+  return tests.empty() ? "" : " WHERE " + joined(tests, " AND ");
+}
 
 std::vector<std::string> key_conditions(const Table& table, const Batch& rows,
                                         const KeySpelling& spelling) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/batch.h"
+#include "model/reader.h"
 
 namespace rowferry::sql {
 
@@ -13,9 +13,10 @@ struct KeySpelling {
   char quote;
   std::string_view text;
   std::string_view bytes;
+  bool compares_rows = true;  // An index serves (a, b) > (1, 2).
 };
 
-inline constexpr KeySpelling mysql_keys{'`', "_utf8mb4 X'{}'", "X'{}'"};
+inline constexpr KeySpelling mysql_keys{'`', "_utf8mb4 X'{}'", "X'{}'", false};
 inline constexpr KeySpelling postgresql_keys{'"', "convert_from('\\x{}', 'UTF8')",
                                              "'\\x{}'::bytea"};
 inline constexpr KeySpelling sqlite_keys{'"', "CAST(X'{}' AS TEXT)", "X'{}'"};
@@ -24,5 +25,9 @@ inline constexpr KeySpelling sqlite_keys{'"', "CAST(X'{}' AS TEXT)", "X'{}'"};
 // the key is of numbers, text and bytes, there is one, and it is empty.
 std::vector<std::string> key_conditions(const Table& table, const Batch& rows,
                                         const KeySpelling& spelling);
+
+// The WHERE clause that finds exactly the rows of the range. Empty for the whole table.
+std::string key_range_condition(const Table& table, const KeyRange& range,
+                                const KeySpelling& spelling);
 
 }  // namespace rowferry::sql

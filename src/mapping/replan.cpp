@@ -10,7 +10,7 @@ namespace {
 Result<void> check_rules_follow(const TablePlan& old, const Table& source,
                                 const RulesOfTable& rules) {
   if (old.source.name != source.name && old.rules != rules &&
-      !Newcomers::is_scratch(old.source.name.name))
+      !is_scratch_table(old.source.name.name))
     return fail(Fault::unsafe, "as {} it would have other rules", source.name.text());
   for (const Column& column : source.columns) {
     const Column* const was = old.source.counterpart(column);
@@ -131,7 +131,7 @@ std::optional<Alteration> alteration_between(const TableState& table, const Tabl
                                              const Dialect& dialect) {
   const TablePlan& old = table.plan;
   Alteration alteration{old.target, plan.target};
-  const auto& [before, after, ignored] = alteration;
+  const auto& [before, after, ignored, converted] = alteration;
   const auto spelled = [](const ComputedColumn& each) {
     return std::pair(each.column, each.expression);
   };

@@ -102,6 +102,8 @@ struct Dialect {
 
   // Limits on values.
   bool text_holds_nul = true;
+  // The database's character set, as its system names it, if that lacks some of Unicode.
+  std::string_view encoding;
   bool holds_empty_values = true;  // Otherwise text or bytes of no length become NULL.
   DayRange dates = years_1_to_9999;
   DayRange moments = dates;

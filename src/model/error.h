@@ -27,6 +27,8 @@ struct Error {
   Fault fault;
   std::string message;  // What failed, and where.
   std::string remedy;   // What the user can do. May be empty.
+  // A unique index of the target refused a row, because another row has the same value.
+  bool is_unique_violation = false;
 };
 
 template <typename T>
@@ -39,6 +41,11 @@ struct [[nodiscard]] Failure : std::unexpected<Error> {
   template <typename... Args>
   Failure hint(fmt::format_string<Args...> format, Args&&... args) && {
     error().remedy = fmt::format(format, std::forward<Args>(args)...);
+    return std::move(*this);
+  }
+
+  Failure unique_violation(bool is_one = true) && {
+    error().is_unique_violation = is_one;
     return std::move(*this);
   }
 };

@@ -71,6 +71,7 @@ struct SchemaChange {
   std::string statement;         // Empty if no statement caused it.
   std::vector<TableName> names;  // Those that the statement names.
   std::vector<TableChange> tables;
+  bool drops_database = false;  // The tables that are gone went with their whole database.
 };
 
 // Everything up to `position` has been delivered. It also comes alone, as a heartbeat, when the log
@@ -110,17 +111,6 @@ struct Newcomers {
   Selection selection;
   Position after;  // Those that came before this are not wanted.
   TableId next_id = 1;
-  // Leaves out the tables that gh-ost and pt-online-schema-change fill and then swap in.
-  bool shuns_scratch = false;
-
-  bool admits(const TableName& table) const {
-    return selection.chooses(table) && !(shuns_scratch && is_scratch(table.name));
-  }
-  static bool is_scratch(std::string_view name) {
-    return name.starts_with('_') &&
-           std::ranges::any_of(std::array{"_gho", "_ghc", "_del", "_new", "_old"},
-                               [&](std::string_view ending) { return name.ends_with(ending); });
-  }
 };
 
 enum class Purpose : std::uint8_t {

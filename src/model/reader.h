@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/batch.h"
 #include "model/error.h"
@@ -17,6 +18,17 @@ using Bound = std::string;
 struct Range {
   std::optional<Bound> after;
   std::optional<Bound> through;
+};
+
+// Values of the first columns of a key: decimal digits for a number, or the bytes themselves.
+// Every system orders these two types alike, so one system's bound means the same in another.
+using KeyPrefix = std::vector<std::string>;
+
+// The rows whose key begins above `after`, and at or below `through`. A missing bound is the
+// table's end.
+struct KeyRange {
+  std::optional<KeyPrefix> after;
+  std::optional<KeyPrefix> through;
 };
 
 // The batch is reused once this returns.
@@ -36,6 +48,15 @@ class Reader {
 
   // Hands over every row of the range, as inserts, in any order.
   virtual Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) = 0;
+
+  // Whether an index lets `scan_keys` read a range of this table without reading the rest.
+  virtual Result<bool> can_scan_keys(const Table& /*table*/) { return false; }
+  // Hands over exactly the rows of the range, in any order. Only for a table that passes
+  // `can_scan_keys`.
+  virtual Result<void> scan_keys(const Table& table, const KeyRange& /*range*/,
+                                 const BatchSink& /*sink*/) {
+    return fail(Fault::unsafe, "{} cannot be read by key range", table.name.text());
+  }
 
   // Hands over the rows that have the keys of `wanted`, whose other cells may be absent. It may add
   // others, and repeat some. In a partitioned table, a key that ends in NULLs stands for some row

@@ -88,6 +88,8 @@ struct TableEntry {
   std::string place;
   TableRule rule;
   std::vector<ColumnEntry> columns;
+  // The job made this entry itself, so that another table's rules reach a renamed or a new table.
+  bool is_inherited = false;
 };
 
 using Rules = std::vector<TableEntry>;

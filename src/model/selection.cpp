@@ -1,6 +1,7 @@
 #include "model/selection.h"
 
 #include <algorithm>
+#include <array>
 
 namespace rowferry {
 namespace {
@@ -100,8 +101,18 @@ bool any_matches(const std::vector<TablePattern>& patterns, const TableName& tab
   return std::ranges::any_of(patterns, [&](const auto& pattern) { return pattern.matches(table); });
 }
 
+bool is_scratch_table(std::string_view name) {
+  return name.starts_with('_') &&
+         std::ranges::any_of(
+             std::array{"_gho", "_ghc", "_del", "_new", "_old"},
+             [&](std::string_view ending) { return name.substr(1).ends_with(ending); });
+}
+
 bool Selection::chooses(const TableName& table) const {
-  return any_matches(include, table) && !any_matches(exclude, table);
+  const auto includes = [&](const TablePattern& pattern) {
+    return pattern.matches(table) && !(is_scratch_table(table.name) && has_wildcard(pattern.name));
+  };
+  return std::ranges::any_of(include, includes) && !any_matches(exclude, table);
 }
 
 bool Selection::may_choose_from(std::string_view schema) const {

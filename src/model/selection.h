@@ -38,7 +38,11 @@ TablePattern whole_schema(std::string_view schema);
 
 bool any_matches(const std::vector<TablePattern>& patterns, const TableName& table);
 
-// The tables of a job.
+// Whether the name is of the form that gh-ost and pt-online-schema-change give the tables which
+// they fill, swap in and leave behind, such as _orders_gho and _orders_old.
+bool is_scratch_table(std::string_view name);
+
+// The tables of a job. A scratch table is chosen only by a pattern that spells out its name.
 struct Selection {
   std::vector<TablePattern> include;
   std::vector<TablePattern> exclude;

@@ -44,6 +44,11 @@ class SourceReader : public Reader {
     return scan(table, range, sink).transform([] { return std::optional<Bound>(); });
   }
 
+  // Whether `split` cuts tables in the order of their keys, so that `key_at` can read its bounds.
+  virtual bool splits_by_key() const { return false; }
+  // The key at a bound from `split`, for a table whose key has only integers and bytes.
+  virtual KeyPrefix key_at(const Bound& /*bound*/) const { return {}; }
+
   // Until it is closed, or another is opened, scans see the database as it is now. Needs a log.
   virtual Result<Window> open_snapshot() = 0;
   virtual Result<void> close_snapshot() = 0;

@@ -49,6 +49,8 @@ struct Capabilities {
   bool is_metered = false;
   bool shares_tables = true;  // With parallel writers: those of several jobs can fill one table.
   std::uint64_t chunk_bytes = usual_chunk_bytes;  // Of a copy, unless the user says.
+  bool alters_keys = false;                       // `alter` can add, drop or replace a table's key.
+  bool converts_columns = false;                  // `alter` takes Alteration::converted.
 };
 
 // A job's progress, which the target keeps beside the rows. Keys and values are UTF-8.
@@ -72,12 +74,27 @@ enum class SchemaStep : std::uint8_t {
 constexpr std::array steps_to_create{SchemaStep::create, SchemaStep::add_key_and_plain_indexes,
                                      SchemaStep::add_unique_indexes};
 
-// A table's change from one definition to another, with the same key. A type only widens.
+// A table's change from one definition to another. Columns correspond by their ids. The key stays
+// the same unless the target `alters_keys`, and a type only widens unless its column is among
+// `converted`. Whatever the user has added to the table stays.
 struct Alteration {
   Table before;
   Table after;
   // For added columns, by their positions in `after`: the encoded cell for the rows that are there.
   std::map<std::size_t, std::string> fills;
+  // Columns, by their positions in `after`, whose types change in any way just before a resync
+  // rewrites them. The target keeps the values that it can convert. Any other value may become
+  // NULL, or some value of the new type. Each such column is nullable unless it is in the key.
+  std::set<std::size_t> converted;
+};
+
+// What a table has besides the rows and the definition that rowferry gave it, and would lose if it
+// were dropped. Each entry names one thing for the user, such as "the index by_name".
+struct Additions {
+  std::vector<std::string> columns;  // By their bare names.
+  std::vector<std::string> others;
+
+  bool empty() const { return columns.empty() && others.empty(); }
 };
 
 // An insert, an update or a delete of one row.
@@ -197,6 +214,12 @@ class Target {
 
   // Every index that it has, as a new one must not take the same name.
   virtual Result<std::vector<ExistingIndex>> indexes() = 0;
+
+  // What the table has beyond `ours`, which is the table as rowferry made it. Empty if there is no
+  // such table. A target that cannot rule an addition out must report it.
+  virtual Result<Additions> additions(const Table& /*ours*/) {
+    return Additions{.others = {"any additions, which rowferry cannot list in this target"}};
+  }
 
   // What gives a table those of its extras that this target can have. One that is not ours, as the
   // user made it, only has its counters set. Changes nothing.

@@ -2,81 +2,94 @@
 
 #include "state/shards.h"
 #include "state/stored_json.h"
+#include "state/table_keys.h"
 
 #include "model/text.h"
 
 namespace rowferry {
 
-// A job may have thousands of tables, and most members of a column have their defaults.
-#define WRITE_UNLESS_DEFAULT(member) \
-  if (value.member != usual.member) stored[#member] = value.member;
-#define READ_IF_THERE(member) \
-  if (stored.contains(#member)) stored.at(#member).get_to(value.member);
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define STORE_UNLESS_DEFAULT(Struct, ...)                                        \
-  void to_json(nlohmann::json& stored, const Struct& value) {                    \
-    static const Struct usual{};                                                 \
-    stored = nlohmann::json::object();                                           \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(WRITE_UNLESS_DEFAULT, __VA_ARGS__)) \
-  }                                                                              \
-  void from_json(const nlohmann::json& stored, Struct& value) {                  \
-    value = {};                                                                  \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(READ_IF_THERE, __VA_ARGS__))        \
+template <>
+struct StoredKeys<RowFilter> {
+  static void list(auto& key) {
+    key.required("after_token", &RowFilter::after_token);
+    key.required("through_token", &RowFilter::through_token);
+    key.required("written_from", &RowFilter::written_from);
+    key.required("written_before", &RowFilter::written_before);
   }
-// NOLINTEND(bugprone-macro-parentheses)
+};
 
-// The names of these members, and their defaults, are part of the stored format. A new one must be
-// read where it is missing, as in the samples of tests/upgrades.
-STORE_UNLESS_DEFAULT(Type, kind, size, scale, is_unsigned, padded, holds_negative_zero, is_finite,
-                     off_calendar, respells, max_bytes, labels, variety, holds_exponent, by_element,
-                     name, elements)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableName, schema, name)
-STORE_UNLESS_DEFAULT(Column, id, name, type, nullable, native_type, charset, collation, is_static)
-STORE_UNLESS_DEFAULT(IndexPart, column, prefix, descending)
-STORE_UNLESS_DEFAULT(Index, name, unique, parts, native)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ComputedColumn, column, expression, position)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, name, columns, parent, parent_columns, on_delete,
-                                   on_update)
-STORE_UNLESS_DEFAULT(Table, id, name, columns, key, indexes, has_snapshots, traits, partition_parts,
-                     family, incarnation, has_stamps, expires, computed, references)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RowFilter, after_token, through_token, written_from,
-                                   written_before)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TablePattern, schema, name)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Selection, include, exclude)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BadValueRule, treatment, value)
+template <>
+struct StoredKeys<JobRecord> {
+  static void list(auto& key) {
+    key.required("instance", &JobRecord::instance);
+    key.required("source", &JobRecord::source);
+    key.required("selection", &JobRecord::selection);
+    key.required("on_bad_value", &JobRecord::on_bad_value);
+    key.required("next_table_id", &JobRecord::next_table_id);
+    key.required("left_behind", &JobRecord::left_behind);
+    key.required("filter", &JobRecord::filter);
+    key.required("schema_names", &JobRecord::schema_names);
+    key.required("rules", &JobRecord::rules);
+    key.required("types", &JobRecord::types);
+    key.required("on_ddl", &JobRecord::on_ddl);
+    key.optional("refused_sources", &JobRecord::refused_sources, {});
+  }
+};
 
-template <typename Rule>
-concept HasFields = std::same_as<Rule, ColumnRule> || std::same_as<Rule, TableRule>;
+template <>
+struct StoredKeys<TablePlan> {
+  static void list(auto& key) {
+    key.required("source", &TablePlan::source);
+    key.nested("shaped", &TablePlan::shaped);
+    key.required("target", &TablePlan::target);
+    key.optional("origin", &TablePlan::origin, Origin::created);
+    key.optional("rules", &TablePlan::rules, {});
+    key.optional("types", &TablePlan::types, {false, 4000, 38, 18});
+    key.optional("shadow", &TablePlan::shadow, "");
+  }
+};
 
-template <HasFields Rule>
-void to_json(nlohmann::json& stored, const Rule& rule) {
-  stored = nlohmann::json::object();
-  Rule::each_field([&](const char* name, auto field) {
-    if (const auto& value = rule.*field) stored[name] = *value;
-  });
-}
+template <>
+struct StoredKeys<Intent> {
+  static void list(auto& key) {
+    key.required("made", &Intent::made);
+    key.required("takes_rows", &Intent::takes_rows);
+  }
+};
 
-template <HasFields Rule>
-void from_json(const nlohmann::json& stored, Rule& rule) {
-  Rule::each_field([&](const char* name, auto field) {
-    if (stored.contains(name)) stored.at(name).get_to((rule.*field).emplace());
-  });
-}
+template <>
+struct StoredKeys<RejectsRecord> {
+  static void list(auto& key) {
+    key.required("path", &RejectsRecord::path);
+    key.required("bytes", &RejectsRecord::bytes);
+  }
+};
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ColumnEntry, pattern, by_type, place, rule)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableEntry, pattern, place, rule, columns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RulesOfTable, table, columns, added)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypeChoice, classic, text_bound, decimal_digits, decimal_scale)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobRecord, instance, source, selection, on_bad_value,
-                                   next_table_id, left_behind, filter, schema_names, rules, types,
-                                   on_ddl)
-STORE_UNLESS_DEFAULT(TablePlan, source, shaped, target, origin, rules, types, shadow)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Intent, made, takes_rows)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RejectsRecord, path, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, token)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Sharding, id, count)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pairing, our_marker, their_marker, marked_from, heard, conflicts,
-                                   contested_through, has_won)
+template <>
+struct StoredKeys<Position> {
+  static void list(auto& key) { key.required("token", &Position::token); }
+};
+
+template <>
+struct StoredKeys<Sharding> {
+  static void list(auto& key) {
+    key.required("id", &Sharding::id);
+    key.required("count", &Sharding::count);
+  }
+};
+
+template <>
+struct StoredKeys<Pairing> {
+  static void list(auto& key) {
+    key.required("our_marker", &Pairing::our_marker);
+    key.required("their_marker", &Pairing::their_marker);
+    key.required("marked_from", &Pairing::marked_from);
+    key.required("heard", &Pairing::heard);
+    key.required("conflicts", &Pairing::conflicts);
+    key.required("contested_through", &Pairing::contested_through);
+    key.required("has_won", &Pairing::has_won);
+  }
+};
 
 namespace {
 

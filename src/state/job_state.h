@@ -28,6 +28,8 @@ struct JobRecord {
   Rules rules;  // For tables that join the job later.
   TypeChoice types;
   OnDdl on_ddl = OnDdl::apply;
+  // Servers, by Source::identity(), that were refused as a failover, each with the reason.
+  std::map<std::string, std::string> refused_sources;
 };
 
 // Where a target table came from, which limits what we may do to it.

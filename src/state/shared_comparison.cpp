@@ -4,9 +4,26 @@
 
 namespace rowferry {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedComparison::Sums, digest, ranges, source_rows, target_rows,
-                                   mended, rejected, unfit)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SharedComparison::Report, began_at, tables)
+template <>
+struct StoredKeys<SharedComparison::Sums> {
+  static void list(auto& key) {
+    key.required("digest", &SharedComparison::Sums::digest);
+    key.required("ranges", &SharedComparison::Sums::ranges);
+    key.required("source_rows", &SharedComparison::Sums::source_rows);
+    key.required("target_rows", &SharedComparison::Sums::target_rows);
+    key.required("mended", &SharedComparison::Sums::mended);
+    key.required("rejected", &SharedComparison::Sums::rejected);
+    key.required("unfit", &SharedComparison::Sums::unfit);
+  }
+};
+
+template <>
+struct StoredKeys<SharedComparison::Report> {
+  static void list(auto& key) {
+    key.required("began_at", &SharedComparison::Report::began_at);
+    key.required("tables", &SharedComparison::Report::tables);
+  }
+};
 
 namespace {
 

@@ -4,6 +4,7 @@
 
 #include "model/reader.h"
 #include "model/text.h"
+#include "state/stored_keys.h"
 
 namespace rowferry {
 

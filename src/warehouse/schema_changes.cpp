@@ -109,14 +109,14 @@ Result<void> set_all_indexes(Session& session, const Table& table, bool are_want
 }  // namespace
 
 bool can_alter(const Vendor& vendor, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (std::size_t i = 0; i < before.columns.size(); ++i)
     if (!can_change_column(vendor, alteration, i)) return false;
   return before.name.schema == after.name.schema && before.traits == after.traits;
 }
 
 Result<void> alter(const Vendor& vendor, Dock& dock, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   const SchemaStatements& can = vendor.schema;
   Session& session = *TRY(dock.session());
   TRY(set_all_indexes(session, sql::with_indexes_not_in(before, after), false));

@@ -42,7 +42,7 @@ Result<void> Store::evolve(const Table& table, SchemaStep step, bool has_unique_
 }
 
 Result<void> Store::alter(const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   Held held = *TRY(find(before));
   for (Record& row : held.rows) {
     const Record old = std::exchange(row, {});

@@ -36,7 +36,7 @@ std::string constant(const Column& column, std::string_view value) {
 }  // namespace
 
 bool is_safe(const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     const Column& column = after.columns[i];
     const Column* const was = before.counterpart(column);
@@ -56,7 +56,7 @@ Result<void> create_database(Connection& connection, const std::string& database
 }
 
 Result<void> alter_table(Connection& connection, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   if (before.name != after.name) {
     TRY(create_database(connection, after.name.schema));
     TRY(connection.execute(

@@ -53,7 +53,7 @@ std::string statement_for(const Table& table, SchemaStep step) {
 }
 
 std::string statement_for(const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   std::vector<std::string> clauses;
   for (const Column& column : before.columns)
     if (after.counterpart(column) == nullptr)

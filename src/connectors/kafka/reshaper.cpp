@@ -5,7 +5,7 @@
 namespace rowferry::kafka {
 
 Result<Reshaper> Reshaper::of(const Alteration& alteration, const Dialect& dialect) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   Reshaper reshaper(alteration, dialect);
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     Origin& origin = reshaper.origins_.emplace_back();
@@ -22,7 +22,7 @@ Result<Reshaper> Reshaper::of(const Alteration& alteration, const Dialect& diale
 }
 
 Result<Batch> Reshaper::apply(const Batch& rows) const {
-  const auto& [before, after, fills] = *alteration_;
+  const auto& [before, after, fills, converted] = *alteration_;
   const auto refuse = [&](Row row, std::string_view what, std::string_view misfit) {
     return fail(Fault::bad_value, "{}, in the row {}: {} {}", after.name.text(),
                 show_key(before, row), what, misfit)

@@ -4,11 +4,22 @@
 #include <ranges>
 
 #include "state/job_state.h"
+#include "state/stored_keys.h"
+
+namespace rowferry {
+
+template <>
+struct StoredKeys<lake::File> {
+  static void list(auto& key) {
+    key.required("path", &lake::File::path);
+    key.required("bytes", &lake::File::bytes);
+    key.required("deletes_from", &lake::File::deletes_from);
+  }
+};
+
+}  // namespace rowferry
 
 namespace rowferry::lake {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(File, path, bytes, deletes_from)
-
 namespace {
 
 using nlohmann::json;

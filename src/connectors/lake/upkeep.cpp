@@ -82,7 +82,7 @@ Result<Table> as_stored(const Table& planned, const Traits& traits) {
 
 Result<void> alter_table(Draft& draft, const Alteration& alteration) {
   TRY(draft.close_file());
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   const Table stored = draft.now().table;
   const std::vector<std::size_t> places = TRY(stored_places(before, stored, draft.traits()));
   Redefinition next(draft);

@@ -116,7 +116,7 @@ Result<void> alter_documents(const Commands& commands, const Alteration& alterat
 }  // namespace
 
 bool is_safe(const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     const Column& column = after.columns[i];
     const Column* const was = before.counterpart(column);
@@ -157,7 +157,7 @@ Result<void> take_step(Connection& connection, JobDocument& job, const Table& ta
 Result<void> alter_collection(Connection& connection, JobDocument& job,
                               const Alteration& alteration) {
   const Commands commands{connection, job};
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   if (before.name != after.name) {
     TRY(commands.run("admin",
                      {{"renameCollection", before.name.text()}, {"to", after.name.text()}}));

@@ -77,6 +77,13 @@ Bound KeyRanges::to_bound(const std::vector<std::string>& selected) {
   return Bound(bound.view());
 }
 
+std::vector<std::string> KeyRanges::from_bound(const Bound& bound) {
+  std::vector<std::string> selected;
+  for (ByteReader values(bound); !values.at_end();)
+    selected.emplace_back(values.take(values.read<std::uint32_t>()));
+  return selected;
+}
+
 Result<std::string> KeyRanges::where_clause(const Range& range) const {
   std::vector<std::string> conditions;
   if (range.after) conditions.push_back(TRY(beyond(*range.after, true)));

@@ -20,6 +20,7 @@ class KeyRanges {
   // Selects the key that is `rows` rows past `after`.
   Result<std::string> bound_query(const std::optional<Bound>& after, std::uint64_t rows) const;
   static Bound to_bound(const std::vector<std::string>& selected);
+  static std::vector<std::string> from_bound(const Bound& bound);
 
   // Empty for the whole table.
   Result<std::string> where_clause(const Range& range) const;

@@ -34,6 +34,9 @@ class MySqlReader final : public SourceReader {
     return {};
   }
 
+  bool splits_by_key() const override { return true; }
+  KeyPrefix key_at(const Bound& bound) const override { return KeyRanges::from_bound(bound); }
+
   Result<Window> open_snapshot() override { return log_.open_snapshot(*connection_); }
 
   Result<void> close_snapshot() override { return connection_->execute("COMMIT"); }

@@ -52,7 +52,7 @@ Result<void> add_column(Connection& connection, const std::string& alter, const 
 }  // namespace
 
 Result<void> alter_table(Connection& connection, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (const Index& index : sql::with_indexes_not_in(before, after).indexes)
     TRY(connection.execute("DROP INDEX IF EXISTS " +
                            sql::name(TableName{before.name.schema, index.name})));

@@ -24,8 +24,7 @@ class PostgresReader final : public Reader {
   // A bound is a key, as literals.
   Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
                                      std::uint64_t rows) override {
-    if (!after && !(is_recent(*connection_) && TRY(has_primary_key(*connection_, table))))
-      return std::nullopt;
+    if (!after && !TRY(can_scan_keys(table))) return std::nullopt;
     const TextRows found = TRY(connection_->query(
         fmt::format("SELECT {0} FROM {1}{2} ORDER BY {0} LIMIT 1 OFFSET {3}", sql::key_names(table),
                     sql::name(table.name), where_within(table, {after}), rows - 1)));
@@ -35,6 +34,15 @@ class PostgresReader final : public Reader {
 
   Result<void> scan(const Table& table, const Range& range, const BatchSink& sink) override {
     return read(table, where_within(table, range), sink);
+  }
+
+  Result<bool> can_scan_keys(const Table& table) override {
+    return is_recent(*connection_) && TRY(has_primary_key(*connection_, table));
+  }
+
+  Result<void> scan_keys(const Table& table, const KeyRange& range,
+                         const BatchSink& sink) override {
+    return read(table, sql::key_range_condition(table, range, sql::postgresql_keys), sink);
   }
 
   Result<void> find(const Table& table, const Batch& wanted, const BatchSink& sink) override {

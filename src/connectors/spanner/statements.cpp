@@ -29,7 +29,7 @@ Table altered_table(const Alteration& alteration, const StoredTable& stored) {
 }  // namespace
 
 bool can_alter_in_place(const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     const Column& now = after.columns[i];
     const Column* const was = before.counterpart(now);

@@ -58,7 +58,7 @@ Result<bool> has_users_columns(Database& database, const Table& table) {
 }
 
 Result<void> alter_table(Database& database, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   for (const Index& index : sql::with_indexes_not_in(before, after).indexes)
     TRY(database.execute("DROP INDEX IF EXISTS " + sql::name(index.name)));
   if (before.name != after.name) {  // By way of another name, as the two may differ only in case.

@@ -37,7 +37,7 @@ Result<void> replay_held(HeldLog& held, const Log& log, const std::vector<Subscr
 // missed there, and found when the job has caught up.
 Newcomers newcomers_of(const Job& job, const std::vector<Subscription>& tables) {
   Newcomers newcomers{job.selection, tables.empty() ? job.began_at : tables.front().from,
-                      job.record.next_table_id, !job.record.rules.empty()};
+                      job.record.next_table_id};
   for (const Subscription& table : tables)
     if (job.log->covers(table.from, newcomers.after)) newcomers.after = table.from;
   return newcomers;
@@ -57,7 +57,7 @@ class Follower {
       tables_.push_back({{each.table.id}, each.from});
     if (copy_is_over == nullptr)
       following_.tables = after_held_log(job, std::move(following_.tables));
-    following_.newcomers = newcomers_ = newcomers_of(job, following_.tables);
+    following_.newcomers = newcomers_of(job, following_.tables);
     holds_log_ = copy_is_over == nullptr;
     if (holds_log_ && job.held) held_until_ = job.held->end();
     for (const ActiveTable& table : tables) {
@@ -121,7 +121,7 @@ class Follower {
     std::set<TableName> held;
     for (const auto& [id, table] : job_.state.tables) held.insert(table.plan.source.name);
     for (const TableName& name : job_.listed)
-      job_.wants_copy |= !held.contains(name) && newcomers_.admits(name);
+      job_.wants_copy |= !held.contains(name) && job_.selection.chooses(name);
     caught_up_ = true;
     return {};
   }
@@ -157,7 +157,6 @@ class Follower {
   Roster roster_;
   std::vector<Subscription> tables_;  // With no more of each than its id.
   Following following_;               // The reader's.
-  Newcomers newcomers_;
   std::vector<TableId> behind_;
   Position goal_ = job_.began_at;
   // From the stream, whose positions say more than those that it was given.

@@ -198,7 +198,7 @@ class Reshaping {
     for (const TableState* const table : dropped_)
       if (on_ddl_ != OnDdl::ignore && table->plan.origin == Origin::created) all[table->id()] = {};
     for (const Revised& table : revised_) {
-      const auto& [before, after, fills] = table.alteration;
+      const auto& [before, after, fills, converted] = table.alteration;
       if (before == after) continue;
       std::vector<Table>& made = all[table.state->id()].made;
       if (before.name != after.name && table.plan.origin == Origin::created)

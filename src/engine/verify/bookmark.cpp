@@ -8,8 +8,20 @@ namespace rowferry {
 
 constexpr int bookmark_format = 1;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableVerdict, name, source_rows, target_rows, expired, mended,
-                                   unchecked, notes, id, proved_at)
+template <>
+struct StoredKeys<TableVerdict> {
+  static void list(auto& key) {
+    key.required("name", &TableVerdict::name);
+    key.required("source_rows", &TableVerdict::source_rows);
+    key.required("target_rows", &TableVerdict::target_rows);
+    key.required("expired", &TableVerdict::expired);
+    key.required("mended", &TableVerdict::mended);
+    key.required("unchecked", &TableVerdict::unchecked);
+    key.required("notes", &TableVerdict::notes);
+    key.required("id", &TableVerdict::id);
+    key.required("proved_at", &TableVerdict::proved_at);
+  }
+};
 
 Bookmark::Contents Bookmark::read(const Settings& settings, const JobRecord& job) {
   constexpr std::size_t max_mebibytes = 256;

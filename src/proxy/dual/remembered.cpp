@@ -2,11 +2,35 @@
 
 #include "state/stored_json.h"
 
-namespace rowferry::proxy {
+namespace rowferry {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Route, primary, writes_both, is_lenient, has_left_origin, wanted)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Remembered, keyspace, route, cluster_name, datacenter,
-                                   partitioner, major_version, protocol_version)
+template <>
+struct StoredKeys<proxy::Route> {
+  static void list(auto& key) {
+    key.required("primary", &proxy::Route::primary);
+    key.required("writes_both", &proxy::Route::writes_both);
+    key.required("is_lenient", &proxy::Route::is_lenient);
+    key.required("has_left_origin", &proxy::Route::has_left_origin);
+    key.required("wanted", &proxy::Route::wanted);
+  }
+};
+
+template <>
+struct StoredKeys<proxy::Remembered> {
+  static void list(auto& key) {
+    key.required("keyspace", &proxy::Remembered::keyspace);
+    key.required("route", &proxy::Remembered::route);
+    key.required("cluster_name", &proxy::Remembered::cluster_name);
+    key.required("datacenter", &proxy::Remembered::datacenter);
+    key.required("partitioner", &proxy::Remembered::partitioner);
+    key.required("major_version", &proxy::Remembered::major_version);
+    key.required("protocol_version", &proxy::Remembered::protocol_version);
+  }
+};
+
+}  // namespace rowferry
+
+namespace rowferry::proxy {
 
 void Remembered::learn(Role role, const cql::Cluster& cluster) {
   if (cluster.major_version < 4 || cluster.endpoint.protocol_version == 4) protocol_version = 4;

@@ -46,7 +46,7 @@ std::vector<FollowedTable*> FollowedTables::in_database(std::string_view databas
 
 bool FollowedTables::chooses(const TableName& name) const {
   return newcomers_ && may_choose_from(newcomers_->selection, name.schema) &&
-         newcomers_->admits(name);
+         newcomers_->selection.chooses(name);
 }
 
 bool FollowedTables::cares_about(std::string_view database, const Place& place) {

@@ -89,7 +89,7 @@ std::string default_clause(const Site& site, const Column& column, Cell fill) {
 
 // A column that is only renamed keeps all that the user has given it.
 Clauses column_clauses(const Site& site, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   Clauses clauses;
   for (const Column& was : before.columns) {
     const Column* const now = after.counterpart(was);
@@ -150,7 +150,7 @@ bool can_alter_table(const Site& site, const Alteration& alteration) {
 }
 
 Result<void> alter_table(const Site& site, Connection& connection, const Alteration& alteration) {
-  const auto& [before, after, fills] = alteration;
+  const auto& [before, after, fills, converted] = alteration;
   const std::string path = site.path(after.name);
   TRY(try_computed(connection, after));
   if (before.name != after.name) {

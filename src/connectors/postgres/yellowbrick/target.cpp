@@ -47,7 +47,7 @@ class YellowbrickTarget final : public PostgresTarget {
 
   // It adds columns, and renames a table within its schema.
   bool can_alter(const Alteration& alteration) const override {
-    const auto& [before, after, fills] = alteration;
+    const auto& [before, after, fills, converted] = alteration;
     const auto is_kept = [&](const Column& was) {
       const Column* const now = after.counterpart(was);
       return now != nullptr && now->name == was.name && now->native_type == was.native_type &&

@@ -1,0 +1,192 @@
+#pragma once
+
+#include "model/rules.h"
+#include "state/stored_keys.h"
+
+// The stored keys of table definitions and rules. A job may have thousands of tables, so most keys
+// are left out when they have their usual values. Enumerations are stored as their numbers.
+namespace rowferry {
+
+template <>
+struct StoredKeys<Type> {
+  static void list(auto& key) {
+    key.optional("kind", &Type::kind, Kind::text);
+    key.optional("size", &Type::size, 0);
+    key.optional("scale", &Type::scale, 0);
+    key.optional("is_unsigned", &Type::is_unsigned, false);
+    key.optional("padded", &Type::padded, false);
+    key.optional("holds_negative_zero", &Type::holds_negative_zero, true);
+    key.optional("is_finite", &Type::is_finite, false);
+    key.optional("off_calendar", &Type::off_calendar, false);
+    key.optional("respells", &Type::respells, false);
+    key.optional("max_bytes", &Type::max_bytes, 0);
+    key.optional("labels", &Type::labels, {});
+    key.optional("variety", &Type::variety, Variety::plain);
+    key.optional("holds_exponent", &Type::holds_exponent, false);
+    key.optional("by_element", &Type::by_element, false);
+    key.optional("name", &Type::name, "");
+    key.optional("elements", &Type::elements, {});
+  }
+};
+
+template <>
+struct StoredKeys<TableName> {
+  static void list(auto& key) {
+    key.required("schema", &TableName::schema);
+    key.required("name", &TableName::name);
+  }
+};
+
+template <>
+struct StoredKeys<Column> {
+  static void list(auto& key) {
+    key.optional("id", &Column::id, 0);
+    key.optional("name", &Column::name, "");
+    key.nested("type", &Column::type);
+    key.optional("nullable", &Column::nullable, true);
+    key.optional("native_type", &Column::native_type, "");
+    key.optional("charset", &Column::charset, "");
+    key.optional("collation", &Column::collation, "");
+    key.optional("is_static", &Column::is_static, false);
+  }
+};
+
+template <>
+struct StoredKeys<IndexPart> {
+  static void list(auto& key) {
+    key.optional("column", &IndexPart::column, 0);
+    key.optional("prefix", &IndexPart::prefix, 0);
+    key.optional("descending", &IndexPart::descending, false);
+  }
+};
+
+template <>
+struct StoredKeys<Index> {
+  static void list(auto& key) {
+    key.optional("name", &Index::name, "");
+    key.optional("unique", &Index::unique, false);
+    key.optional("parts", &Index::parts, {});
+    key.optional("native", &Index::native, "");
+  }
+};
+
+template <>
+struct StoredKeys<ComputedColumn> {
+  static void list(auto& key) {
+    key.required("column", &ComputedColumn::column);
+    key.required("expression", &ComputedColumn::expression);
+    key.required("position", &ComputedColumn::position);
+  }
+};
+
+template <>
+struct StoredKeys<Reference> {
+  static void list(auto& key) {
+    key.required("name", &Reference::name);
+    key.required("columns", &Reference::columns);
+    key.required("parent", &Reference::parent);
+    key.required("parent_columns", &Reference::parent_columns);
+    key.required("on_delete", &Reference::on_delete);
+    key.required("on_update", &Reference::on_update);
+  }
+};
+
+template <>
+struct StoredKeys<Table> {
+  static void list(auto& key) {
+    key.optional("id", &Table::id, 0);
+    key.optional("name", &Table::name, {});
+    key.optional("columns", &Table::columns, {});
+    key.nested("key", &Table::key);
+    key.optional("indexes", &Table::indexes, {});
+    key.optional("has_snapshots", &Table::has_snapshots, true);
+    key.optional("traits", &Table::traits, {});
+    key.optional("partition_parts", &Table::partition_parts, 0);
+    key.optional("family", &Table::family, "");
+    key.optional("incarnation", &Table::incarnation, "");
+    key.optional("has_stamps", &Table::has_stamps, false);
+    key.optional("expires", &Table::expires, false);
+    key.optional("computed", &Table::computed, {});
+    key.optional("references", &Table::references, {});
+  }
+};
+
+template <>
+struct StoredKeys<TablePattern> {
+  static void list(auto& key) {
+    key.required("schema", &TablePattern::schema);
+    key.required("name", &TablePattern::name);
+  }
+};
+
+template <>
+struct StoredKeys<Selection> {
+  static void list(auto& key) {
+    key.required("include", &Selection::include);
+    key.required("exclude", &Selection::exclude);
+  }
+};
+
+template <>
+struct StoredKeys<BadValueRule> {
+  static void list(auto& key) {
+    key.required("treatment", &BadValueRule::treatment);
+    key.required("value", &BadValueRule::value);
+  }
+};
+
+template <>
+struct StoredKeys<ColumnRule> {
+  static void list(auto& key) {
+    ColumnRule::each_field([&](const char* name, auto member) { key.optional(name, member); });
+  }
+};
+
+template <>
+struct StoredKeys<TableRule> {
+  static void list(auto& key) {
+    TableRule::each_field([&](const char* name, auto member) { key.optional(name, member); });
+  }
+};
+
+template <>
+struct StoredKeys<ColumnEntry> {
+  static void list(auto& key) {
+    key.required("pattern", &ColumnEntry::pattern);
+    key.required("by_type", &ColumnEntry::by_type);
+    key.required("place", &ColumnEntry::place);
+    key.required("rule", &ColumnEntry::rule);
+  }
+};
+
+template <>
+struct StoredKeys<TableEntry> {
+  static void list(auto& key) {
+    key.required("pattern", &TableEntry::pattern);
+    key.required("place", &TableEntry::place);
+    key.required("rule", &TableEntry::rule);
+    key.required("columns", &TableEntry::columns);
+    key.optional("is_inherited", &TableEntry::is_inherited, false);
+  }
+};
+
+template <>
+struct StoredKeys<RulesOfTable> {
+  static void list(auto& key) {
+    key.required("table", &RulesOfTable::table);
+    key.required("columns", &RulesOfTable::columns);
+    key.required("added", &RulesOfTable::added);
+  }
+};
+
+template <>
+struct StoredKeys<TypeChoice> {
+  static void list(auto& key) {
+    key.required("classic", &TypeChoice::classic);
+    key.required("text_bound", &TypeChoice::text_bound);
+    key.required("decimal_digits", &TypeChoice::decimal_digits);
+    key.required("decimal_scale", &TypeChoice::decimal_scale);
+  }
+};
+
+}  // namespace rowferry
