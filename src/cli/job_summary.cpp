@@ -19,6 +19,19 @@ std::string describe_mended(const std::vector<TableReport>& tables) {
   return lines.empty() ? "" : "\nChanged by rules:\n" + lines;
 }
 
+std::string describe_resyncs(const std::vector<TableReport>& tables) {
+  if (std::ranges::none_of(tables, &TableReport::is_resyncing)) return "";
+  return "\nUntil a table's resync ends, its readers may see old and new rows together.\n";
+}
+
+std::string describe_retained(const std::vector<RetainedReport>& tables) {
+  const std::string lines = joined(tables, "", [](const RetainedReport& each) {
+    return fmt::format("  {}: {}\n", printable(each.target), printable(joined(each.reasons, ", ")));
+  });
+  if (lines.empty()) return "";
+  return "\nGone from the source, and kept in the target so as not to lose:\n" + lines;
+}
+
 std::string describe_left_behind(const LeftBehind& left_behind) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [sort, names] : left_behind) {
@@ -34,9 +47,9 @@ std::string describe_left_behind(const LeftBehind& left_behind) {
 
 }  // namespace
 
-const char* name_of(Phase phase) {
-  switch (phase) {
-    case Phase::copying: return "copying";
+const char* phase_of(const TableReport& table) {
+  switch (table.phase) {
+    case Phase::copying: return table.is_resyncing ? "resyncing" : "copying";
     case Phase::copied: return "copied";
     case Phase::in_step: return "in step";
     case Phase::outdated: return "outdated";
@@ -47,13 +60,14 @@ const char* name_of(Phase phase) {
 std::vector<std::vector<std::string>> rows_of(const std::vector<TableReport>& tables) {
   std::vector<std::vector<std::string>> rows{{"Table", "Phase", "Rows copied", "Rejected"}};
   for (const TableReport& each : tables)
-    rows.push_back({each.source, name_of(each.phase), count(each.rows), count(each.rejected)});
+    rows.push_back({each.source, phase_of(each), count(each.rows), count(each.rejected)});
   return rows;
 }
 
 std::string summary(const JobReport& report) {
-  if (report.tables.empty()) return "";
-  std::string text = table(rows_of(report.tables), 2);
+  if (report.tables.empty()) return describe_retained(report.retained);
+  std::string text = table(rows_of(report.tables), 2) + describe_resyncs(report.tables);
+  text += describe_retained(report.retained);
   if (!report.renamed.empty()) text += "\nIn the target:\n";
   for (const std::string& line : report.renamed) text += "  " + printable(line) + "\n";
   text += describe_mended(report.tables);
@@ -77,11 +91,14 @@ Json to_json(const JobReport& report, const std::string& job_name, std::string_v
   for (const TableReport& each : report.tables) {
     tables.push_back({{"name", each.source},
                       {"target", each.target},
-                      {"phase", name_of(each.phase)},
+                      {"phase", phase_of(each)},
                       {"rows", each.rows},
                       {"rejected", each.rejected},
                       {"changed_by_rules", each.mended}});
   }
+  Json retained = Json::array();
+  for (const RetainedReport& each : report.retained)
+    retained.push_back({{"name", each.source}, {"target", each.target}, {"reasons", each.reasons}});
   return {{"job", job_name},
           {"state", state},
           {"position", report.position},
@@ -91,6 +108,7 @@ Json to_json(const JobReport& report, const std::string& job_name, std::string_v
           {"reject_files_of_shards", report.reject_files_of_shards},
           {"shards_left", report.shards_left},
           {"tables", tables},
+          {"retained", retained},
           {"renamed", report.renamed},
           {"not_carried_over", report.left_behind}};
 }

@@ -15,7 +15,7 @@ std::string describe_left(const ShardNumbers& shards);
 
 Json to_json(const JobReport& report, const std::string& job_name, std::string_view state);
 
-const char* name_of(Phase phase);
+const char* phase_of(const TableReport& table);
 // With a heading.
 std::vector<std::vector<std::string>> rows_of(const std::vector<TableReport>& tables);
 

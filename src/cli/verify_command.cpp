@@ -6,7 +6,7 @@
 #include "cli/layout.h"
 #include "cli/verdicts.h"
 #include "cli/verify_page.h"
-#include "engine/repair/repair.h"
+#include "engine/resync/repair.h"
 #include "engine/shards/shared_verify.h"
 #include "model/text.h"
 #include "state/file.h"

@@ -60,7 +60,9 @@ Result<std::optional<ChunkQueue::Task>> ChunkQueue::take(Reader& reader,
     cursor.being_cut = true;
     lock.unlock();
     task.chunk.range.through =
-        TRY(reader.split(*cursor.table, task.chunk.range.after, cursor.chunk_rows));
+        cursor.table->is_keyless()
+            ? std::nullopt
+            : TRY(reader.split(*cursor.table, task.chunk.range.after, cursor.chunk_rows));
     task.range = task.chunk.range;
     lock.lock();
     cursor.being_cut = false;

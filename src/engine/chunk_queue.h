@@ -28,7 +28,8 @@ class ChunkQueue {
     Range range;  // What is left to read.
   };
 
-  // Before any worker starts. Returns false if no chunk is left to do.
+  // Before any worker starts. A table without a key is one chunk. Returns false if no chunk is left
+  // to do.
   bool add(const Table& table, std::uint64_t chunk_rows,
            const std::map<std::uint64_t, Chunk>& done);
 

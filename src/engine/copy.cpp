@@ -4,12 +4,10 @@
 #include <ranges>
 
 #include "engine/chunk_queue.h"
-#include "engine/expiry.h"
-#include "engine/intents.h"
-#include "engine/keyless.h"
 #include "engine/mirror/revived.h"
-#include "engine/pace.h"
+#include "engine/resync/resync.h"
 #include "engine/size_watch.h"
+#include "engine/table_scans.h"
 #include "engine/workers.h"
 
 namespace rowferry {
@@ -23,20 +21,15 @@ bool is_unfinished(const ActiveTable& table) {
   return table.state.progress.phase == Phase::copying;
 }
 
-std::uint64_t chunk_rows(const Job& job, const ActiveTable& table) {
-  return rows_per_chunk(job.settings.chunk_rows, table.estimated_rows, table.estimated_bytes,
-                        job.target.capabilities().chunk_bytes);
+bool needs_loading(const ActiveTable& table) {
+  return is_unfinished(table) && !table.state.is_resyncing();
 }
 
 // What the workers share.
 struct Shared {
-  explicit Shared(const Job& job)
-      : pace(job.settings.limits, job.source, job.progress),
-        expiries(job.settings.of_own_shard(job.local_file("expiries")),
-                 job.settings.spool_limit / 2) {}
+  explicit Shared(Job& job) : scans(job, Pace::Sink::may_block) {}
 
-  Pace pace;
-  ExpiryFile expiries;
+  TableScans scans;
   std::mutex state_mutex;
 };
 
@@ -59,12 +52,10 @@ class CopyWorker {
   Result<std::optional<Chunk>> copy_chunk(const ActiveTable& table, ChunkQueue::Task task) {
     const TablePlan& plan = table.state.plan;
     reader_->attach_stamps(plan.target.has_stamps || plan.source.expires);
-    filled_ = plan.being_filled();
     SizeWatch sizes(plan.source, job_.settings.report_larger_than, job_.progress);
     const BatchSink sink = [&](const Batch& rows) -> Result<void> {
       sizes.add(rows);
-      TRY(load(table, rows, task.chunk));
-      return shared_.pace.after_reading(rows, stop_);
+      return load(table, rows, task.chunk);
     };
     if (plan.source.is_keyless()) {
       TRY(copy_keyless(table.state, task.chunk, sink));
@@ -73,8 +64,8 @@ class CopyWorker {
     bool is_whole = !task.chunk.range.after && !task.range.after && !task.range.through &&
                     job_.target.capabilities().commits_schema && !job_.is_shard;
     do {
-      task.range.after =
-          TRY(reader_->scan_part(plan.source, task.range, chunk_rows(job_, table), sink));
+      task.range.after = TRY(shared_.scans.pace().scan_part(
+          *reader_, plan.source, task.range, shared_.scans.chunk_rows(table), sink, stop_));
       task.chunk.range.through = task.range.after ? task.range.after : task.range.through;
       is_whole &= !task.range.after;
       if (!is_whole) TRY(commit_chunk(table.state, task.chunk, {}));
@@ -92,16 +83,13 @@ class CopyWorker {
     progress.rejected = table.rejected() + (whole ? whole->rejected : 0);
     progress.mended = whole ? whole->mended : table.mended();
     if (job_.log == nullptr) progress.replay_from.reset();
-    const bool is_swapped = !table.plan.shadow.empty();
-    StateUpdate update;
-    if (is_swapped) TRY(swap_in(table.plan, update));
     if (table.plan.origin == Origin::created)
       TRY(writer_->evolve(table.plan.target, SchemaStep::add_key_and_plain_indexes));
     finished_.emplace_back(&table, std::move(progress));
-    const bool can_wait = whole && !is_swapped && finished_.size() < small_tables_per_commit &&
+    const bool can_wait = whole && finished_.size() < small_tables_per_commit &&
                           unit_bytes_ < small_unit_bytes &&
                           job_.target.capabilities().atomicity == Atomicity::job;
-    return can_wait ? Result<void>() : commit("table", std::move(update));
+    return can_wait ? Result<void>() : flush();
   }
 
   Result<void> flush() { return finished_.empty() ? Result<void>() : commit("table", {}); }
@@ -115,7 +103,7 @@ class CopyWorker {
       erase_chunks(table->id(), update);
       store(table->id(), progress, update);
     }
-    TRY(shared_.expiries.flush());
+    TRY(shared_.scans.flush());
     TRY(job_.commit(*writer_, unit, std::move(update), &rejected_));
     for (auto& [table, progress] : std::exchange(finished_, {})) {
       table->progress = std::move(progress);
@@ -124,21 +112,6 @@ class CopyWorker {
     }
     unit_bytes_ = 0;
     return {};
-  }
-
-  Result<void> swap_in(TablePlan& plan, StateUpdate& update) {
-    Alteration renaming{plan.being_filled(), plan.target};
-    renaming.before.indexes = renaming.after.indexes = {};
-    const bool is_at_once = !job_.target.capabilities().commits_schema;
-    if (is_at_once) TRY(announce(job_, *writer_, {{plan.source.id, {}}}));
-    TRY(writer_->evolve(plan.target, SchemaStep::drop));
-    TRY(writer_->alter(renaming));
-    plan.shadow.clear();
-    store(plan, update);
-    if (!is_at_once) return {};
-    // Before the indexes, so that a kill while they are built does not cost the copy.
-    erase_intent(plan.source.id, update);
-    return job_.commit(*writer_, "swap", std::exchange(update, {}));
   }
 
   Result<void> commit_chunk(TableState& table, const Chunk& chunk, StateUpdate update) {
@@ -152,9 +125,8 @@ class CopyWorker {
   // Its one chunk is the whole table, so no other worker touches its state.
   Result<void> copy_keyless(TableState& table, const Chunk& chunk, const BatchSink& sink) {
     TableProgress progress = table.progress;
-    progress.replay_from = TRY(scan_keyless(table.plan.source, sink));
-    // Its replay starts at its snapshot, and so would miss DDL from before that.
-    TRY(reader_->check_unaltered(table.plan.source));
+    progress.replay_from =
+        TRY(shared_.scans.scan_keyless(*reader_, table.plan.source, sink, stop_));
     StateUpdate update;
     store(table.id(), progress, update);
     TRY(commit_chunk(table, chunk, std::move(update)));
@@ -162,34 +134,15 @@ class CopyWorker {
     return {};
   }
 
-  Result<std::optional<Position>> scan_keyless(const Table& table, const BatchSink& sink) {
-    if (job_.log == nullptr)
-      return reader_->scan(table, {}, sink).transform([] { return std::nullopt; });
-    const std::size_t memory = job_.settings.memory_share() / job_.settings.workers;
-    return scan_at_one_position(
-        {table, *reader_, *job_.log, memory, job_.mode == Mode::sync, stop_}, sink);
-  }
-
   Result<void> load(const ActiveTable& table, const Batch& rows, Chunk& chunk) {
     const TablePlan& plan = table.state.plan;
-    const Batch* const fitted = TRY(table.fit.apply(rows, spare_, [&](const BadValue& bad) {
-      ++(bad.is_mended ? chunk.mended[bad.column_name()] : chunk.rejected);
-      return bad.is_mended ? Result<void>() : job_.on_bad_value(bad, rejected_);
-    }));
-    std::size_t copied = fitted->rows();
-    if (plan.origin == Origin::merged)
-      for (const Row row : *fitted) copied -= row.op() == Op::remove ? 1 : 0;
-    TRY(plan.origin == Origin::merged ? writer_->apply(filled_, *fitted)
-                                      : writer_->load(filled_, *fitted));
+    const Batch* const fitted = TRY(shared_.scans.convert(table, rows, spare_, chunk, rejected_));
+    TRY(plan.origin == Origin::merged ? writer_->apply(plan.target, *fitted)
+                                      : writer_->load(plan.target, *fitted));
     if (can_be_revived(plan)) {
       if (!second_reader_) second_reader_ = TRY(job_.source.reader(stop_));
       TRY(remove_revived(plan, *fitted, *second_reader_, *writer_));
     }
-    if (plan.source.expires && !plan.target.has_stamps)
-      TRY(shared_.expiries.append(expiries_in(plan, *fitted)));
-    chunk.rows += copied;
-    job_.progress.rows += copied;
-    job_.progress.bytes += fitted->encoded().size();
     unit_bytes_ += fitted->encoded().size();
     return {};
   }
@@ -203,7 +156,6 @@ class CopyWorker {
   // The unit so far.
   std::vector<std::pair<TableState*, TableProgress>> finished_;
   std::size_t unit_bytes_ = 0;
-  Table filled_;
   Batch spare_;
   std::unique_ptr<SourceReader> second_reader_;
 };
@@ -233,20 +185,22 @@ bool has_tables_to_copy(const Job& job) { return std::ranges::any_of(job.tables,
 
 Result<void> copy_tables(Job& job, const std::stop_token& stop) {
   start_progress(job);
+  TRY(resync_tables(job, stop));
   // The largest first, so that no worker is left alone with one at the end.
   std::vector<const ActiveTable*> tables;
   for (const ActiveTable& table : job.tables)
     if (is_unfinished(table)) tables.push_back(&table);
+  if (tables.empty()) return {};
   std::ranges::stable_sort(tables, std::greater(), &ActiveTable::estimated_bytes);
 
+  Shared shared(job);
   ChunkQueue queue;
   std::vector<TableState*> loaded;
   for (const ActiveTable* table : tables) {
-    if (!queue.add(table->state.plan.source, chunk_rows(job, *table), table->state.chunks))
+    if (!queue.add(table->state.plan.source, shared.scans.chunk_rows(*table), table->state.chunks))
       loaded.push_back(&table->state);
   }
 
-  Shared shared(job);
   const std::size_t count = job.target.capabilities().parallel_writers ? job.settings.workers : 1;
   return run_workers(
       count, stop, [&](std::size_t number, const std::stop_token& own) -> Result<void> {
@@ -255,7 +209,7 @@ Result<void> copy_tables(Job& job, const std::stop_token& stop) {
         for (std::size_t i = number; i < loaded.size(); i += count) TRY(worker.finish(*loaded[i]));
         while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(worker.reader(), own))) {
           const ActiveTable& table = *tables[task->table];
-          TRY(shared.pace.before_chunk(own));
+          TRY(shared.scans.pace().before_chunk(own));
           const std::optional<Chunk> whole = TRY(worker.copy_chunk(table, *task));
           if (queue.complete(*task)) TRY(worker.finish(table.state, whole));
         }
@@ -264,10 +218,11 @@ Result<void> copy_tables(Job& job, const std::stop_token& stop) {
 }
 
 Result<void> plan_chunks(Job& job, const std::stop_token& stop) {
+  const TableScans scans(job, Pace::Sink::local);
   ChunkQueue queue;
   std::vector<TableState*> tables;
-  for (const ActiveTable& table : job.tables | std::views::filter(is_unfinished)) {
-    queue.add(table.state.plan.source, chunk_rows(job, table), table.state.chunks);
+  for (const ActiveTable& table : job.tables | std::views::filter(needs_loading)) {
+    queue.add(table.state.plan.source, scans.chunk_rows(table), table.state.chunks);
     tables.push_back(&table.state);
   }
   // An earlier plan must not outlive this one, even in a table that is not chosen now.
@@ -308,7 +263,7 @@ Result<void> copy_chunks(Job& job, const std::vector<DueChunk>& chunks,
                                          TRY(job.target.writer(own)), own);
                        for (std::size_t i = taken++; i < chunks.size(); i = taken++) {
                          if (own.stop_requested()) return interrupted();
-                         TRY(shared.pace.before_chunk(own));
+                         TRY(shared.scans.pace().before_chunk(own));
                          const DueChunk& due = chunks[i];
                          TRY(worker.copy_chunk(*tables.at(due.table), {0, due.chunk, due.range}));
                        }

@@ -6,11 +6,12 @@ namespace rowferry {
 
 bool has_tables_to_copy(const Job& job);
 
-// Loads each chunk that is not done yet, in parallel, and builds each table's key and plain indexes
-// after its last.
+// Resyncs the tables that need it. Then loads each chunk of the others that is not done yet, in
+// parallel, and builds each table's key and plain indexes after its last.
 Result<void> copy_tables(Job& job, const std::stop_token& stop);
 
-// Cuts what is left of each table into its planned chunks, and stores those.
+// Cuts what is left of each table into its planned chunks, and stores those. A resync is not shared
+// out: the process that finishes the job does it.
 Result<void> plan_chunks(Job& job, const std::stop_token& stop);
 
 // Loads these in parallel, and finishes no table.

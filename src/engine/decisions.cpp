@@ -5,6 +5,7 @@
 #include "engine/choice.h"
 #include "engine/failover.h"
 #include "engine/follow/holding.h"
+#include "engine/table_removal.h"
 #include "model/random_name.h"
 
 namespace rowferry {
@@ -40,11 +41,14 @@ class Decider {
     TRY(check_resumed_tables());
     TRY(check_same_filter());
     const TableId first_fresh_id = job_.record.next_table_id;
-    std::vector<Placement> placements = TRY(place_tables(job_, std::move(fresh), replaced_));
+    if (job_.is_first_round || !fresh.empty())
+      TRY(forget_missing_retained_tables(job_, first_update_));
+    std::vector<Placement> placements = TRY(place_tables(job_, std::move(fresh), former_));
+    std::vector<RetainedTable> gone = TRY(find_gone_tables(placements));
     return Decisions{.selection = std::move(selection_),
                      .catalog = std::move(catalog_),
-                     .replaced = std::move(replaced_),
-                     .gone = std::move(gone_),
+                     .former = std::move(former_),
+                     .gone = std::move(gone),
                      .placements = std::move(placements),
                      .first_fresh_id = first_fresh_id,
                      .fresh_start = std::move(fresh_start_),
@@ -93,18 +97,19 @@ class Decider {
     if (checked || job_.mode == Mode::sync || checked.error().fault == Fault::unreachable)
       return checked;
     job_.log = nullptr;
-    job_.progress.inform("a later sync will have to copy again: " + checked.error().message);
+    job_.progress.inform("a later sync will have to resync every table: " +
+                         checked.error().message);
     return {};
   }
 
-  bool must_copy_again(const TableState& table) const {
+  bool needs_resync(const TableState& table) const {
     const TableName& name = table.plan.source.name;
     if (any_matches(settings_.recopy, name) || table.progress.phase == Phase::outdated) return true;
     if (job_.mode == Mode::copy) return false;
     const bool was_altered = table.progress.phase == Phase::copying && !check_unchanged(table) &&
                              job_.record.on_ddl != OnDdl::stop;
     if (table.progress.replay_from && !was_altered) return false;
-    job_.progress.inform(fmt::format("{} will be copied again: {}", name.text(),
+    job_.progress.inform(fmt::format("{} will be resynced: {}", name.text(),
                                      was_altered ? "it was changed while it was copied"
                                                  : "it was copied without a log position"));
     return true;
@@ -121,38 +126,62 @@ class Decider {
   std::vector<Table> sort_tables() {
     listed_ = entries_by_name(catalog_);
     std::set<TableName> resumed;
+    std::set<TableName> restarted;
     bool is_past_copy = false;
     std::erase_if(job_.state.tables, [&](const auto& entry) {
       const TableState& table = entry.second;
       const TableName& name = table.plan.source.name;
       const bool is_chosen = selection_.chooses(name);
-      if (is_chosen ? must_copy_again(table) : any_matches(settings_.recopy, name)) {
-        listed_.contains(name) ? void(replaced_[name] = table.plan) : leave(table.plan);
+      if (is_chosen ? needs_resync(table) : any_matches(settings_.recopy, name)) {
+        restarted.insert(name);
+        const bool is_left_alone = !listed_.contains(name) && any_matches(settings_.recopy, name);
+        is_left_alone ? leave_alone(table.plan) : former_.push_back(table);
         return true;
       }
       resumed.insert(name);
       is_past_copy |= is_chosen && table.progress.phase != Phase::copying;
       return false;
     });
+    // A former table that is gone may have been renamed, and then needs its successor at once.
+    const bool waits_for_log =
+        is_past_copy && std::ranges::all_of(former_, [&](const TableState& table) {
+          return listed_.contains(table.plan.source.name);
+        });
     std::vector<Table> fresh;
     for (CatalogEntry& entry : catalog_.entries) {
       const TableName name = entry.table.name;
-      if (replaced_.contains(name) ||
-          (!resumed.contains(name) && !(is_past_copy && will_come_by_log(name))))
+      if (restarted.contains(name) ||
+          (!resumed.contains(name) && !(waits_for_log && will_come_by_log(name))))
         fresh.push_back(std::exchange(entry.table, {.name = name}));
     }
     return fresh;
   }
 
-  // One that should start over, but is gone or not chosen. If the user has named it, its rows stay.
-  void leave(const TablePlan& plan) {
-    const TableName& name = plan.source.name;
-    const bool stays = any_matches(settings_.recopy, name);
-    if (stays && !plan.shadow.empty())
-      gone_.push_back({.source = plan.source, .target = plan.being_filled()});
-    stays ? erase_table(plan.source.id, first_update_) : gone_.push_back(plan);
-    stays ? job_.progress.warn(name.text() + " is not among the chosen tables, and leaves the job")
-          : job_.progress.inform(name.text() + " is gone, and leaves the job");
+  // The user has named the table for a resync, but it is gone or not chosen. Its rows stay.
+  void leave_alone(const TablePlan& plan) {
+    erase_table(plan.source.id, first_update_);
+    job_.progress.warn(plan.source.name.text() +
+                       " is not among the chosen tables, and leaves the job");
+  }
+
+  Result<std::vector<RetainedTable>> find_gone_tables(const std::vector<Placement>& placements) {
+    std::set<TableId> succeeded;
+    for (const Placement& placement : placements)
+      if (placement.predecessor) succeeded.insert(placement.predecessor->source.id);
+    std::vector<RetainedTable> gone;
+    for (const TableState& table : former_)
+      if (!succeeded.contains(table.id())) gone.push_back({table.plan});
+    if (gone.empty()) return gone;
+    const OtherJobs others = TRY(OtherJobs::read(job_.target, settings_.home_schema));
+    for (auto& [plan, losses] : gone) {
+      losses = TRY(losses_of_dropping(job_.target, plan, others));
+      // The log may not have been read as far as a DROP DATABASE, which must drop nothing.
+      const auto first_in_schema = listed_.lower_bound({plan.source.name.schema, ""});
+      if (first_in_schema == listed_.end() ||
+          first_in_schema->first.schema != plan.source.name.schema)
+        losses.emplace_back("its rows, though the source's whole database may have been dropped");
+    }
+    return gone;
   }
 
   Result<void> check_resumed_tables() {
@@ -204,7 +233,7 @@ class Decider {
     if (now->second->table.incarnation != planned.incarnation) {
       return fail(Fault::unsafe, "the source's {} is not the table that the job began to copy",
                   planned.name.text())
-          .hint("use the right server, or copy it again with --recopy {}", planned.name.text());
+          .hint("use the right server, or resync it with --recopy {}", planned.name.text());
     }
     // Past its copy, a table's definition may have come from the log, which spells it otherwise.
     const Table& listed = now->second->table;
@@ -212,7 +241,7 @@ class Decider {
                                                : is_as_begun(planned, listed))
       return {};
     return fail(Fault::unsafe, "{} has been altered since its copy began", planned.name.text())
-        .hint("copy it again with --recopy {}", planned.name.text());
+        .hint("resync it with --recopy {}", planned.name.text());
   }
 
   // The job's position is about to stand for another set of tables, so each takes its own.
@@ -234,8 +263,7 @@ class Decider {
   Selection selection_;
   Catalog catalog_;
   EntriesByName listed_;
-  std::map<TableName, TablePlan> replaced_;
-  std::vector<TablePlan> gone_;
+  std::vector<TableState> former_;
   std::optional<Position> fresh_start_;
   StateUpdate first_update_;
 };

@@ -13,8 +13,9 @@ namespace rowferry {
 struct Decisions {
   Selection selection;
   Catalog catalog;  // Of a table that has a placement, only the name and the estimates are left.
-  std::map<TableName, TablePlan> replaced;  // The old plans of those that are copied again.
-  std::vector<TablePlan> gone;              // To be dropped.
+  std::vector<TableState> former;  // The tables that cannot go on as they are.
+  // Of those, the ones that no placement succeeds, each with what dropping it would lose.
+  std::vector<RetainedTable> gone;
   std::vector<Placement> placements;
   TableId first_fresh_id = 0;           // Those of the placements begin here.
   std::optional<Position> fresh_start;  // They need the changes after this.

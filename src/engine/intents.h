@@ -10,9 +10,9 @@ using Intents = std::map<TableId, Intent>;
 // Commits them, with `update`. The writer must have nothing else pending.
 Result<void> announce(Job& job, Writer& writer, const Intents& intents, StateUpdate update = {});
 
-// Clears up after a process that ended between an announcement and its commit: drops what it may
-// have made, and has what it may have changed copied again. False if `job.state` has none;
-// otherwise that must be read again.
+// Clears up after a process that ended between an announcement and its commit. It drops the new
+// tables that the process may have made. A table that it may have changed gets its new name, and is
+// marked for a resync. False if `job.state` has no intent; otherwise that must be read again.
 Result<bool> settle_intents(Job& job, const std::stop_token& stop);
 
 }  // namespace rowferry

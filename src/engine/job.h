@@ -28,6 +28,19 @@ struct ActiveTable {
   std::uint64_t estimated_bytes = 0;
 };
 
+// What a round does differently because of how the round before it failed.
+struct Precautions {
+  // The log is read ahead for changes that correct its bad values.
+  bool looks_for_corrections = false;
+  // Replay over rows of mixed age may briefly repeat a unique value. The first remedy is to replay
+  // in one target transaction, and the second is to drop the job's unique indexes until the tables
+  // are in step.
+  bool catches_up_at_once = false;
+  bool drops_unique_indexes = false;
+
+  bool operator==(const Precautions&) const = default;
+};
+
 // One round of a job: from reading its state until the end, until a connection is lost, or until
 // another set of tables must be copied.
 struct Job {
@@ -41,6 +54,7 @@ struct Job {
   // Otherwise a sync leaves the tables that are new since its last run to the log.
   bool copies_newcomers = false;
   bool is_shard = false;  // It copies beside others, and finishes no table.
+  Precautions precautions;
 
   // Filled by prepare().
   Log* log = nullptr;  // Null in a copy from a source whose log cannot be followed.
@@ -57,7 +71,10 @@ struct Job {
   RejectFile rejects;
 
   std::atomic<std::uint64_t> commits = 0;
-  bool wants_copy = false;  // The follower has met a table that only a copy can bring into step.
+  bool is_following = false;  // The round has begun to apply the log.
+  bool wants_copy = false;    // The follower has met a table that needs a copy or a resync.
+  bool has_applied_changes = false;
+  Precautions needed;  // What may let another round get past the follower's failure.
 
   // Commits a unit, at the crash points before-`unit`, after-`unit` and unanswered-`unit`.
   Result<void> commit(Writer& writer, std::string_view unit, StateUpdate update,

@@ -11,6 +11,7 @@
 #include "engine/shards/turns.h"
 #include "engine/two_way/direction.h"
 #include "engine/two_way/pairing.h"
+#include "engine/verify/logged_rows.h"
 #include "engine/workers.h"
 #include "state/notices.h"
 
@@ -28,16 +29,29 @@ Result<void> copy_once(Job& job, const std::stop_token& stop) {
       .hint("if the source was written during the copy, `rowferry sync` will bring it into step");
 }
 
-// Whether the source has changed a table that is being copied.
-bool was_altered(const Job& job) {
+// Whether the source has changed a table that is being copied. Only the log shows that a table has
+// been dropped and created again just as it was.
+bool was_altered(const Job& job, const std::stop_token& stop) {
   const Result<Catalog> now = job.source.catalog(job.selection);
   if (!now) return false;
   const EntriesByName listed = entries_by_name(*now);
-  return std::ranges::any_of(job.tables, [&](const ActiveTable& table) {
+  std::vector<Subscription> copying;
+  for (const ActiveTable& table : job.tables) {
     const Table& planned = table.state.plan.source;
-    return table.state.progress.phase == Phase::copying &&
-           !(listed.contains(planned.name) && is_as_begun(planned, listed.at(planned.name)->table));
+    if (table.state.progress.phase != Phase::copying) continue;
+    if (!listed.contains(planned.name) || !is_as_begun(planned, listed.at(planned.name)->table))
+      return true;
+    copying.push_back({planned, job.began_at});
+  }
+  bool has_ddl = false;
+  const auto look = [&](const Event& event) -> Result<bool> {
+    has_ddl = std::holds_alternative<SchemaChange>(event);
+    return !has_ddl;
+  };
+  std::ignore = job.log->head().and_then([&](const Position& end) {
+    return read_log_through(*job.log, std::move(copying), end, stop, look);
   });
+  return has_ddl;
 }
 
 // The log is held for the tables that wait, and applied to those that flow.
@@ -50,9 +64,9 @@ Result<void> copy_beside_log(Job& job, const std::stop_token& stop) {
         Result<void> copied = run_with_helper(
             both, [&](const std::stop_token& own) { return copy_tables(job, own); },
             [&](const std::stop_token& own) { return hold_log(job, std::move(waiting), own); });
-        // The next round starts such a table over.
+        // The next round starts such a table over, or leaves it to the log.
         if (!copied && !both.stop_requested() && copied.error().fault != Fault::unreachable &&
-            was_altered(job))
+            was_altered(job, both))
           copied = {};
         copy_is_over = true;
         return copied;
@@ -66,15 +80,28 @@ Result<bool> run_round(Job& job, const std::stop_token& stop) {
   return follow_log(job, stop).transform([&] { return !job.wants_copy; });
 }
 
+// After a round has failed. False if another round could do no better.
+bool take_precautions(const Job& failed, Precautions& precautions) {
+  const Precautions before = precautions;
+  const Precautions& needed = failed.needed;
+  precautions.looks_for_corrections |= needed.looks_for_corrections;
+  precautions.catches_up_at_once |= needed.catches_up_at_once;
+  precautions.drops_unique_indexes |= needed.drops_unique_indexes;
+  // A round that has got past one bad value may have met another, which it had not read ahead to.
+  return precautions != before || (needed.looks_for_corrections && failed.has_applied_changes);
+}
+
 Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settings,
                           Progress& progress, const std::stop_token& stop, JobReport& report) {
   const auto attempt = [&](Source& source, Target& target, bool& made_progress) -> Result<void> {
     TRY(target.lock());
     const auto started = std::chrono::steady_clock::now();
+    Precautions precautions;
     for (bool is_first = true, wants_copy = false;; is_first = false) {
-      Job job{mode, settings, source, target, progress, is_first, wants_copy};
+      Job job{mode, settings, source, target, progress, is_first, wants_copy, false, precautions};
       TRY(prepare(job, connect, stop));
       settings.recopy.clear();  // A retry goes on with the new copy.
+      const bool copies = has_tables_to_copy(job);
       const Result<bool> is_over = run_round(job, stop);
       // An idle sync commits nothing, yet each of its outages deserves the whole count of retries.
       const bool was_idle = progress.stage == Stage::following &&
@@ -84,8 +111,10 @@ Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settin
       // What a successor has written can clash with our rows, before a commit would tell of it.
       if (!is_over && is_over.error().fault == Fault::unsafe && TRY(target.is_locked_by_another()))
         return job_was_taken(settings.job_name);
-      if (TRY(is_over)) return {};
       wants_copy = job.wants_copy;
+      if (!is_over && !stop.stop_requested() && take_precautions(job, precautions)) continue;
+      if (TRY(is_over)) return {};
+      if (!copies) precautions = {};
     }
   };
   return with_retries(connect, settings, progress, stop, attempt);

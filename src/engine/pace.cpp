@@ -1,5 +1,6 @@
 #include "engine/pace.h"
 
+#include "engine/read_ahead.h"
 #include "engine/workers.h"
 #include "model/pause.h"
 
@@ -37,6 +38,63 @@ Result<void> Pace::before_chunk(const std::stop_token& stop) {
   return interrupted();
 }
 
+std::uint64_t Pace::rows_per_statement() const {
+  std::uint64_t rows = limits_.rows_per_second;
+  if (limits_.bytes_per_second != 0) {
+    const std::uint64_t by_size = limits_.bytes_per_second / bytes_per_row_;
+    rows = rows == 0 ? by_size : std::min(rows, by_size);
+  }
+  return std::max<std::uint64_t>(rows / settings_.workers, 1);
+}
+
+Result<void> Pace::run_statement(const SourceReader& reader,
+                                 const std::function<Result<void>(const BatchSink&)>& statement,
+                                 const BatchSink& sink, const std::stop_token& stop) {
+  const BatchSink paced = [&](const Batch& rows) -> Result<void> {
+    TRY(sink(rows));
+    return after_reading(rows, stop);
+  };
+  const bool may_wait = is_limited() || sink_ == Sink::may_block;
+  return may_wait && reader.blocks_ddl() ? read_ahead(statement, paced, spool_) : statement(paced);
+}
+
+Result<void> Pace::scan(SourceReader& reader, const Table& table, const Range& range,
+                        const BatchSink& sink, const std::stop_token& stop) {
+  for (Range rest = range;;) {
+    const std::optional<Bound> cut =
+        is_limited() ? TRY(reader.split_within(table, rest, rows_per_statement())) : std::nullopt;
+    const Range piece{rest.after, cut ? cut : rest.through};
+    const auto statement = [&](const BatchSink& to) { return reader.scan(table, piece, to); };
+    TRY(run_statement(reader, statement, sink, stop));
+    if (!cut) return {};
+    rest.after = cut;
+  }
+}
+
+Result<std::optional<Bound>> Pace::scan_part(SourceReader& reader, const Table& table,
+                                             const Range& range, std::uint64_t rows,
+                                             const BatchSink& sink, const std::stop_token& stop) {
+  std::optional<Bound> reached;
+  const auto statement = [&](const BatchSink& to) -> Result<void> {
+    reached = TRY(reader.scan_part(table, range, rows, to));
+    return {};
+  };
+  // A source that splits by key knows how many rows its ranges have, and needs no parts.
+  TRY(reader.splits_by_key() ? scan(reader, table, range, sink, stop)
+                             : run_statement(reader, statement, sink, stop));
+  return reached;
+}
+
+Result<std::optional<Position>> Pace::scan_keyless(const KeylessScan& scan, const BatchSink& sink) {
+  std::optional<Position> position;
+  const auto transaction = [&](const BatchSink& to) -> Result<void> {
+    position = TRY(scan_at_one_position(scan, to));
+    return {};
+  };
+  TRY(run_statement(scan.reader, transaction, sink, scan.stop));
+  return position;
+}
+
 Result<void> Pace::after_reading(const Batch& rows, const std::stop_token& stop) {
   const auto time_for = [](std::uint64_t amount, std::uint64_t per_second) {
     return std::chrono::microseconds(per_second == 0 ? 0 : amount * 1'000'000 / per_second);
@@ -45,6 +103,7 @@ Result<void> Pace::after_reading(const Batch& rows, const std::stop_token& stop)
       std::max(time_for(rows.rows(), limits_.rows_per_second),
                time_for(rows.encoded().size(), limits_.bytes_per_second));
   if (cost.count() == 0) return {};
+  bytes_per_row_ = rows.encoded().size() / rows.rows();
   std::unique_lock lock(rate_mutex_);
   // The time that reading took counts towards its cost.
   const auto end = paid_until_ = std::max(paid_until_ + cost, Clock::now());

@@ -1,98 +1,179 @@
 #include "engine/placement.h"
 
+#include <ranges>
 #include <set>
 
+#include "engine/resync/resync_placement.h"
+#include "engine/resync/table_alteration.h"
+#include "mapping/inherited_rules.h"
 #include "mapping/plan.h"
 #include "mapping/rules.h"
-#include "state/notices.h"
-#include "state/proxies.h"
 
 namespace rowferry {
 namespace {
 
-Result<void> decide_on_rows(Placement& placement, IfExists choice) {
-  const Table& target = placement.plan.target;
-  if (choice == IfExists::refuse) {
+using Action = Placement::Action;
+
+// Decides on one batch of tables, from one look at the target.
+class Placer {
+ public:
+  Placer(Job& job, const std::vector<TableState>& former)
+      : job_(job), dialect_(job.target.dialect()) {
+    for (const auto& [id, table] : job.state.retained)
+      retained_.push_back({table.plan, {Phase::outdated}});
+    for (const TableState& table : retained_) former_[table.plan.target.name] = &table;
+    for (const TableState& table : former) former_[table.plan.target.name] = &table;
+    for (const auto& [name, table] : former_)
+      former_by_source_[table->plan.source.name] = &table->plan;
+  }
+
+  Result<std::vector<Placement>> run(std::vector<Table> tables,
+                                     const ObstacleHandler& on_obstacle) {
+    indexes_ = TRY(job_.target.indexes());
+    others_ = TRY(OtherJobs::read(job_.target, job_.settings.home_schema));
+    TRY(others_.proxies.check_origin_is_whole());
+    TRY(inherit_exclusions_of_others(tables));
+    for (Table& table : tables) table.id = job_.record.next_table_id++;
+    TableNames names = taken_names();
+    const Mapping mapping{dialect_, job_.record.rules, job_.record.types};
+    std::vector<TablePlan> plans = TRY(plan_tables(std::move(tables), mapping, names));
+    for (const TablePlan& plan : plans) may_exist_.insert(plan.target.name);
+    may_exist_ = TRY(job_.target.may_have(std::move(may_exist_)));
+    std::vector<Placement> placements;
+    placements.reserve(plans.size());
+    for (TablePlan& plan : plans) {
+      Placement& placement = placements.emplace_back(std::move(plan));
+      if (const std::optional<std::string> doubt = doubt_about_key(placement.plan))
+        job_.progress.warn(*doubt);
+      const Result<void> placed = place(placement).and_then([&] {
+        return TableFit::of(placement.plan, dialect_).transform([](const TableFit& /*fit*/) {});
+      });
+      if (!placed) TRY(on_obstacle ? on_obstacle(placed.error()) : placed);
+    }
+    return placements;
+  }
+
+ private:
+  // A table that was renamed keeps its index names. Those of a former table are free for its
+  // successor.
+  TableNames taken_names() const {
+    TableNames names(dialect_, job_.settings.home_schema, job_.record.schema_names);
+    for (const auto& [id, table] : job_.state.tables) names.reserve(table.plan.target);
+    for (const ExistingIndex& index : indexes_) {
+      const auto former = former_.find(index.table);
+      const Table* const table = former == former_.end() ? nullptr : &former->second->plan.actual();
+      const bool is_free = table != nullptr && index.name.starts_with(table->name.name + "_") &&
+                           (index.name == table->key.name ||
+                            std::ranges::contains(table->indexes, index.name, &Index::name));
+      if (!is_free) names.reserve_index(index.table, index.name);
+    }
+    return names;
+  }
+
+  // The tables with which a job begins are the ones that the user wrote its rules for. It has
+  // begun once it has moved a row, or one of its tables has changed.
+  Result<void> inherit_exclusions_of_others(const std::vector<Table>& tables) {
+    if (job_.record.rules.empty()) return {};
+    bool has_begun = job_.is_following || !former_.empty();
+    std::vector<const TablePlan*> plans;
+    for (const auto& [id, table] : job_.state.tables) {
+      plans.push_back(&table.plan);
+      has_begun = has_begun || table.progress.phase != Phase::copying || !table.chunks.empty();
+    }
+    for (const auto& [name, table] : former_) plans.push_back(&table->plan);
+    for (const Table& table : tables) {
+      if (!has_begun || former_by_source_.contains(table.name)) continue;
+      const auto warnings = inherit_exclusions(job_.record.rules, table, plans);
+      if (!warnings) return within(table.name.text(), warnings.error());
+      for (const std::string& warning : *warnings) job_.progress.warn(warning);
+    }
+    return {};
+  }
+
+  Result<void> place(Placement& placement) {
+    TablePlan& plan = placement.plan;
+    TRY(check_limits(plan, dialect_));
+    TRY(check_capabilities(plan, job_.target.capabilities()));
+    if (const auto old = former_by_source_.find(plan.source.name); old != former_by_source_.end())
+      TRY(check_no_column_leaks(*old->second, plan));
+    // A proxy may write at any moment, and what it has written is newer than the copy.
+    const bool has_proxy = others_.proxies.have_filled(plan.source.name.name);
+    const auto former = former_.find(plan.target.name);
+    if (former == former_.end()) return place_new(placement, has_proxy, job_.settings.if_exists);
+    const TableState& old = *former->second;
+    placement.predecessor = std::make_shared<const TablePlan>(old.plan);
+    if (has_proxy && old.plan.origin == Origin::merged)
+      return place_new(placement, true, job_.settings.if_exists);
+    // Where no row can be changed, the user's table can only be emptied.
+    if (!job_.target.capabilities().changes_rows && old.plan.origin == Origin::adopted)
+      return place_new(placement, false, IfExists::truncate);
+    return place_over(job_, old, others_, indexes_, placement);
+  }
+
+  Result<void> place_new(Placement& placement, bool has_proxy, IfExists choice) {
+    TablePlan& plan = placement.plan;
+    const TableName name = plan.target.name;
+    const std::optional<ExistingTable> existing =
+        may_exist_.contains(name) ? TRY(job_.target.inspect(plan.target)) : std::nullopt;
+    if (!existing && job_.skips_copy)
+      job_.progress.warn(
+          fmt::format("the target has no table {}, so it begins empty", name.text()));
+    if (!existing) return {};
+    if (!plan.source.incarnation.empty() && existing->incarnation == plan.source.incarnation)
+      return fail(Fault::usage, "the target's table {} is the source's own", name.text());
+    TRY(adopt(plan, *existing, dialect_));
+    placement.action = Action::use;
+    const std::string owner = others_.filling(name);
+    if (has_proxy && owner.empty() && choice != IfExists::truncate) return merge(plan);
+    if ((!existing->has_rows || job_.skips_copy) && owner.empty()) return {};
+    if (choice == IfExists::truncate) placement.action = Action::truncate;
+    if (choice != IfExists::refuse) return choice == IfExists::merge ? merge(plan) : Result<void>();
+    if (!owner.empty()) {
+      return fail(Fault::unsafe, "the target's table {} is filled by the job '{}'", name.text(),
+                  owner)
+          .hint("go on with that job by --name, or if it is over, use --if-exists truncate");
+    }
     return fail(Fault::unsafe, "the target's table {} already has rows that are not this job's",
-                target.name.text())
+                name.text())
         .hint(
             "use --if-exists truncate to delete them, or --if-exists merge to keep those whose "
             "keys the source lacks");
   }
-  if (choice == IfExists::merge && target.is_keyless()) {
-    return fail(Fault::unsafe, "{} has no key, so it cannot be merged with the rows in the target",
-                placement.plan.source.name.text())
-        .hint("empty the target's table, or leave the table out with --exclude-tables");
-  }
-  placement.clearing.truncates = choice == IfExists::truncate;
-  if (choice == IfExists::merge) placement.plan.origin = Origin::merged;
-  return {};
-}
 
-// A table that was renamed keeps its index names. Those of one that is copied again are free only
-// for its successor, as it stays until that is whole.
-Result<void> reserve_index_names(Target& target, const std::map<TableName, TablePlan>& replaced,
-                                 TableNames& names) {
-  std::set<TableName> dropped;
-  for (const auto& [source, plan] : replaced)
-    if (plan.origin == Origin::created) dropped.insert(plan.target.name);
-  for (const ExistingIndex& index : TRY(target.indexes()))
-    if (!dropped.contains(index.table) || !index.name.starts_with(index.table.name + "_"))
-      names.reserve_index(index.table, index.name);
-  return {};
-}
+  Result<void> merge(TablePlan& plan) {
+    const Table& target = plan.target;
+    if (!job_.target.capabilities().changes_rows)
+      return fail(Fault::usage, "rows cannot be changed in this target, so none can be merged");
+    if (target.is_keyless()) {
+      return fail(Fault::unsafe,
+                  "{} has no key, so it cannot be merged with the rows in the target",
+                  plan.source.name.text())
+          .hint("empty the target's table, or leave the table out with --exclude-tables");
+    }
+    if (const std::string other = others_.resyncing(target.name); !other.empty()) {
+      return fail(Fault::unsafe, "the job '{}' is resyncing {}, and would remove merged rows",
+                  other, target.name.text())
+          .hint("run this again when that resync has ended");
+    }
+    plan.origin = Origin::merged;
+    const RowOwnership ownership = TRY(RowOwnership::of(plan, dialect_));
+    plan.owns_constant_rows = ownership.can_tell();
+    if (!ownership.can_tell()) return {};
+    return TRY(job_.target.reader({}))->scan(target, {}, [&](const Batch& rows) {
+      for (const Row row : rows) plan.owns_constant_rows &= !ownership.owns(row);
+      return Result<void>();
+    });
+  }
 
-// For each table that another job fills, that job's name.
-Result<std::map<TableName, std::string>> tables_of_other_jobs(
-    const std::map<std::string, StoredState>& jobs) {
-  std::map<TableName, std::string> owners;
-  for (const auto& [name, stored] : jobs) {
-    if (Notices::are_in(stored) || is_about_proxies(stored) || is_about_shards(stored)) continue;
-    const Result<JobState> state = JobState::from(stored);
-    if (!state) return within(fmt::format("the job '{}'", name), state.error());
-    for (const auto& [id, table] : state->tables) owners[table.plan.target.name] = name;
-  }
-  return owners;
-}
-
-Result<void> place(Job& job, Placement& placement, const std::map<TableName, std::string>& owners,
-                   const Proxies& proxies, const std::set<TableName>& may_exist) {
-  const Table& source = placement.plan.source;
-  TRY(check_limits(placement.plan, job.target.dialect()));
-  TRY(check_capabilities(placement.plan, job.target.capabilities()));
-  const TableName name = placement.plan.target.name;
-  const TablePlan* const before = placement.clearing.replaces.get();
-  const bool is_ours =
-      before != nullptr && before->target.name == name && before->origin != Origin::merged;
-  if (is_ours && before->origin == Origin::created) {
-    if (job.target.capabilities().renames_tables)
-      placement.plan.shadow = spare_name(job, source.id);
-    return {};
-  }
-  const std::optional<ExistingTable> existing =
-      may_exist.contains(name) ? TRY(job.target.inspect(placement.plan.target)) : std::nullopt;
-  if (!existing && job.skips_copy)
-    job.progress.warn(fmt::format("the target has no table {}, so it begins empty", name.text()));
-  if (!existing) return {};
-  if (!source.incarnation.empty() && existing->incarnation == source.incarnation)
-    return fail(Fault::usage, "the target's table {} is the source's own", name.text());
-  TRY(adopt(placement.plan, *existing, job.target.dialect()));
-  const auto owner = owners.find(name);
-  // A proxy may write at any moment, and what it has written is newer than the copy.
-  if (proxies.have_filled(source.name.name) && owner == owners.end() &&
-      job.settings.if_exists != IfExists::truncate)
-    return decide_on_rows(placement, IfExists::merge);
-  if ((!existing->has_rows || job.skips_copy) && owner == owners.end()) return {};
-  const IfExists choice = is_ours ? IfExists::truncate : job.settings.if_exists;
-  if (choice == IfExists::refuse && owner != owners.end()) {
-    return fail(Fault::unsafe, "the target's table {} is filled by the job '{}'", name.text(),
-                owner->second)
-        .hint("go on with that job by --name, or if it is over, use --if-exists truncate");
-  }
-  if (choice == IfExists::merge && !job.target.capabilities().changes_rows)
-    return fail(Fault::usage, "rows cannot be changed in this target, so none can be merged");
-  return decide_on_rows(placement, choice);
-}
+  Job& job_;
+  const Dialect& dialect_;
+  std::vector<TableState> retained_;
+  std::map<TableName, const TableState*> former_;  // By their names in the target.
+  std::map<TableName, const TablePlan*> former_by_source_;
+  std::vector<ExistingIndex> indexes_;
+  OtherJobs others_;
+  std::set<TableName> may_exist_;
+};
 
 }  // namespace
 
@@ -102,50 +183,25 @@ std::string spare_name(const Job& job, TableId table) {
 }
 
 Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
-                                            const std::map<TableName, TablePlan>& replaced,
+                                            const std::vector<TableState>& former,
                                             const ObstacleHandler& on_obstacle) {
   if (tables.empty()) return {};
-  const Dialect& dialect = job.target.dialect();
-  TableNames names(dialect, job.settings.home_schema, job.record.schema_names);
-  for (const auto& [id, table] : job.state.tables) names.reserve(table.plan.target);
-  TRY(reserve_index_names(job.target, replaced, names));
-  const std::map<std::string, StoredState> others = TRY(job.target.other_jobs());
-  const std::map<TableName, std::string> owners = TRY(tables_of_other_jobs(others));
-  const Proxies proxies = TRY(Proxies::among(others, job.settings.home_schema));
-  TRY(proxies.check_origin_is_whole());
-  for (Table& table : tables) table.id = job.record.next_table_id++;
-  std::vector<Placement> placements;
-  const Mapping mapping{dialect, job.record.rules, job.record.types};
-  std::vector<TablePlan> plans = TRY(plan_tables(std::move(tables), mapping, names));
-  std::set<TableName> may_exist;
-  for (const TablePlan& plan : plans) may_exist.insert(plan.target.name);
-  may_exist = TRY(job.target.may_have(std::move(may_exist)));
-  placements.reserve(plans.size());
-  for (TablePlan& plan : plans) {
-    Placement& placement = placements.emplace_back(std::move(plan));
-    if (const auto old = replaced.find(placement.plan.source.name); old != replaced.end())
-      placement.clearing.replaces = std::make_shared<const TablePlan>(old->second);
-    if (const std::optional<std::string> doubt = doubt_about_key(placement.plan))
-      job.progress.warn(*doubt);
-    const Result<void> placed = place(job, placement, owners, proxies, may_exist).and_then([&] {
-      return TableFit::of(placement.plan, dialect).transform([](const TableFit& /*fit*/) {});
-    });
-    if (!placed) TRY(on_obstacle ? on_obstacle(placed.error()) : placed);
-  }
-  return placements;
+  return Placer(job, former).run(std::move(tables), on_obstacle);
 }
 
-Result<void> make_room(const TableState& table, const Clearing& clearing, Writer& writer,
-                       StateUpdate& update) {
+Result<void> set_up_table(const TableState& table, const Placement& placement, Writer& writer,
+                          StateUpdate& update) {
   const TablePlan& plan = table.plan;
-  if (const TablePlan* const old = clearing.replaces.get()) {
-    if (plan.shadow.empty()) TRY(drop_table(*old, writer));
-    if (!plan.shadow.empty() && !old->shadow.empty())
-      TRY(writer.evolve(old->being_filled(), SchemaStep::drop));
-    erase_table(old->source.id, update);
+  if (placement.predecessor) erase_table(placement.predecessor->source.id, update);
+  switch (placement.action) {
+    case Action::replace:
+      TRY(writer.evolve(placement.predecessor->actual(), SchemaStep::drop));
+      [[fallthrough]];
+    case Action::create: TRY(writer.evolve(plan.target, SchemaStep::create)); break;
+    case Action::use: break;
+    case Action::truncate: TRY(writer.evolve(plan.target, SchemaStep::truncate)); break;
+    case Action::resync: TRY(begin_resync(plan, *placement.alteration, writer)); break;
   }
-  if (plan.origin == Origin::created) TRY(writer.evolve(plan.being_filled(), SchemaStep::create));
-  if (clearing.truncates) TRY(writer.evolve(plan.target, SchemaStep::truncate));
   store(plan, update);
   store(plan.source.id, table.progress, update);
   return {};
@@ -166,7 +222,7 @@ Result<bool> take_new_rules(const Job& job, TableState& table) {
   };
   if (in_effect(*rules) != in_effect(plan.rules) || job.record.types != plan.types) {
     return fail(Fault::unsafe, "{} was copied with other rules or other --types", name)
-        .hint("give the same ones, or none, or copy it again with --recopy {}", name);
+        .hint("give the same ones, or none, or resync it with --recopy {}", name);
   }
   plan.rules = *rules;
   TRY(TableFit::of(plan, job.target.dialect()));
@@ -179,14 +235,8 @@ bool is_as_begun(const Table& planned, Table listed) {
                               : listed.columns == planned.columns && listed.key == planned.key;
 }
 
-Result<void> drop_table(const TablePlan& plan, Writer& writer) {
-  if (plan.origin != Origin::created) return {};
-  if (!plan.shadow.empty()) TRY(writer.evolve(plan.being_filled(), SchemaStep::drop));
-  return writer.evolve(plan.target, SchemaStep::drop);
-}
-
 Result<void> check_still_in_place(Target& target, TablePlan& plan) {
-  const std::optional<ExistingTable> existing = TRY(target.inspect(plan.being_filled()));
+  const std::optional<ExistingTable> existing = TRY(target.inspect(plan.actual()));
   if (existing && is_as_planned(plan, *existing)) {
     for (std::size_t i = 0; i < existing->columns.size(); ++i)
       plan.target.columns[i].type.labels = existing->columns[i].type.labels;
@@ -194,7 +244,7 @@ Result<void> check_still_in_place(Target& target, TablePlan& plan) {
   }
   return fail(Fault::unsafe, "the target's table {} has been {} since the job last ran",
               plan.target.name.text(), existing ? "altered" : "dropped")
-      .hint("copy it again with --recopy {}", plan.source.name.text());
+      .hint("resync it with --recopy {}", plan.source.name.text());
 }
 
 }  // namespace rowferry

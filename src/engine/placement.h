@@ -7,33 +7,41 @@
 
 namespace rowferry {
 
-// How to make room for a table.
-struct Clearing {
-  std::shared_ptr<const TablePlan> replaces;  // The same table, as the job had it before.
-  bool truncates = false;
-};
-
-// A table that is about to be copied from its first row.
+// Where a source table goes that is about to be read from its first row, and what that takes.
 struct Placement {
+  enum class Action : std::uint8_t {
+    create,
+    use,       // The user's table, as it is.
+    truncate,  // The user's table, once it is emptied.
+    resync,    // The table that the job has filled before, in place.
+    replace,   // That table cannot be changed in place, and has nothing of the user's.
+  };
+
   TablePlan plan;
-  Clearing clearing;
+  Action action = Action::create;
+  // The plan by which the job has filled the same target table before. Its state is erased.
+  std::shared_ptr<const TablePlan> predecessor;
+  std::shared_ptr<const Alteration> alteration;  // A resync's first.
+  ResyncProgress resync;
 };
 
-// What a table is called while it is filled as a shadow, or makes way for another.
+// What a table is called while it makes way for another.
 std::string spare_name(const Job& job, TableId table);
 
 // Told why a table has no place. The others are still looked at if it succeeds.
 using ObstacleHandler = std::function<Result<void>(const Error&)>;
 
-// Decides where each table goes, and gives it an id. Changes nothing in the target. `replaced`
-// holds the old plans of those that are copied again, which must be out of the job's state.
+// Decides where each table goes, and gives it an id. Changes nothing in the target, but may add
+// inherited rules to the job's record. `former` are the job's tables that cannot go on as they are,
+// and must be out of its state. A table goes where a former or a retained one is, if it gets the
+// same name in the target.
 Result<std::vector<Placement>> place_tables(Job& job, std::vector<Table> tables,
-                                            const std::map<TableName, TablePlan>& replaced,
+                                            const std::vector<TableState>& former,
                                             const ObstacleHandler& on_obstacle = {});
 
-// Does the DDL for a table that has been placed, and adds it to `update`.
-Result<void> make_room(const TableState& table, const Clearing& clearing, Writer& writer,
-                       StateUpdate& update);
+// Does the DDL for a table that has been placed, and adds its state to `update`.
+Result<void> set_up_table(const TableState& table, const Placement& placement, Writer& writer,
+                          StateUpdate& update);
 
 // Gives a table's plan the job's present rules, and says whether that changed it. Fails unless its
 // rows so far would have come out the same: only a rule for bad values that has not acted may
@@ -42,9 +50,6 @@ Result<bool> take_new_rules(const Job& job, TableState& table);
 
 // Whether a copy that has begun can go on, now that the catalog lists the table thus.
 bool is_as_begun(const Table& planned, Table listed);
-
-// Drops a table that the job has created, and its shadow.
-Result<void> drop_table(const TablePlan& plan, Writer& writer);
 
 // Fails if the target no longer has a table of the job as the job left it. Takes note of labels
 // that the user has added to its types.

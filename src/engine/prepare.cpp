@@ -10,6 +10,7 @@
 #include "engine/intents.h"
 #include "engine/placement.h"
 #include "engine/shards/gathering.h"
+#include "engine/table_removal.h"
 #include "engine/workers.h"
 
 namespace rowferry {
@@ -40,29 +41,27 @@ class Preparation {
     StateUpdate update = std::move(decided_.first_update);
     TRY(record_job(update));
     is_announced_ = TRY(announce_placements(writer, update));
-    for (const TablePlan& plan : decided_.gone) {
-      TRY(drop_table(plan, writer));
-      erase_table(plan.source.id, update);
-    }
-    const TableProgress start{.replay_from = decided_.fresh_start};
-    for (auto& [plan, clearing] : std::exchange(decided_.placements, {})) {
-      const TableId id = clearings_.emplace_back(plan.source.id, std::move(clearing)).first;
-      job_.state.tables[id] = {std::move(plan), start};
+    for (auto& [plan, losses] : decided_.gone)
+      TRY(remove_table(job_, plan, std::move(losses), writer, update));
+    for (Placement& placement : decided_.placements) {
+      const TableId id = ids_.emplace_back(placement.plan.source.id);
+      if (placement.predecessor) job_.state.retained.erase(placement.predecessor->source.id);
+      job_.state.tables[id] = {std::exchange(placement.plan, {}),
+                               {.replay_from = decided_.fresh_start, .resync = placement.resync}};
     }
     TRY(activate_tables(update));
-    TRY(make_rooms(0, writer, std::move(update)));
-    if (clearings_.size() <= tables_per_commit) return {};
+    TRY(set_up_tables(0, writer, std::move(update)));
+    if (ids_.size() <= tables_per_commit) return {};
     std::atomic<std::size_t> taken = 0;
-    return run_workers(count_builders(), stop,
-                       [&](std::size_t number, const std::stop_token& own) -> Result<void> {
-                         const std::unique_ptr<Writer> other =
-                             number > 0 ? TRY(job_.target.writer(own)) : nullptr;
-                         for (std::size_t first = taken += tables_per_commit;
-                              first < clearings_.size() && !own.stop_requested();
-                              first = taken += tables_per_commit)
-                           TRY(make_rooms(first, other ? *other : writer, {}));
-                         return {};
-                       });
+    return run_workers(
+        count_builders(), stop,
+        [&](std::size_t number, const std::stop_token& own) -> Result<void> {
+          const std::unique_ptr<Writer> other = number > 0 ? TRY(job_.target.writer(own)) : nullptr;
+          for (std::size_t first = taken += tables_per_commit;
+               first < ids_.size() && !own.stop_requested(); first = taken += tables_per_commit)
+            TRY(set_up_tables(first, other ? *other : writer, {}));
+          return {};
+        });
   }
 
  private:
@@ -70,21 +69,24 @@ class Preparation {
   std::size_t count_builders() const {
     constexpr std::size_t most = 4;
     const Capabilities can = job_.target.capabilities();
-    const bool are_new =
-        std::ranges::none_of(clearings_ | std::views::values,
-                             [](const Clearing& each) { return each.replaces || each.truncates; });
+    const bool are_new = std::ranges::all_of(decided_.placements, [](const Placement& each) {
+      return each.action == Placement::Action::create || each.action == Placement::Action::use;
+    });
     return are_new && can.commits_schema && can.parallel_writers
                ? std::min<std::size_t>(settings_.workers, most)
                : 1;
   }
 
   // For as many placements as one commit takes.
-  Result<void> make_rooms(std::size_t first, Writer& writer, StateUpdate update) const {
-    for (const auto& [id, clearing] :
-         clearings_ | std::views::drop(first) | std::views::take(tables_per_commit)) {
+  Result<void> set_up_tables(std::size_t first, Writer& writer, StateUpdate update) const {
+    for (const auto& [id, placement] : std::views::zip(ids_, decided_.placements) |
+                                           std::views::drop(first) |
+                                           std::views::take(tables_per_commit)) {
       TableState& table = job_.state.tables.at(id);
-      TRY(make_room(table, clearing, writer, update));
-      if (is_announced_) erase_intent(table.id(), update);
+      TRY(set_up_table(table, placement, writer, update));
+      if (is_announced_) erase_intent(id, update);
+      if (is_announced_ && placement.predecessor)
+        erase_intent(placement.predecessor->source.id, update);
       if (job_.skips_copy) store(table.id(), table.chunks[0], update);  // One that spans it all.
     }
     return job_.commit(writer, "plan", std::move(update));
@@ -92,13 +94,23 @@ class Preparation {
 
   Result<bool> announce_placements(Writer& writer, StateUpdate& update) {
     if (job_.target.capabilities().commits_schema || decided_.placements.empty()) return false;
-    // A table must not count as copied after it is emptied.
-    for (const auto& [name, old] : decided_.replaced)
-      store(old.source.id, TableProgress{Phase::outdated}, update);
+    // A table must not count as copied once it has been altered or emptied.
+    for (const TableState& old : decided_.former)
+      store(old.id(), TableProgress{.phase = Phase::outdated, .resync = old.progress.resync},
+            update);
     Intents intents;
     for (const Placement& placement : decided_.placements) {
+      using enum Placement::Action;
       const TablePlan& plan = placement.plan;
-      if (plan.origin == Origin::created) intents[plan.source.id].made = {plan.being_filled()};
+      if (placement.action == create || placement.action == replace)
+        intents[plan.source.id].made = {plan.target};
+      if (placement.action != resync) continue;
+      const TableId old = placement.predecessor->source.id;
+      intents[old].made = {placement.alteration->after};
+      if (!job_.state.retained.contains(old)) continue;
+      erase_table(old, update);
+      store(*placement.predecessor, update);
+      store(old, TableProgress{Phase::outdated}, update);
     }
     TRY(announce(job_, writer, intents, std::exchange(update, {})));
     return true;
@@ -107,9 +119,11 @@ class Preparation {
   Result<void> record_job(StateUpdate& update) {
     JobRecord& record = job_.record;
     record.source = job_.source.identity();
-    record.selection =
-        remembered_selection(record.selection, decided_.selection, decided_.catalog, job_.progress);
-    record.left_behind = decided_.catalog.left_behind;
+    if (!settings_.is_repair) {
+      record.selection = remembered_selection(record.selection, decided_.selection,
+                                              decided_.catalog, job_.progress);
+      record.left_behind = decided_.catalog.left_behind;
+    }
     record.filter = settings_.filter;
     job_.state.job = record;
     store(record, update);
@@ -156,7 +170,7 @@ class Preparation {
   Job& job_;
   const Settings& settings_;
   Decisions decided_;
-  std::vector<std::pair<TableId, Clearing>> clearings_;  // Once their plans are in the state.
+  std::vector<TableId> ids_;  // Of the placements, whose plans have moved into the state.
   bool is_announced_ = false;
 };
 

@@ -26,7 +26,8 @@ std::vector<TableReport> table_reports(const JobState& state) {
   tables.reserve(state.tables.size());
   for (const auto& [id, table] : state.tables) {
     tables.push_back({table.plan.source.name.text(), table.plan.target.name.text(),
-                      table.progress.phase, table.rows(), table.rejected(), table.mended()});
+                      table.progress.phase, table.rows(), table.rejected(), table.mended(),
+                      table.is_resyncing()});
   }
   std::ranges::sort(tables, {}, &TableReport::source);
   return tables;
@@ -40,6 +41,9 @@ JobReport JobReport::of(const JobState& state, const Dialect& dialect, const Log
     add_left_behind(table.plan, report.left_behind);
     std::ranges::move(renamings(table.plan, dialect), std::back_inserter(report.renamed));
   }
+  for (const auto& [id, table] : state.retained)
+    report.retained.push_back(
+        {table.plan.source.name.text(), table.plan.target.name.text(), table.reasons});
   report.reject_files_of_shards = state.reject_files_of_shards;
   if (report.rejected > 0 && (state.rejects.bytes > 0 || state.reject_files_of_shards.empty()))
     report.reject_file = state.rejects.path;

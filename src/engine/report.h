@@ -17,11 +17,19 @@ struct TableReport {
   std::uint64_t rows;  // Copied.
   std::uint64_t rejected;
   Mended mended;
+  bool is_resyncing;
+};
+
+struct RetainedReport {
+  std::string source;
+  std::string target;
+  std::vector<std::string> reasons;
 };
 
 // Where a job stands, for the end of a run and for `status`.
 struct JobReport {
   std::vector<TableReport> tables;  // By name.
+  std::vector<RetainedReport> retained;
   std::optional<std::string> position;
   std::uint64_t changes = 0;
   std::uint64_t rejected = 0;

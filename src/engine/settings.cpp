@@ -6,7 +6,10 @@ namespace rowferry {
 
 JobRecord Settings::applied_to(JobRecord job) const {
   for (const auto& [schema, name] : schema_names) job.schema_names[schema] = name;
-  job.rules = rules.value_or(job.rules);
+  if (rules) {
+    std::erase_if(job.rules, [](const TableEntry& entry) { return !entry.is_inherited; });
+    job.rules.append_range(*rules);
+  }
   job.types = types.value_or(job.types);
   job.on_bad_value = on_bad_value.value_or(job.on_bad_value);
   job.on_ddl = on_ddl.value_or(job.on_ddl);

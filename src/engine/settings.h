@@ -32,6 +32,7 @@ struct Settings {
   std::string home_schema;  // The database in the source's URL. May be empty.
   Selection tables;         // As given: what it leaves empty comes from the stored job.
   std::vector<TablePattern> recopy;
+  bool is_repair = false;  // `tables` are those to resync, and do not change the job's choice.
   RowFilter filter;
   SchemaNames schema_names;    // Added to those of the stored job.
   std::optional<Rules> rules;  // None: those of the stored job.

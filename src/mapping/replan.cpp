@@ -1,17 +1,16 @@
 #include "mapping/replan.h"
 
+#include <ranges>
+
 #include "mapping/rules.h"
 #include "mapping/table_fit.h"
 
 namespace rowferry {
 namespace {
 
-// A rule goes by names, so a new name can take a table or a column out of its reach.
+// A rule goes by names, so a new name can take a column out of its reach.
 Result<void> check_rules_follow(const TablePlan& old, const Table& source,
                                 const RulesOfTable& rules) {
-  if (old.source.name != source.name && old.rules != rules &&
-      !is_scratch_table(old.source.name.name))
-    return fail(Fault::unsafe, "as {} it would have other rules", source.name.text());
   for (const Column& column : source.columns) {
     const Column* const was = old.source.counterpart(column);
     if (was != nullptr && was->name != column.name &&
@@ -20,15 +19,6 @@ Result<void> check_rules_follow(const TablePlan& old, const Table& source,
                   was->name);
   }
   return {};
-}
-
-bool same_index(const Table& left, const Index& ours, const Table& right, const Index& theirs) {
-  const auto same_part = [&](const IndexPart& one, const IndexPart& other) {
-    const Column& column = right.columns[other.column];
-    return left.counterpart(column) == &left.columns[one.column] && one.prefix == other.prefix &&
-           one.descending == other.descending;
-  };
-  return ours.unique == theirs.unique && std::ranges::equal(ours.parts, theirs.parts, same_part);
 }
 
 // For each of the new table's indexes, the name that it has had, or none.
@@ -55,12 +45,6 @@ void keep_users_schema(const TablePlan& old, TablePlan& plan) {
   }
 }
 
-bool widens(const Type& from, const Type& to) {
-  if (from.kind == Kind::integer && to.kind == Kind::decimal) return true;
-  return from.kind == to.kind && to.scale >= from.scale && (!to.padded || from.padded) &&
-         (to.size == 0 || (from.size != 0 && to.size >= from.size));
-}
-
 bool keeps_column(const TableState& table, const TablePlan& plan, std::size_t was,
                   std::size_t now) {
   const TablePlan& old = table.plan;
@@ -72,6 +56,19 @@ bool keeps_column(const TableState& table, const TablePlan& plan, std::size_t wa
   return table.rejected() == 0 && table.mended().empty() && plan.target.computed.empty() &&
          (old.shaped.columns[was].type.scale == given.scale || !is_textual(stored.kind)) &&
          widens(old.target.columns[was].type, stored);
+}
+
+// A resync may have left a column wider than its source needs. Other DDL must not narrow it.
+void keep_wider_types(const TablePlan& old, TablePlan& plan) {
+  for (const auto& [given, column] : std::views::zip(plan.shaped.columns, plan.target.columns)) {
+    const Column* const was_given = old.shaped.counterpart(given);
+    const Column* const was = old.target.counterpart(column);
+    if (was_given == nullptr || was == nullptr || was_given->type != given.type ||
+        !widens(column.type, was->type) || widens(was->type, column.type))
+      continue;
+    column.type = was->type;
+    column.native_type = was->native_type;
+  }
 }
 
 std::optional<std::string> fill_for(const TablePlan& plan, std::size_t column,
@@ -88,6 +85,33 @@ std::optional<std::string> fill_for(const TablePlan& plan, std::size_t column,
 
 }  // namespace
 
+bool same_index(const Table& left, const Index& ours, const Table& right, const Index& theirs) {
+  const auto same_part = [&](const IndexPart& one, const IndexPart& other) {
+    const Column& column = right.columns[other.column];
+    return left.counterpart(column) == &left.columns[one.column] && one.prefix == other.prefix &&
+           one.descending == other.descending;
+  };
+  return ours.unique == theirs.unique && std::ranges::equal(ours.parts, theirs.parts, same_part);
+}
+
+bool widens(const Type& from, const Type& to) {
+  if (from.kind == Kind::integer && to.kind == Kind::decimal) return true;
+  return from.kind == to.kind && to.scale >= from.scale && (!to.padded || from.padded) &&
+         (to.size == 0 || (from.size != 0 && to.size >= from.size));
+}
+
+Table with_names_of(Table table, const Table& later) {
+  table.name = later.name;
+  const Table before = table;
+  for (Column& column : table.columns)
+    if (const Column* const now = later.counterpart(column)) column.name = now->name;
+  // A column may have taken the name of one that was dropped, which `table` still has.
+  for (const Column& column : table.columns)
+    if (table.find_column(column.name) != std::size_t(&column - table.columns.data()))
+      return before;
+  return table;
+}
+
 Result<TablePlan> plan_again(const TablePlan& old, const Table& source, const Mapping& mapping,
                              TableNames names) {
   TableNames trial = names;
@@ -99,11 +123,12 @@ Result<TablePlan> plan_again(const TablePlan& old, const Table& source, const Ma
   TRY(check_rules_follow(old, source, plan.rules));
   TRY(check_limits(plan, mapping.dialect));
   plan.origin = old.origin;
+  plan.owns_constant_rows = old.owns_constant_rows;
   if (source.name == old.source.name) plan.target.name = old.target.name;
   plan.target.key.name = old.target.key.name;
   for (std::size_t i = 0; i < kept.size(); ++i)
     if (!kept[i].empty()) plan.target.indexes[i].name = kept[i];
-  if (old.origin != Origin::created) keep_users_schema(old, plan);
+  old.origin == Origin::created ? keep_wider_types(old, plan) : keep_users_schema(old, plan);
   return plan;
 }
 

@@ -40,13 +40,6 @@ std::vector<const Entry*> in_order(const std::vector<Entry>& entries, const Rank
   return ordered;
 }
 
-bool is_in_key(const Table& source, const TableRule& rule, const std::string& column) {
-  if (rule.key) return std::ranges::contains(*rule.key, column);
-  return std::ranges::any_of(source.key.parts, [&](const IndexPart& part) {
-    return source.columns[part.column].name == column;
-  });
-}
-
 Result<void> apply(const ColumnEntry& entry, bool must_match, const Table& source,
                    RulesOfTable& rules) {
   NameList names;
@@ -108,10 +101,23 @@ Result<std::size_t> column_named(const Table& table, std::string_view name) {
   return fail(Fault::usage, "there is no column '{}'", name).hint("{}", suggestion(name, names));
 }
 
+bool is_in_key(const Table& source, const TableRule& rule, const std::string& column) {
+  if (rule.key) return std::ranges::contains(*rule.key, column);
+  return std::ranges::any_of(source.key.parts, [&](const IndexPart& part) {
+    return source.columns[part.column].name == column;
+  });
+}
+
+std::vector<const TableEntry*> entries_for(const Rules& rules, const TableName& table) {
+  std::vector<const TableEntry*> entries = in_order(rules, [](const TableEntry& entry) {
+    return std::pair(is_exact(entry), !entry.is_inherited);
+  });
+  std::erase_if(entries, [&](const auto* entry) { return !entry->pattern.matches(table); });
+  return entries;
+}
+
 Result<RulesOfTable> rules_for(const Rules& rules, const Table& source) {
-  std::vector<const TableEntry*> entries =
-      in_order(rules, [](const TableEntry& entry) { return is_exact(entry); });
-  std::erase_if(entries, [&](const auto* entry) { return !entry->pattern.matches(source.name); });
+  const std::vector<const TableEntry*> entries = entries_for(rules, source.name);
   RulesOfTable found;
   for (const TableEntry* const entry : entries) overlay(entry->rule, found.table);
   const auto rank = [](const ColumnEntry& entry) {
@@ -119,7 +125,8 @@ Result<RulesOfTable> rules_for(const Rules& rules, const Table& source) {
   };
   for (const TableEntry* const entry : entries) {
     for (const ColumnEntry* const column : in_order(entry->columns, rank)) {
-      if (const Result<void> applied = apply(*column, is_exact(*entry), source, found); !applied)
+      const bool must_match = is_exact(*entry) && !entry->is_inherited;
+      if (const Result<void> applied = apply(*column, must_match, source, found); !applied)
         return within(column->place, applied.error());
     }
   }

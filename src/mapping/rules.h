@@ -7,8 +7,12 @@
 
 namespace rowferry {
 
-// Rules with wildcards come first, in their order, and each overrides the fields that it sets.
-// Within one, those for types come before those for columns.
+// The entries that match a table, in the order in which they apply: those with wildcards, then
+// inherited ones, then those that name the table.
+std::vector<const TableEntry*> entries_for(const Rules& rules, const TableName& table);
+
+// Each entry overrides the fields that it sets. Within an entry, the rules for types come before
+// those for columns.
 Result<RulesOfTable> rules_for(const Rules& rules, const Table& source);
 
 // The source's table with the columns and the key that the rules give it. Columns with an
@@ -20,6 +24,9 @@ std::vector<std::string> unused_rules(const Rules& rules, const std::vector<cons
 
 // Whether no two rows of the source can have the same key in the target.
 bool key_is_unique(const Table& source, const Table& shaped);
+
+// Whether the source's column of this name is in the key that the rule leaves the table.
+bool is_in_key(const Table& source, const TableRule& rule, const std::string& column);
 
 // The position of a column, or an error that suggests the nearest.
 Result<std::size_t> column_named(const Table& table, std::string_view name);

@@ -44,6 +44,14 @@ class SourceReader : public Reader {
     return scan(table, range, sink).transform([] { return std::optional<Bound>(); });
   }
 
+  // Whether DDL on a table waits for an open scan of it, and the application behind that DDL.
+  virtual bool blocks_ddl() const { return false; }
+  // As `split`, but none unless the bound lies within the range.
+  virtual Result<std::optional<Bound>> split_within(const Table& /*table*/, const Range& /*range*/,
+                                                    std::uint64_t /*rows*/) {
+    return std::nullopt;
+  }
+
   // Whether `split` cuts tables in the order of their keys, so that `key_at` can read its bounds.
   virtual bool splits_by_key() const { return false; }
   // The key at a bound from `split`, for a table whose key has only integers and bytes.

@@ -279,7 +279,7 @@ inline Failure cannot_write_key(const TableName& table, std::string_view column)
 inline Failure column_was_altered(const TableName& table, std::string_view column) {
   return fail(Fault::unsafe, "the target's column {}.{} has been altered or dropped", table.text(),
               column)
-      .hint("copy the table again with --recopy");
+      .hint("resync the table with --recopy");
 }
 
 // For the target's answer to sql::try_computed.
@@ -294,7 +294,7 @@ inline auto bad_expression(const Table& table) {
 inline Failure rows_went_missing(const Table& table, std::uint64_t count) {
   return fail(Fault::unsafe, "{}: {} rows that the source deleted are not in the target",
               table.name.text(), count)
-      .hint("something else has written to this table; copy it again with --recopy");
+      .hint("something else has written to this table; resync it with --recopy");
 }
 
 }  // namespace rowferry

@@ -45,7 +45,26 @@ struct StoredKeys<TablePlan> {
     key.optional("origin", &TablePlan::origin, Origin::created);
     key.optional("rules", &TablePlan::rules, {});
     key.optional("types", &TablePlan::types, {false, 4000, 38, 18});
-    key.optional("shadow", &TablePlan::shadow, "");
+    key.optional("interim", &TablePlan::interim);
+    key.optional("owns_constant_rows", &TablePlan::owns_constant_rows, false);
+  }
+};
+
+template <>
+struct StoredKeys<RetainedTable> {
+  static void list(auto& key) {
+    key.required("plan", &RetainedTable::plan);
+    key.required("reasons", &RetainedTable::reasons);
+  }
+};
+
+template <>
+struct StoredKeys<ResyncProgress> {
+  static void list(auto& key) {
+    key.optional("extra_rows", &ResyncProgress::extra_rows, ExtraRows::removed);
+    key.optional("rewrites_every_row", &ResyncProgress::rewrites_every_row, false);
+    key.optional("passes", &ResyncProgress::passes, 0);
+    key.optional("passes_done", &ResyncProgress::passes_done, 0);
   }
 };
 
@@ -54,6 +73,7 @@ struct StoredKeys<Intent> {
   static void list(auto& key) {
     key.required("made", &Intent::made);
     key.required("takes_rows", &Intent::takes_rows);
+    key.optional("has_unknown_columns", &Intent::has_unknown_columns, false);
   }
 };
 
@@ -95,12 +115,15 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view format_version = "1";
+constexpr std::string_view format_version = "2";
+constexpr std::array<std::string_view, 2> readable_formats{"1", format_version};
+constexpr std::string_view tail_format_version = "1";
 
 std::string key_of(TableId table, std::string_view part) {
   return fmt::format("table/{}/{}", table, part);
 }
 
+std::string key_of_retained(TableId table) { return fmt::format("retained/{}/", table); }
 std::string key_of_intent(TableId table) { return fmt::format("intent/{}/", table); }
 
 json from_position(const std::optional<Position>& position) {
@@ -119,7 +142,8 @@ TableProgress to_progress(const json& stored) {
           .has_unique_indexes = stored.at("has_unique_indexes"),
           .rows = stored.at("rows"),
           .rejected = stored.at("rejected"),
-          .mended = stored.at("mended").get<Mended>()};
+          .mended = stored.at("mended").get<Mended>(),
+          .resync = stored.value("resync", json::object())};
 }
 
 Chunk to_chunk(const json& stored) {
@@ -130,7 +154,42 @@ Chunk to_chunk(const json& stored) {
           .mended = stored.at("mended").get<Mended>()};
 }
 
-void read_entry(std::string_view key, const json& value, JobState& state) {
+// Format 1 copied a table again into a shadow table, which the plan named. This records such a copy
+// as DDL that was cut short: the shadow is then dropped, and the table is resynced in place.
+void migrate_second_copy(const TablePlan& plan, const std::string& shadow, JobState& state) {
+  Table filled = plan.target;
+  filled.name.name = shadow;
+  // No table has an id so high, so the shadow counts as a new table that never joined the job.
+  const TableId id_of_shadow = std::numeric_limits<TableId>::max() - plan.source.id;
+  state.intents[id_of_shadow] = {.made = {std::move(filled)}, .takes_rows = true};
+  state.intents[plan.source.id].has_unknown_columns = true;
+}
+
+// Format 1 replicated tables whose names are like those of an online schema change's scratch
+// tables. Such a table stays chosen, unless the job also has the table that it would stand in for.
+void keep_tables_named_like_scratch(const JobState& state, Selection& selection) {
+  std::set<TableName> names;
+  for (const auto& [id, table] : state.tables) names.insert(table.plan.source.name);
+  for (const auto& [schema, name] : names) {
+    if (!is_scratch_table(name) || !any_matches(selection.include, {schema, name})) continue;
+    const std::string_view stem = std::string_view(name).substr(0, name.rfind('_'));
+    const auto stands_in_for = [&](const TableName& other) {
+      return other.schema == schema && other.name != name && stem.contains("_" + other.name);
+    };
+    if (std::ranges::none_of(names, stands_in_for))
+      selection.include.push_back({plain_pattern(schema), plain_pattern(name)});
+  }
+}
+
+void read_plan(json value, TablePlan& plan, JobState& state) {
+  const std::string shadow = value.value("shadow", "");
+  value.erase("shadow");
+  value.get_to(plan);
+  if (!value.contains("shaped")) plan.shaped = plan.source;
+  if (!shadow.empty()) migrate_second_copy(plan, shadow, state);
+}
+
+void read_entry(std::string_view key, json value, JobState& state) {
   if (key == "job") state.job = value.get<JobRecord>();
   if (key == "stream") state.stream = {to_position(value.at("position")), value.at("changes")};
   if (key == "rejects") state.rejects = value;
@@ -142,14 +201,15 @@ void read_entry(std::string_view key, const json& value, JobState& state) {
   if (key == "sharding") state.sharding = value.get<Sharding>();
   if (key == "shard-rejects") value.get_to(state.reject_files_of_shards);
   const bool is_intent = key.starts_with("intent/");
-  if (!is_intent && !key.starts_with("table/")) return;
+  const bool is_retained = key.starts_with("retained/");
+  if (!is_intent && !is_retained && !key.starts_with("table/")) return;
   key.remove_prefix(key.find('/') + 1);
   const TableId id = parse_number<TableId>(key.substr(0, key.find('/'))).value_or(0);
   if (is_intent) return void(state.intents[id] = value);
+  if (is_retained) return void(state.retained[id] = value);
   TableState& table = state.tables[id];
   if (key.ends_with("/plan")) {
-    table.plan = value;
-    if (!value.contains("shaped")) table.plan.shaped = table.plan.source;
+    read_plan(std::move(value), table.plan, state);
   } else if (key.ends_with("/progress")) {
     table.progress = to_progress(value);
   } else if (key.ends_with("/planned")) {
@@ -178,6 +238,11 @@ bool is_sound(const Table& table) {
   return !table.columns.empty() && std::ranges::all_of(table.columns, known) &&
          table.partition_parts <= table.key.parts.size() && within_table(table.key) &&
          std::ranges::all_of(table.indexes, within_table);
+}
+
+bool is_sound(const TablePlan& plan) {
+  return is_sound(plan.source) && is_sound(plan.target) && is_sound(plan.shaped) &&
+         is_sound(plan.actual()) && plan.shaped.columns.size() == plan.target.columns.size();
 }
 
 Failure damaged(std::string_view key) {
@@ -217,7 +282,7 @@ Result<JobState> JobState::of_shard(const StoredState& stored) {
   JobState state;
   if (stored.empty()) return state;
   if (!stored.contains("format")) return damaged("format");
-  if (stored.at("format") != format_version) {
+  if (!std::ranges::contains(readable_formats, stored.at("format"))) {
     return fail(Fault::unsafe, "the job's state has format {}, and this rowferry reads format {}",
                 stored.at("format"), format_version)
         .hint("use the version of rowferry that last ran the job, or a newer one");
@@ -236,6 +301,7 @@ Result<JobState> JobState::from(const StoredState& stored) {
   JobState state = TRY(of_shard(stored));
   if (stored.empty()) return state;
   if (!state.job) return damaged("job");
+  if (stored.at("format") == "1") keep_tables_named_like_scratch(state, state.job->selection);
   if (state.sharding && (state.sharding->count == 0 || state.sharding->count > Shard::most))
     return damaged("sharding");
   if (state.pairing &&
@@ -243,11 +309,15 @@ Result<JobState> JobState::from(const StoredState& stored) {
     return damaged("pairing");
   for (const auto& [id, table] : state.tables) {
     const TablePlan& plan = table.plan;
-    if (!stored.contains(key_of(id, "progress")) || plan.source.id != id ||
-        !is_sound(plan.source) || !is_sound(plan.target) || !is_sound(plan.shaped) ||
-        plan.shaped.columns.size() != plan.target.columns.size()) {
+    if (!stored.contains(key_of(id, "progress")) || plan.source.id != id || !is_sound(plan) ||
+        (table.is_resyncing() && plan.actual().columns.size() != plan.target.columns.size()))
       return damaged(key_of(id, ""));
-    }
+  }
+  for (const auto& [id, table] : state.retained)
+    if (table.plan.source.id != id || !is_sound(table.plan)) return damaged(key_of_retained(id));
+  for (const auto& [id, intent] : state.intents) {
+    if (!std::ranges::all_of(intent.made, [](const Table& made) { return is_sound(made); }))
+      return damaged(key_of_intent(id));
   }
   return state;
 }
@@ -262,7 +332,7 @@ std::vector<Subscription> JobState::subscriptions(const Position& start) const {
 }
 
 std::string TailState::text() const {
-  return dump_lenient(json{{"format", format_version},
+  return dump_lenient(json{{"format", tail_format_version},
                            {"source", source},
                            {"position", position.token},
                            {"tables", tables}});
@@ -271,7 +341,7 @@ std::string TailState::text() const {
 Result<TailState> TailState::from(std::string_view text) {
   try {
     const json stored = parse_stored(text);
-    if (stored.at("format") != format_version)
+    if (stored.at("format") != tail_format_version)
       return fail(Fault::unsafe, "it has a format that this rowferry does not read");
     TailState state{stored.at("source"), {stored.at("position")}, stored.at("tables")};
     if (std::ranges::all_of(state.tables, [](const Table& table) { return is_sound(table); }))
@@ -318,7 +388,8 @@ void store(TableId table, const TableProgress& progress, StateUpdate& update) {
                     {"has_unique_indexes", progress.has_unique_indexes},
                     {"rows", progress.rows},
                     {"rejected", progress.rejected},
-                    {"mended", progress.mended}};
+                    {"mended", progress.mended},
+                    {"resync", progress.resync}};
   update.put[key_of(table, "progress")] = stored.dump();
 }
 
@@ -330,6 +401,10 @@ void store(TableId table, const Chunk& chunk, StateUpdate& update) {
                     {"rejected", chunk.rejected},
                     {"mended", chunk.mended}};
   update.put[key_of(table, fmt::format("chunk/{}", chunk.number))] = stored.dump();
+}
+
+void store(const RetainedTable& table, StateUpdate& update) {
+  update.put[key_of_retained(table.plan.source.id)] = dump_lenient(json(table));
 }
 
 void store(const StreamProgress& stream, StateUpdate& update) {
@@ -394,7 +469,9 @@ void erase_chunks(TableId table, StateUpdate& update) {
 }
 
 void erase_table(TableId table, StateUpdate& update) {
-  update.erase_prefixes.push_back(key_of(table, ""));
+  const std::string prefix = key_of(table, "");
+  update.erase_prefixes.append_range(std::array{prefix, key_of_retained(table)});
+  update.put.erase(update.put.lower_bound(prefix), update.put.lower_bound(prefix + '~'));
 }
 
 }  // namespace rowferry

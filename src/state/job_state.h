@@ -49,14 +49,14 @@ struct TablePlan {
   Origin origin = Origin::created;
   RulesOfTable rules;
   TypeChoice types;
-  // If it is being copied again: the table that takes the rows, and then the old one's place.
-  std::string shadow;
+  // The target's table as it stands, from when it may differ from `target` until a resync has
+  // ended. During the resync it has the same columns in the same order, but new ones are still
+  // nullable, new indexes are missing, and its key is the one by which rows are matched.
+  std::optional<Table> interim;
+  // For a merged table whose key has a constant: no row had that constant before the job began.
+  bool owns_constant_rows = false;
 
-  Table being_filled() const {
-    Table table = target;
-    if (!shadow.empty()) table.name.name = shadow;
-    return table;
-  }
+  const Table& actual() const { return interim ? *interim : target; }
   const ColumnRule& rule_of(std::size_t column) const {
     return rules.of(shaped.columns[column].name);
   }
@@ -64,10 +64,10 @@ struct TablePlan {
 };
 
 enum class Phase : std::uint8_t {
-  copying,
+  copying,   // Or being resynced, if its plan has an interim table.
   copied,    // Every chunk is in, but chunks may be of different ages.
   in_step,   // The log has been replayed past the newest chunk.
-  outdated,  // The log cannot bring it into step, so it waits to be copied again.
+  outdated,  // The log cannot bring it into step, so it waits for a resync.
 };
 
 // For each column by its name in the source, how many of its values a rule has changed.
@@ -75,6 +75,24 @@ struct Mended : std::map<std::string, std::uint64_t> {
   void add(const Mended& more) {
     for (const auto& [column, count] : more) (*this)[column] += count;
   }
+};
+
+// What a resync does with the target's rows that the source lacks.
+enum class ExtraRows : std::uint8_t {
+  removed,
+  removed_if_ours,  // Only those whose key has this job's constants.
+  kept,
+};
+
+// The choices and the progress of a table's resync.
+struct ResyncProgress {
+  ExtraRows extra_rows = ExtraRows::removed;
+  bool rewrites_every_row = false;  // An expression has changed, which no comparison would show.
+  // A table that cannot be read by key range is compared in passes, each for a share of the keys.
+  std::uint32_t passes = 0;
+  std::uint32_t passes_done = 0;
+
+  bool operator==(const ResyncProgress&) const = default;
 };
 
 struct TableProgress {
@@ -89,6 +107,7 @@ struct TableProgress {
   std::uint64_t rows = 0;  // Copied, once the phase is no longer `copying`.
   std::uint64_t rejected = 0;
   Mended mended;
+  ResyncProgress resync;
 };
 
 // Of a table that needs no copy: it is as the source was at `start`.
@@ -114,9 +133,16 @@ struct TableState {
   std::map<std::uint64_t, Range> planned;  // The chunks that have been cut for shards.
 
   TableId id() const { return plan.source.id; }
+  bool is_resyncing() const { return progress.phase == Phase::copying && plan.interim; }
   std::uint64_t rows() const;
   std::uint64_t rejected() const;
   Mended mended() const;
+};
+
+// A table that has left the job, and stays in the target because dropping it would lose something.
+struct RetainedTable {
+  TablePlan plan;
+  std::vector<std::string> reasons;  // What would have been lost.
 };
 
 struct StreamProgress {
@@ -137,8 +163,10 @@ struct RejectsRecord {
 // Where DDL takes effect at once, it is announced by a commit before it, and the commit after it
 // takes this away. So one that is found tells of a table that may be half changed.
 struct Intent {
-  std::vector<Table> made;  // What the table may have been created as, or renamed to.
+  std::vector<Table> made;  // What the table may have been created as, or changed into.
   bool takes_rows = false;  // A new table may have been given rows too.
+  // The table may have columns of an earlier definition that is not known any more.
+  bool has_unknown_columns = false;
 };
 
 // Once it is stored, the target is the application's, and the job writes no row there again.
@@ -176,6 +204,7 @@ struct Sharding {
 struct JobState {
   std::optional<JobRecord> job;  // None before the first run.
   std::map<TableId, TableState> tables;
+  std::map<TableId, RetainedTable> retained;
   StreamProgress stream;
   RejectsRecord rejects;
   std::map<TableId, Intent> intents;
@@ -214,6 +243,7 @@ void store(const JobRecord& job, StateUpdate& update);
 void store(const TablePlan& plan, StateUpdate& update);
 void store(TableId table, const TableProgress& progress, StateUpdate& update);
 void store(TableId table, const Chunk& chunk, StateUpdate& update);
+void store(const RetainedTable& table, StateUpdate& update);
 void store(const StreamProgress& stream, StateUpdate& update);
 void store(const RejectsRecord& rejects, StateUpdate& update);
 void store(const CutoverRecord& cutover, StateUpdate& update);
@@ -225,7 +255,7 @@ void erase_sharding(StateUpdate& update);
 void store(TableId table, const Intent& intent, StateUpdate& update);
 void erase_intent(TableId table, StateUpdate& update);
 void erase_chunks(TableId table, StateUpdate& update);
-void erase_table(TableId table, StateUpdate& update);
+void erase_table(TableId table, StateUpdate& update);  // Whether it is retained or not.
 // For any job's, or its notices'.
 StateUpdate erasure_of(const StoredState& stored);
 

@@ -21,7 +21,7 @@ std::string metrics_of(const View& view) {
   if (const std::optional<std::int64_t> lag = lag_of(progress)) out.add(*lag);
   out.family("table_phase", "1 for the phase that a table is in.");
   for (const TableReport& each : view.tables)
-    out.add(1, label("table", each.source) + "," + label("phase", name_of(each.phase)));
+    out.add(1, label("table", each.source) + "," + label("phase", phase_of(each)));
   out.family("table_copied_rows", "A table's rows that are copied and committed.");
   for (const TableReport& each : view.tables) out.add(each.rows, label("table", each.source));
   out.family("table_rejected_rows", "A table's rows that the target could not hold.");

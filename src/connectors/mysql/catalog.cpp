@@ -179,7 +179,8 @@ class DatabaseCatalog {
       const TableName name{database_, row[0]};
       const bool is_versioned = row[1] == "SYSTEM VERSIONED";
       if (!any_matches(selection.include, name)) continue;
-      if (any_matches(selection.exclude, name)) {
+      if (!selection.chooses(name)) {
+        if (!any_matches(selection.exclude, name)) leave_behind("scratch tables", row);
         catalog_.excluded.push_back(name);
         continue;
       }

@@ -57,15 +57,14 @@ KeyRanges::KeyRanges(const Table& table) : table_(table) {
   }
 }
 
-Result<std::string> KeyRanges::bound_query(const std::optional<Bound>& after,
-                                           std::uint64_t rows) const {
+Result<std::string> KeyRanges::bound_query(const Range& range, std::uint64_t rows) const {
   const std::string values =
       joined(parts_, ", ", [&](IndexPart part) { return selected(table_.columns[part.column]); });
   const std::string order = joined(parts_, ", ", [&](IndexPart part) {
     return quote(table_.columns[part.column].name) + (part.descending ? " DESC" : "");
   });
   return fmt::format("SELECT {} FROM {}{} ORDER BY {} LIMIT 1 OFFSET {}", values,
-                     quote(table_.name), TRY(where_clause({after})), order, rows - 1);
+                     quote(table_.name), TRY(where_clause(range)), order, rows - 1);
 }
 
 Bound KeyRanges::to_bound(const std::vector<std::string>& selected) {

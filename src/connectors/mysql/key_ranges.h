@@ -17,8 +17,8 @@ class KeyRanges {
 
   bool can_split() const { return !parts_.empty(); }
 
-  // Selects the key that is `rows` rows past `after`.
-  Result<std::string> bound_query(const std::optional<Bound>& after, std::uint64_t rows) const;
+  // Selects the key that is `rows` rows into the range.
+  Result<std::string> bound_query(const Range& range, std::uint64_t rows) const;
   static Bound to_bound(const std::vector<std::string>& selected);
   static std::vector<std::string> from_bound(const Bound& bound);
 

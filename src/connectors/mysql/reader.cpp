@@ -15,9 +15,14 @@ class MySqlReader final : public SourceReader {
 
   Result<std::optional<Bound>> split(const Table& table, const std::optional<Bound>& after,
                                      std::uint64_t rows) override {
+    return split_within(table, {after}, rows);
+  }
+
+  Result<std::optional<Bound>> split_within(const Table& table, const Range& range,
+                                            std::uint64_t rows) override {
     const KeyRanges ranges(table);
     if (!ranges.can_split()) return std::nullopt;
-    const TextRows found = TRY(connection_->query(TRY(ranges.bound_query(after, rows))));
+    const TextRows found = TRY(connection_->query(TRY(ranges.bound_query(range, rows))));
     if (found.empty()) return std::nullopt;
     return KeyRanges::to_bound(found.front());
   }
@@ -34,6 +39,7 @@ class MySqlReader final : public SourceReader {
     return {};
   }
 
+  bool blocks_ddl() const override { return true; }
   bool splits_by_key() const override { return true; }
   KeyPrefix key_at(const Bound& bound) const override { return KeyRanges::from_bound(bound); }
 
@@ -46,7 +52,7 @@ class MySqlReader final : public SourceReader {
     if (now) now->id = table.id;
     if (now == table) return {};
     return fail(Fault::unsafe, "{} was altered while the job was under way", table.name.text())
-        .hint("copy it again with --recopy {}", table.name.text());
+        .hint("resync it with --recopy {}", table.name.text());
   }
 
  private:

@@ -84,7 +84,7 @@ class Check {
     for (const auto& [id, table] : state_.tables) known[table.plan.source.name] = id;
     std::vector<TablePlan> plans;
     std::vector<Table> fresh;
-    std::map<TableName, TablePlan> replaced;
+    std::vector<TableState> former;
     for (const CatalogEntry& entry : catalog_.entries) {
       const auto found = known.find(entry.table.name);
       if (found != known.end() && !any_matches(settings_.recopy, entry.table.name)) {
@@ -92,15 +92,14 @@ class Check {
         if (noted("rules", take_new_rules(job, table))) plans.push_back(table.plan);
         continue;
       }
-      if (found != known.end())
-        replaced[found->first] = job.state.tables.extract(found->second).mapped().plan;
+      if (found != known.end()) former.push_back(job.state.tables.extract(found->second).mapped());
       fresh.push_back(entry.table);
     }
     const ObstacleHandler go_on = [&](const Error& obstacle) {
       add_failure("target tables", obstacle);
       return Result<void>();
     };
-    for (Placement& placement : TRY(place_tables(job, std::move(fresh), replaced, go_on)))
+    for (Placement& placement : TRY(place_tables(job, std::move(fresh), former, go_on)))
       plans.push_back(std::move(placement.plan));
     return plans;
   }

@@ -53,17 +53,18 @@ Result<std::vector<Misfits>> Survey::of(const TablePlan& plan, const CatalogEntr
   const std::uint64_t chunk_rows = rows_per_chunk(settings.chunk_rows, entry.rows, entry.bytes);
   ChunkQueue queue;
   queue.add(plan.source, chunk_rows, {});
-  Pace pace(settings.limits, source, progress);
+  Pace pace(settings, source, progress, Pace::Sink::local);
+  const BatchSink survey = [&](const Batch& rows) {
+    fit.survey(rows, note);
+    progress.rows += rows.rows();
+    progress.bytes += rows.encoded().size();
+    return Result<void>();
+  };
   const auto work = [&](std::size_t /*worker*/, const std::stop_token& own) -> Result<void> {
     const std::unique_ptr<SourceReader> reader = TRY(source.reader(own));
     while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(*reader, own))) {
       TRY(pace.before_chunk(own));
-      TRY(reader->scan(plan.source, task->range, [&](const Batch& rows) {
-        fit.survey(rows, note);
-        progress.rows += rows.rows();
-        progress.bytes += rows.encoded().size();
-        return pace.after_reading(rows, own);
-      }));
+      TRY(pace.scan(*reader, plan.source, task->range, survey, own));
     }
     return {};
   };

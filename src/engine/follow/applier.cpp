@@ -15,6 +15,12 @@ Applier::Applier(Job& job, Roster& roster, Writer& writer, Position start)
       gathered_{start},
       committed_(std::move(start)) {}
 
+void Applier::hold_until(const Position& end) {
+  if (!held_until_ || job_.log->covers(end, *held_until_)) held_until_ = end;
+}
+
+bool Applier::is_held() const { return held_until_ && !job_.log->covers(gathered(), *held_until_); }
+
 Result<void> Applier::add(Event event) {
   if (auto* const rows = std::get_if<Batch>(&event))
     return rows->label().cascade != 0 ? add_cascade(*rows) : add_rows(std::move(*rows));
@@ -34,12 +40,13 @@ Result<void> Applier::add(Event event) {
   open_transaction_shows_ = false;
   // A unit takes locks for each of its tables, of which a server has only so many.
   constexpr std::size_t tables_per_unit = 500;
-  return must_commit_ || unwritten_.tables() >= tables_per_unit ? commit() : Result<void>();
+  const bool is_due = must_commit_ || unwritten_.tables() >= tables_per_unit;
+  return is_due && (has_schema_change_ || !is_held()) ? commit() : Result<void>();
 }
 
 Result<void> Applier::add_schema_change(const SchemaChange& change) {
   if (has_rows_ || gathered() != committed_) TRY(commit());
-  open_transaction_shows_ = has_rows_ = must_commit_ = true;
+  open_transaction_shows_ = has_rows_ = must_commit_ = has_schema_change_ = true;
   cascader_.forget();
   const Result<void> done = reshape(job_, change, gathered(), roster_, writer_);
   if (done) return {};
@@ -62,19 +69,34 @@ Result<void> Applier::add_cascade(const Batch& keys) {
   return {};
 }
 
+Result<void> Applier::on_bad_value(TableId table, const BadValue& bad) {
+  const Result<void> settled = bad.is_mended ? Result<void>() : job_.on_bad_value(bad, rejected_);
+  if (settled) {
+    TableProgress& counts = roster_.edit_progress(table);
+    ++(bad.is_mended ? counts.mended[bad.column_name()] : counts.rejected);
+    open_transaction_shows_ = true;
+    return {};
+  }
+  if (settled.error().fault != Fault::bad_value) return settled;
+  const Position end = open_.value_or(Position());
+  while (!corrected_.empty() && !job_.log->covers(corrected_.front().high, end))
+    corrected_.pop_front();
+  if (!corrected_.empty() && job_.log->covers(end, corrected_.front().low)) {
+    hold_until(corrected_.front().high);
+    return {};
+  }
+  // A target that keeps every version of a row would have to hold the bad one too.
+  job_.needed.looks_for_corrections = !job_.target.capabilities().keeps_history;
+  return settled;
+}
+
 Result<void> Applier::add_rows(Batch rows) {
   const TableId id = rows.table();
   const ActiveTable* const table = roster_.find(id);
   if (table == nullptr) return {};
   Batch spare(id);
   const Batch* const fitted =
-      TRY(table->fit.apply(rows, spare, [&](const BadValue& bad) -> Result<void> {
-        if (!bad.is_mended) TRY(job_.on_bad_value(bad, rejected_));
-        TableProgress& counts = roster_.edit_progress(id);
-        ++(bad.is_mended ? counts.mended[bad.column_name()] : counts.rejected);
-        open_transaction_shows_ = true;
-        return {};
-      }));
+      TRY(table->fit.apply(rows, spare, std::bind_front(&Applier::on_bad_value, this, id)));
   if (rows.label().is_partial != 0) {
     TRY(check_completable(job_, table->state, rows));
     partial_.try_emplace(id, open_.value_or(Position()));
@@ -116,7 +138,7 @@ Result<void> Applier::write() {
 }
 
 Result<void> Applier::commit_if_due(bool urgently) {
-  if (open_) return {};
+  if (open_ || is_held()) return {};
   std::chrono::milliseconds interval =
       job_.settings.flush_interval.value_or(job_.target.capabilities().flush_interval);
   if (!has_rows_) interval = std::max(interval, std::chrono::milliseconds(1000));
@@ -127,7 +149,7 @@ Result<void> Applier::commit_if_due(bool urgently) {
 }
 
 Result<void> Applier::salvage() {
-  if (is_spent_ || open_transaction_shows_ || gathered() == committed_) return {};
+  if (is_spent_ || open_transaction_shows_ || is_held() || gathered() == committed_) return {};
   unwritten_.forget_open_transaction();
   changes_ = whole_changes_;
   return commit();
@@ -142,9 +164,10 @@ Result<void> Applier::commit() {
   TRY(job_.commit(writer_, has_rows_ ? "changes" : "position", std::move(update), &rejected_));
 
   job_.state.stream = stream;
+  job_.has_applied_changes |= has_rows_;
   job_.progress.changes += std::exchange(changes_, 0);
   job_.progress.applied_through = gathered_.seconds();
-  has_rows_ = must_commit_ = is_spent_ = false;
+  has_rows_ = has_schema_change_ = must_commit_ = is_spent_ = false;
   whole_changes_ = 0;
   committed_ = gathered();
   committed_at_ = std::chrono::steady_clock::now();

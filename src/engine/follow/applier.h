@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -15,6 +16,12 @@ class Applier {
  public:
   Applier(Job& job, Roster& roster, Writer& writer, Position start);
 
+  // Commits nothing until it has gathered this far, unless a schema change comes first.
+  void hold_until(const Position& end);
+  // Each bad value in these windows is corrected within the same one. So the applier leaves such
+  // rows out, and commits no part of a window alone.
+  void expect_corrections(std::deque<Window> windows) { corrected_ = std::move(windows); }
+
   // Writes early, and then commits at the transaction's end, when too much has gathered.
   Result<void> add(Event event);
 
@@ -26,12 +33,14 @@ class Applier {
   // Before stopping: commits the transactions before the open one, if it can be kept out.
   Result<void> salvage();
 
+  bool is_held() const;
   bool in_transaction() const { return open_.has_value(); }
   // The end of the last whole transaction that was added, and that was committed.
   const Position& gathered() const { return gathered_.position; }
   const Position& committed() const { return committed_; }
 
  private:
+  Result<void> on_bad_value(TableId table, const BadValue& bad);
   Result<void> add_rows(Batch rows);
   Result<void> add_cascade(const Batch& keys);
   Result<void> add_schema_change(const SchemaChange& change);
@@ -51,12 +60,15 @@ class Applier {
 
   // The unit so far.
   bool has_rows_ = false;
+  bool has_schema_change_ = false;
   bool is_spent_ = false;     // The writer has failed.
   bool must_commit_ = false;  // At the transaction's end.
   std::uint64_t changes_ = 0;
   std::uint64_t whole_changes_ = 0;
   PendingRejects rejected_;
 
+  std::deque<Window> corrected_;  // In the order of the log.
+  std::optional<Position> held_until_;
   Commit gathered_;
   Position committed_;
   std::chrono::steady_clock::time_point committed_at_ = std::chrono::steady_clock::now();

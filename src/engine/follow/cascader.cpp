@@ -151,8 +151,8 @@ Result<void> Cascader::descend(const Roster::Child& child, const std::vector<Col
           ? converted(keys, given, pick(plan.target, *columns), job_.target.dialect())
           : std::nullopt;
   if (!columns || !fitted || !job_.target.capabilities().looks_up_rows ||
-      plan.origin == Origin::merged || (is_mixed && !is_removal) ||
-      (plan.rules.table.where && !removes))
+      (is_mixed && !is_removal) || (plan.rules.table.where && !removes) ||
+      !TRY(roster_.other_jobs(false))->sharing(plan).empty())
     return give_up(child, is_removal, true);
   Step step{child, plan, *columns};
   for (const std::size_t column : *columns)

@@ -2,6 +2,7 @@
 
 #include "engine/copy.h"
 #include "engine/follow/applier.h"
+#include "engine/follow/correction_search.h"
 #include "engine/follow/event_queue.h"
 #include "engine/follow/holding.h"
 
@@ -68,9 +69,15 @@ class Follower {
   }
 
   Result<void> run(const std::stop_token& stop) {
-    return run_with_queue(job_.settings.memory_share(), stop,
-                          std::bind_front(&Follower::read, this, held_until_.has_value()),
-                          std::bind_front(&Follower::apply, this));
+    job_.is_following = true;
+    if (job_.precautions.looks_for_corrections) TRY(look_for_corrections(stop));
+    Result<void> followed =
+        with_events(std::move(following_), stop, std::bind_front(&Follower::apply, this));
+    if (!followed && followed.error().is_unique_violation && !caught_up_ && !behind_.empty()) {
+      job_.needed.catches_up_at_once = true;
+      job_.needed.drops_unique_indexes = job_.precautions.catches_up_at_once;
+    }
+    return followed;
   }
 
  private:
@@ -78,17 +85,49 @@ class Follower {
     return table.progress.consistent_at.value_or(Position());
   }
 
-  // Returns only when it fails.
-  Result<void> read(bool replays, EventQueue& queue, const std::stop_token& stop) {
-    if (replays && job_.held) TRY(replay_held(*job_.held, log_, tables_, queue, stop));
-    return queue.push_all(*TRY(log_.follow(std::move(following_), stop)), stop);
+  // Runs `take` on a queue that the held log, and then the source's, fills.
+  Result<void> with_events(Following following, const std::stop_token& stop,
+                           const QueueWork& take) {
+    const bool replays = held_until_.has_value();
+    const auto read = [&](EventQueue& queue, const std::stop_token& own) -> Result<void> {
+      if (replays && job_.held) {
+        TRY(job_.held->rewind());
+        TRY(replay_held(*job_.held, log_, tables_, queue, own));
+      }
+      return queue.push_all(*TRY(log_.follow(std::move(following), own)), own);
+    };
+    return run_with_queue(job_.settings.memory_share(), stop, read, take);
+  }
+
+  Result<void> look_for_corrections(const std::stop_token& stop) {
+    CorrectionSearch search(job_, roster_, TRY(log_.head()));
+    const auto take = [&](EventQueue& queue, const std::stop_token& own) -> Result<void> {
+      for (;;) {
+        PackedEvents events = TRY(queue.take_all(own));
+        while (!events.empty())
+          if (!search.add(events.pop())) return {};
+      }
+    };
+    // The applier meets any other failure too, in its turn.
+    const Result<void> searched = with_events(following_, stop, take);
+    if (!searched && (searched.error().fault == Fault::unreachable || stop.stop_requested()))
+      return searched;
+    corrected_ = std::move(search.windows);
+    // A resync would alter the table, which the other choices of --on-ddl forbid.
+    if (job_.record.on_ddl != OnDdl::apply && !search.need_resync.empty()) corrected_.clear();
+    for (const TableId id :
+         job_.record.on_ddl == OnDdl::apply ? search.need_resync : std::set<TableId>())
+      TRY(roster_.outdate(id, "its log has a bad value that the source may have corrected since"));
+    return {};
   }
 
   Result<void> apply(EventQueue& queue, const std::stop_token& stop) {
     const std::unique_ptr<Writer> writer = TRY(job_.target.writer(stop));
     Applier applier(job_, roster_, *writer,
                     tables_.empty() ? job_.began_at : earliest(log_, tables_));
-    TRY(drop_early_unique_indexes(*writer));
+    applier.expect_corrections(std::move(corrected_));
+    if (job_.precautions.catches_up_at_once) applier.hold_until(goal_);
+    if (job_.precautions.drops_unique_indexes) TRY(drop_early_unique_indexes(*writer));
     while (!TRY(commit_and_settle(applier, *writer))) {
       Result<PackedEvents> events = queue.take_all(stop);
       Result<void> added = events.transform([](const auto& /*events*/) {});
@@ -100,15 +139,14 @@ class Follower {
     return {};
   }
 
-  // A copy has built them, but replay over chunks of mixed age may briefly repeat a value.
+  // A resync may have kept some of a table's unique indexes, and not others.
   Result<void> drop_early_unique_indexes(Writer& writer) {
     std::vector<TableState*> early;
     for (const TableId id : behind_) {
-      TableState& table = roster_.find(id)->state;
-      const TableProgress& progress = table.progress;
-      if (progress.has_unique_indexes &&
-          !log_.covers(progress.replay_from.value_or(Position()), consistent_at(table)))
-        early.push_back(&table);
+      const ActiveTable* const table = roster_.find(id);
+      if (table == nullptr) continue;
+      table->state.progress.has_unique_indexes = true;
+      early.push_back(&table->state);
     }
     return set_unique_indexes(job_, writer, early, false);
   }
@@ -130,7 +168,7 @@ class Follower {
   Result<bool> commit_and_settle(Applier& applier, Writer& writer) {
     const std::optional<Position> awaited = caught_up_ ? end_ : goal_;
     TRY(applier.commit_if_due(awaited && log_.covers(applier.gathered(), *awaited)));
-    if (applier.in_transaction()) return false;
+    if (applier.in_transaction() || applier.is_held()) return false;
     const Position& position = applier.committed();
     if (holds_log_ && (!held_until_ || log_.covers(position, *held_until_))) {
       delete_held_log(job_);
@@ -158,6 +196,7 @@ class Follower {
   std::vector<Subscription> tables_;  // With no more of each than its id.
   Following following_;               // The reader's.
   std::vector<TableId> behind_;
+  std::deque<Window> corrected_;
   Position goal_ = job_.began_at;
   // From the stream, whose positions say more than those that it was given.
   bool has_heard_ = false;
@@ -172,7 +211,6 @@ class Follower {
 Result<void> follow_log(Job& job, const std::stop_token& stop) {
   job.progress.is_caught_up = false;
   job.progress.stage = Stage::following;
-  if (job.held) TRY(job.held->rewind());
   return Follower(job, job.tables, nullptr).run(stop);
 }
 

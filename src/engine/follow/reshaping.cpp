@@ -2,7 +2,10 @@
 
 #include "engine/intents.h"
 #include "engine/placement.h"
+#include "engine/table_removal.h"
+#include "mapping/inherited_rules.h"
 #include "mapping/replan.h"
+#include "mapping/resync_plan.h"
 
 namespace rowferry {
 namespace {
@@ -38,30 +41,44 @@ class Reshaping {
 
   // Changes nothing in the target.
   Result<void> decide() {
+    TRY(check_allowed());
+    inherit_rules_of_renamed_tables();
+    for (const TableChange& each : change_.tables) TRY(decide_on_removal(each));
     for (const TableChange& each : change_.tables) TRY(decide(each));
-    // An outdated table keeps its names until it is copied again, so none can be freed for sure.
+    // A table that cannot be renamed keeps its name until its resync, so none can be freed for
+    // sure.
     std::erase_if(revised_, [&](const Revised& table) {
-      const bool is_blocked = table.is_renamed() && !outdated_.empty();
+      const bool is_blocked = table.is_renamed() && has_stuck_name_;
       if (is_blocked)
-        outdated_.emplace(table.state->id(), "it was renamed together with another that must be");
+        outdated_.emplace(table.state->id(), "it was renamed together with another that needs it");
       return is_blocked;
     });
+    for (const auto& [id, reason] : outdated_)
+      if (const ActiveTable* const table = roster_.find(id))
+        TRY(roster_.check_can_resync(table->state.plan, reason));
     return {};
   }
 
   Result<void> carry_out(const Position& start) {
     TRY(announce_changes());
-    for (const TableState* const table : dropped_) TRY(drop(*table));
+    for (auto& [table, losses] : std::exchange(dropped_, {})) TRY(drop(*table, std::move(losses)));
     TRY(move_aside());
     for (Revised& table : revised_) TRY(revise(table));
     for (const Placement& placement : created_) TRY(create(placement, start));
     for (const auto& [id, reason] : outdated_) TRY(roster_.outdate(id, reason));
     for (const TableChange& each : change_.tables)
       if (each.table) roster_.note(*each.table);
+    store(job_.record, roster_.update());
     return {};
   }
 
  private:
+  struct ById {
+    bool operator()(const TableState* left, const TableState* right) const {
+      return left->id() < right->id();
+    }
+  };
+
   struct Revised {
     TableState* state;
     TablePlan plan;
@@ -71,36 +88,97 @@ class Reshaping {
     bool is_renamed() const { return plan.source.name != state->plan.source.name; }
   };
 
-  Result<void> decide(const TableChange& change) {
-    const ActiveTable* const table = roster_.find(change.id);
-    const bool is_new = change.id >= job_.record.next_table_id;
-    if (table == nullptr && !is_new && change.id != 0) return {};
-    if (on_ddl_ == OnDdl::stop && (table == nullptr || shows(change, table->state.plan.source))) {
-      return fail(Fault::unsafe, "the source's schema has changed: {}",
-                  first_bytes(change_.statement, 300))
-          .hint(
-              "nothing of that has been applied; run again with --on-ddl apply, or --on-ddl "
-              "ignore");
-    }
-    if (table == nullptr) return decide_on_newcomer(change);
-    TableState& state = table->state;
-    const bool ignores = on_ddl_ == OnDdl::ignore;
-    if (change.rows == Rows::unknown && !(ignores && change.table)) {
-      outdated_.emplace(change.id, change.reason);
-    } else if (!ignores && state.plan.origin == Origin::merged &&
-               (!change.table || change.rows == Rows::none)) {
-      outdated_.emplace(change.id, "the source has emptied or dropped it");
-    } else if (change.table) {
-      const Result<void> decided = decide_on_revision(state, change, *change.table);
-      if (!decided) return cannot_follow(state, decided.error());
-    } else {
-      dropped_.push_back(&state);
+  bool is_new(const TableChange& change) const {
+    return change.id == 0 || change.id >= job_.record.next_table_id;
+  }
+
+  static bool is_gone(const TableChange& change) {
+    return !change.table && change.rows != Rows::unknown;
+  }
+
+  Result<void> check_allowed() const {
+    const std::string_view statement = first_bytes(change_.statement, 300);
+    for (const TableChange& change : change_.tables) {
+      const TableState* const table = roster_.find_state(change.id);
+      if (table == nullptr && !is_new(change)) continue;
+      if (on_ddl_ == OnDdl::stop && (table == nullptr || shows(change, table->plan.source))) {
+        return fail(Fault::unsafe, "the source's schema has changed: {}", statement)
+            .hint(
+                "nothing of that has been applied; run again with --on-ddl apply, or --on-ddl "
+                "ignore");
+      }
+      if (table != nullptr && change_.drops_database && on_ddl_ == OnDdl::apply &&
+          is_gone(change)) {
+        return fail(Fault::unsafe, "the source has dropped a whole database of the job: {}",
+                    statement)
+            .hint(
+                "nothing has been dropped in the target; to go on without its tables, run again "
+                "with --on-ddl ignore, or if the database has been restored, with --recopy '{}.*'",
+                table->plan.source.name.schema);
+      }
     }
     return {};
   }
 
+  void inherit_rules_of_renamed_tables() {
+    const Rules before = job_.record.rules;
+    for (const TableChange& change : change_.tables) {
+      const TableState* const table = roster_.find_state(change.id);
+      if (table == nullptr || !change.table || change.table->name == table->plan.source.name)
+        continue;
+      const TableName& from = table->plan.source.name;
+      const bool name_is_taken = std::ranges::any_of(change_.tables, [&](const TableChange& other) {
+        return other.table && other.table->name == from;
+      });
+      inherit_rules(before, from, change.table->name, !name_is_taken, job_.record.rules);
+    }
+  }
+
+  // Before the other decisions, which need to know whether a name becomes free.
+  Result<void> decide_on_removal(const TableChange& change) {
+    const TableState* const table = roster_.find_state(change.id);
+    if (table == nullptr || !is_gone(change)) return {};
+    std::vector<std::string>& losses = dropped_[table];
+    if (on_ddl_ != OnDdl::ignore)
+      losses = TRY(losses_of_dropping(job_.target, table->plan, *TRY(roster_.other_jobs(true))));
+    return {};
+  }
+
+  Result<bool> is_shared(const TablePlan& plan) {
+    return !TRY(roster_.other_jobs(true))->sharing(plan).empty();
+  }
+
+  Result<void> decide(const TableChange& change) {
+    TableState* const table = roster_.find_state(change.id);
+    if (table == nullptr) return is_new(change) ? decide_on_newcomer(change) : Result<void>();
+    if (is_gone(change)) return {};
+    const bool ignores = on_ddl_ == OnDdl::ignore;
+    if (!change.table || (change.rows == Rows::unknown && !ignores)) {
+      outdated_.emplace(change.id, change.reason);
+    } else if (change.rows == Rows::none && !ignores && TRY(is_shared(table->plan))) {
+      outdated_.emplace(change.id, "the source has emptied it");
+    } else if (roster_.find(change.id) != nullptr) {
+      const Result<std::string> obstacle = decide_on_revision(*table, change);
+      if (!obstacle) return cannot_follow(*table, obstacle.error());
+      if (obstacle->empty()) return {};
+      outdated_.emplace(change.id, *obstacle);
+    }
+    return follow_names(*table, change);
+  }
+
+  // A resync finds a table and its columns by their names, so those follow the source at once.
+  Result<void> follow_names(TableState& table, const TableChange& change) {
+    const Table& was = table.plan.source;
+    const Table now = change.table ? with_names_of(was, *change.table) : was;
+    const Result<std::string> obstacle =
+        now == was ? std::string() : decide_on_revision(table, {change.id, now});
+    if (!obstacle) return cannot_follow(table, obstacle.error());
+    has_stuck_name_ |= !change.table || !obstacle->empty();
+    return {};
+  }
+
   bool takes_part(const TableState& table) const {
-    return roster_.find(table.id()) != nullptr &&
+    return roster_.find_state(table.id()) != nullptr &&
            std::ranges::contains(change_.tables, table.id(), &TableChange::id);
   }
 
@@ -112,13 +190,18 @@ class Reshaping {
 
   Result<void> decide_on_newcomer(const TableChange& change) {
     if (change.id != 0) job_.record.next_table_id = change.id;
+    std::vector<Placement> placed;
     if (change.table && holder_of(change.table->name) == nullptr) {
-      Result<std::vector<Placement>> placed = place_tables(job_, {*change.table}, {});
-      if (!placed && placed.error().fault == Fault::usage) placed.error().fault = Fault::unsafe;
-      if (!placed) return within("a new table cannot join the job", placed.error());
-      created_.append_range(*placed);
-    } else {
+      Result<std::vector<Placement>> found = place_tables(job_, {*change.table}, {});
+      if (!found && found.error().fault == Fault::usage) found.error().fault = Fault::unsafe;
+      if (!found) return within("a new table cannot join the job", found.error());
+      placed = *std::move(found);
+    }
+    // A table that takes the place of a retained one joins by a resync.
+    if (placed.empty() || placed.front().predecessor) {
       job_.wants_copy = true;
+    } else {
+      created_.append_range(placed);
     }
     job_.record.next_table_id = std::max(job_.record.next_table_id, change.id + 1);
     return {};
@@ -140,49 +223,65 @@ class Reshaping {
     return names;
   }
 
-  bool is_possible(const Alteration& alteration) const {
-    const Capabilities target = job_.target.capabilities();
-    return alteration.before == alteration.after ||
-           (target.edits_tables && job_.target.can_alter(alteration) &&
-            (target.renames_tables || alteration.before.name == alteration.after.name));
+  bool stays_in_target(const TableState& table) const {
+    const auto dropped = dropped_.find(&table);
+    return table.plan.origin != Origin::created ||
+           (dropped != dropped_.end() && !dropped->second.empty());
   }
 
-  Result<void> decide_on_revision(TableState& state, const TableChange& change, const Table& now) {
+  bool is_retained(const TableName& name) const {
+    return std::ranges::any_of(job_.state.retained, [&](const auto& each) {
+      return each.second.plan.target.name == name;
+    });
+  }
+
+  // Other rows than the job's may have values in a column that its source has dropped.
+  Result<void> keep_columns_if_shared(const TablePlan& plan, Alteration& alteration) {
+    std::vector<Column> dropped;
+    for (const Column& column : alteration.before.columns)
+      if (alteration.after.counterpart(column) == nullptr)
+        dropped.emplace_back(column).nullable = true;
+    if (!dropped.empty() && TRY(is_shared(plan))) alteration.after.columns.append_range(dropped);
+    return {};
+  }
+
+  // Returns why the change needs a resync, or nothing if the target can simply be altered.
+  Result<std::string> decide_on_revision(TableState& state, const TableChange& change) {
     const TablePlan& old = state.plan;
+    const Table now = change.table.value_or(Table());
     const Mapping mapping{job_.target.dialect(), job_.record.rules, job_.record.types};
     const TableState* const namesake = holder_of(now.name);
-    if (namesake != nullptr && !takes_part(*namesake)) {
-      outdated_.emplace(state.id(), "it has taken the name of a table that is being copied");
-      return {};
-    }
+    if (namesake != nullptr && !takes_part(*namesake))
+      return "it has taken the name of a table that is being copied";
     if (on_ddl_ == OnDdl::ignore) {
       revised_.push_back({&state, TRY(plan_ignoring(old, now, mapping)), {}, false});
-      return {};
+      return "";
     }
     TablePlan plan = TRY(plan_again(old, now, mapping, TRY(names_for(state))));
     std::optional<Alteration> alteration =
         alteration_between(state, plan, change.fills, job_.target.dialect());
+    if (alteration) TRY(keep_columns_if_shared(old, *alteration));
+    const bool is_moved = plan.target.name != old.target.name;
     const bool is_blocked =
-        namesake != nullptr && namesake != &state && namesake->plan.origin != Origin::created;
-    if (!alteration || is_blocked || !is_possible(*alteration)) {
-      outdated_.emplace(state.id(), "the target cannot make its change in place");
-      return {};
-    }
+        is_moved && (is_retained(plan.target.name) ||
+                     (namesake != nullptr && namesake != &state && stays_in_target(*namesake)));
+    if (!alteration || is_blocked || !AlterationLimits::of(job_.target).allow(*alteration))
+      return "the target cannot follow its change by altering it alone";
     const bool is_freed = namesake != nullptr && namesake->plan.target.name == plan.target.name;
-    if (plan.target.name != old.target.name && !is_freed && TRY(job_.target.inspect(plan.target)))
+    if (is_moved && !is_freed && TRY(job_.target.inspect(plan.target)))
       return fail(Fault::unsafe, "the target already has a table {}", plan.target.name.text());
     revised_.push_back(
         {&state, std::move(plan), *std::move(alteration), change.rows == Rows::none});
-    return {};
+    return "";
   }
 
-  // A table that we have not created is only emptied.
-  Result<void> drop(const TableState& table) {
-    const TablePlan& plan = table.plan;
-    if (on_ddl_ != OnDdl::ignore)
-      TRY(writer_.evolve(plan.target,
-                         plan.origin == Origin::created ? SchemaStep::drop : SchemaStep::truncate));
-    job_.progress.inform(plan.source.name.text() + " is gone, and leaves the job");
+  Result<void> drop(const TableState& table, std::vector<std::string> losses) {
+    if (on_ddl_ == OnDdl::ignore) {
+      job_.progress.inform(table.plan.source.name.text() + " is gone, and leaves the job");
+      erase_table(table.id(), roster_.update());
+    } else {
+      TRY(remove_table(job_, table.plan, std::move(losses), writer_, roster_.update()));
+    }
     roster_.remove(table.id());
     return {};
   }
@@ -195,14 +294,11 @@ class Reshaping {
   // Emptying a table needs none, as it can be done again.
   Intents intents() const {
     Intents all;
-    for (const TableState* const table : dropped_)
-      if (on_ddl_ != OnDdl::ignore && table->plan.origin == Origin::created) all[table->id()] = {};
+    for (const auto& [table, losses] : dropped_)
+      if (on_ddl_ != OnDdl::ignore && losses.empty()) all[table->id()] = {};
     for (const Revised& table : revised_) {
-      const auto& [before, after, fills, converted] = table.alteration;
-      if (before == after) continue;
-      std::vector<Table>& made = all[table.state->id()].made;
-      if (before.name != after.name && table.plan.origin == Origin::created)
-        made = {set_aside(before), after};
+      const Alteration& alteration = table.alteration;
+      if (alteration.before != alteration.after) all[table.state->id()].made = {alteration.after};
     }
     for (const Placement& placement : created_) {
       const TablePlan& plan = placement.plan;
@@ -213,8 +309,11 @@ class Reshaping {
 
   Result<void> announce_changes() {
     const Intents all = job_.target.capabilities().commits_schema ? Intents() : intents();
-    for (const auto& [id, intent] : all) roster_.fulfil_intent(id);
-    return all.empty() ? Result<void>() : announce(job_, writer_, all);
+    for (const auto& [id, intent] : all) erase_intent(id, roster_.update());
+    if (all.empty()) return {};
+    StateUpdate inherited_rules;
+    store(job_.record, inherited_rules);
+    return announce(job_, writer_, all, std::move(inherited_rules));
   }
 
   // So that tables can swap names.
@@ -241,7 +340,8 @@ class Reshaping {
 
   Result<void> create(const Placement& placement, const Position& start) {
     const TablePlan& plan = placement.plan;
-    if (placement.clearing.truncates) TRY(writer_.evolve(plan.target, SchemaStep::truncate));
+    if (placement.action == Placement::Action::truncate)
+      TRY(writer_.evolve(plan.target, SchemaStep::truncate));
     for (const SchemaStep step : steps_to_create)
       if (plan.origin == Origin::created) TRY(writer_.evolve(plan.target, step));
     job_.progress.inform(plan.source.name.text() + " is new, and joins the job");
@@ -253,10 +353,12 @@ class Reshaping {
   Roster& roster_;
   Writer& writer_;
   OnDdl on_ddl_;
-  std::vector<const TableState*> dropped_;
+  // Each with what dropping it would lose, which keeps it in the target.
+  std::map<const TableState*, std::vector<std::string>, ById> dropped_;
   std::vector<Revised> revised_;
   std::vector<Placement> created_;
   std::map<TableId, std::string> outdated_;  // With the reason.
+  bool has_stuck_name_ = false;
 };
 
 }  // namespace

@@ -14,35 +14,55 @@ const ActiveTable* Roster::find(TableId id) const {
   return found == tables_.end() ? nullptr : &found->second;
 }
 
+TableState* Roster::find_state(TableId id) const {
+  return tables_.contains(id) || outdated_.contains(id) ? &job_.state.tables.at(id) : nullptr;
+}
+
 Result<void> Roster::enrol(TableState& table) {
   tables_.erase(table.id());
-  tables_.emplace(table.id(),
-                  ActiveTable{table, TRY(TableFit::of(table.plan, job_.target.dialect()))});
+  if (!outdated_.contains(table.id())) {
+    tables_.emplace(table.id(),
+                    ActiveTable{table, TRY(TableFit::of(table.plan, job_.target.dialect()))});
+  }
   store(table.plan, update_);
-  store(job_.record, update_);
   progressed_.insert(table.id());
   return {};
 }
 
 void Roster::remove(TableId id) {
   tables_.erase(id);
+  outdated_.erase(id);
   progressed_.erase(id);
   job_.state.tables.erase(id);
-  erase_table(id, update_);
+}
+
+Result<const OtherJobs*> Roster::other_jobs(bool is_fresh) {
+  const auto now = std::chrono::steady_clock::now();
+  const std::chrono::seconds lasts =
+      std::max(std::chrono::seconds(1), job_.target.capabilities().flush_interval);
+  if (is_fresh || !other_jobs_read_at_ || now - *other_jobs_read_at_ > lasts) {
+    other_jobs_ = TRY(OtherJobs::read(job_.target, job_.settings.home_schema));
+    other_jobs_read_at_ = now;
+  }
+  return &other_jobs_;
+}
+
+Result<void> Roster::check_can_resync(const TablePlan& plan, std::string_view reason) {
+  const OtherJobs& others = *TRY(other_jobs(false));
+  const std::string sharing = others.sharing(plan);
+  if (sharing.empty() || others.can_tell_rows_apart(plan)) return {};
+  return within(reason, cannot_tell_own_rows(plan, sharing).error());
 }
 
 Result<void> Roster::outdate(TableId id, std::string_view reason) {
   const ActiveTable* const table = find(id);
   if (table == nullptr) return {};
-  const std::string name = table->state.plan.source.name.text();
-  if (table->state.plan.origin == Origin::merged) {
-    return fail(Fault::unsafe, "{} must be copied again, but its table has other rows too: {}",
-                name, reason)
-        .hint("run again with --recopy {} and --if-exists truncate", name);
-  }
-  job_.progress.inform(fmt::format("{} will be copied again: {}", name, reason));
+  const TablePlan& plan = table->state.plan;
+  TRY(check_can_resync(plan, reason));
+  job_.progress.inform(fmt::format("{} will be resynced: {}", plan.source.name.text(), reason));
   edit_progress(id).phase = Phase::outdated;
   tables_.erase(id);
+  outdated_.insert(id);
   job_.wants_copy = true;
   return {};
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/job.h"
+#include "engine/shared_tables.h"
 
 namespace rowferry {
 
@@ -21,11 +22,17 @@ class Roster {
 
   // Null for one that has left, or is outdated.
   const ActiveTable* find(TableId id) const;
+  // The same, but also for a table that this follower has found outdated.
+  TableState* find_state(TableId id) const;
   // After its plan has changed, or it has joined the job.
   Result<void> enrol(TableState& table);
   void remove(TableId id);
-  // It waits to be copied again, and its changes are passed over until then.
+  // The table waits for a resync, and its changes are passed over until then. Fails if a resync
+  // could remove rows that are not the job's.
   Result<void> outdate(TableId id, std::string_view reason);
+  Result<void> check_can_resync(const TablePlan& plan, std::string_view reason);
+  // As the target's state was at most a second ago, or else `is_fresh`, as it is now.
+  Result<const OtherJobs*> other_jobs(bool is_fresh);
   TableProgress& edit_progress(TableId id);
 
   // Whether a transaction that ends there is still to be applied to the table, and whether some of
@@ -40,7 +47,7 @@ class Roster {
   }
   const std::vector<Child>& children_of(TableId parent);
 
-  void fulfil_intent(TableId id) { erase_intent(id, update_); }
+  StateUpdate& update() { return update_; }
   // What has changed since the last call.
   StateUpdate take_update();
 
@@ -52,10 +59,13 @@ class Roster {
 
   Job& job_;
   std::map<TableId, ActiveTable> tables_;
+  std::set<TableId> outdated_;
   std::map<TableId, Links> links_;
   std::map<TableId, std::vector<Child>> children_;  // Found when they are first asked for.
   std::set<TableId> progressed_;
   StateUpdate update_;
+  OtherJobs other_jobs_;
+  std::optional<std::chrono::steady_clock::time_point> other_jobs_read_at_;
 };
 
 }  // namespace rowferry

@@ -52,8 +52,7 @@ Result<void> BothSides::run_together(const std::vector<Scan>& scans) {
 }
 
 Result<void> BothSides::visit_source(const Reading& reading, const Batch& rows, Batch& spare) {
-  TRY(reading.visit(Side::source, *TRY(reading.fit.apply(rows, spare, reading.on_bad))));
-  return pace_.after_reading(rows, stop_.get_token());
+  return reading.visit(Side::source, *TRY(reading.fit.apply(rows, spare, reading.on_bad)));
 }
 
 Result<void> BothSides::open_targets(std::size_t count) {
@@ -62,13 +61,13 @@ Result<void> BothSides::open_targets(std::size_t count) {
   return {};
 }
 
-Result<void> BothSides::scan_source_ranges(const Reading& reading, Reader& reader,
+Result<void> BothSides::scan_source_ranges(const Reading& reading, SourceReader& reader,
                                            const NextRange& next, const std::stop_token& stop) {
   Batch spare;
   const BatchSink visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
   while (const std::optional<Range> range = TRY(next(reader, stop))) {
     TRY(pace_.before_chunk(stop));
-    TRY(reader.scan(reading.plan.source, *range, visit));
+    TRY(pace_.scan(reader, reading.plan.source, *range, visit, stop));
   }
   return {};
 }
@@ -165,7 +164,7 @@ Result<Meanwhile> BothSides::scan_level(const Reading& reading, const Standing& 
     const KeylessScan whole{plan.source, *sources_[0], standing.log(), settings_.memory_share(),
                             true,        stop};
     const auto visit = [&](const Batch& rows) { return visit_source(reading, rows, spare); };
-    window.high = TRY(scan_at_one_position(whole, visit)).value_or(Position());
+    window.high = TRY(pace_.scan_keyless(whole, visit)).value_or(Position());
     return {};
   };
   TRY(run_together({read_target, read_source}));

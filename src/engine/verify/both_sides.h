@@ -59,17 +59,17 @@ class BothSides {
             const std::stop_token& stop)
       : target_(target),
         settings_(settings),
-        pace_(settings.limits, source, progress),
+        pace_(settings, source, progress, Pace::Sink::local),
         pass_on_(stop, Stopper{&stop_}) {}
 
   Result<void> run_together(const std::vector<Scan>& scans);
   Result<void> open_targets(std::size_t count);
   Result<void> scan_target(const Reading& reading, const std::stop_token& stop);
-  Result<void> scan_source_ranges(const Reading& reading, Reader& reader, const NextRange& next,
-                                  const std::stop_token& stop);
+  Result<void> scan_source_ranges(const Reading& reading, SourceReader& reader,
+                                  const NextRange& next, const std::stop_token& stop);
   static Result<void> scan_target_ranges(const Reading& reading, Reader& reader,
                                          const NextRange& next, const std::stop_token& stop);
-  Result<void> visit_source(const Reading& reading, const Batch& rows, Batch& spare);
+  static Result<void> visit_source(const Reading& reading, const Batch& rows, Batch& spare);
 
   struct Stopper {
     std::stop_source* source;

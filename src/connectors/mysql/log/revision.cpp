@@ -160,6 +160,10 @@ Result<std::vector<TableChange>> Revision::finish() {
           unknown(draft.was->table().id, "it was renamed while the job's tables were listed");
     } else if (holder == draft.was || tables_.chooses(draft.name)) {
       changed_[draft.was] = TRY(outcome_of(draft));
+    } else if (is_scratch_table(draft.name.name) && tables_.purpose() == Purpose::replicate) {
+      // Its replacement may take its name only in the next statement.
+      changed_[draft.was] =
+          unknown(draft.was->table().id, "an online schema change has replaced it");
     }
   }
   mend_references();
@@ -168,7 +172,8 @@ Result<std::vector<TableChange>> Revision::finish() {
     // Where a stranger takes the place of one that is gone, the target keeps the old rows
     // meanwhile.
     const auto holder = changed_.find(tables_.find(draft.name));
-    if (holder != changed_.end() && !holder->second.table && !draft.definition)
+    if (holder != changed_.end() && !holder->second.table && holder->second.reason.empty() &&
+        !draft.definition)
       holder->second = unknown(holder->second.id, "another table has taken its name");
   }
   TRY(install());

@@ -196,6 +196,9 @@ class LogStream final : public EventStream {
     if (changes.empty() && !is_published) return {};
     change_.statement = query.sql;
     change_.names = statement.tables;
+    change_.drops_database =
+        statement.effect == Statement::Effect::drops_database ||
+        (statement.effect == Statement::Effect::defines_database && statement.replaces);
     return note_changes(changes);
   }
 

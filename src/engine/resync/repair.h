@@ -4,8 +4,9 @@
 
 namespace rowferry {
 
-// As verify_database, but it writes what is missing or different and removes what is extra, and
-// then compares those tables again. It needs a job. docs/consistency.md has the method.
+// As verify_database, but it resyncs the tables that differ, and then compares those again. It
+// needs a job. If the job's sync is running, that sync does the resync, and its other tables keep
+// replicating.
 Result<std::vector<TableVerdict>> repair_database(const Connectors& connect,
                                                   const Verification& verification,
                                                   const std::stop_token& stop);

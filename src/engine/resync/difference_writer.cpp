@@ -1,0 +1,114 @@
+#include "engine/resync/difference_writer.h"
+
+#include "engine/netting.h"
+#include "engine/resync/stamped_writes.h"
+#include "mapping/rules.h"
+
+namespace rowferry {
+namespace {
+
+// A set of this many rows is held whole. Narrowing it down further would cost more than it saves.
+constexpr std::size_t smallest_set = 64;
+constexpr std::size_t most_sets_held = 256;
+
+Failure cannot_keep_unique(const TableState& table, const Error& violation) {
+  return within(fmt::format("{} cannot be resynced while a unique index refuses its rows",
+                            table.plan.source.name.text()),
+                violation)
+      .hint("run the same command again; if the source's rows break the index, drop it first");
+}
+
+// Whether two of the source's rows may have the key by which the target's are matched.
+bool may_repeat_keys(const TablePlan& plan) {
+  return !plan.actual().is_keyless() && (plan.actual().key.parts != plan.target.key.parts ||
+                                         !key_is_unique(plan.source, plan.shaped));
+}
+
+}  // namespace
+
+bool UniqueConflicts::hold(const Batch& rows) {
+  const std::scoped_lock lock(mutex_);
+  if (sets_held_ == most_sets_held ||
+      held_.encoded().size() + rows.encoded().size() > job_.settings.memory_share())
+    return false;
+  ++sets_held_;
+  held_.append(rows);
+  return true;
+}
+
+Batch UniqueConflicts::take() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(held_, Batch(table_.id()));
+}
+
+Result<bool> UniqueConflicts::drop_indexes(const std::stop_token& stop) {
+  const std::scoped_lock lock(mutex_);
+  if (has_dropped_) return true;
+  const Table& actual = table_.plan.actual();
+  if (std::ranges::none_of(actual.indexes, &Index::unique)) return false;
+  // The stored plan may list indexes that are gone, as the end of the resync looks at the table.
+  const std::unique_ptr<Writer> writer = TRY(job_.target.writer(stop));
+  TRY(writer->evolve(actual, SchemaStep::drop_unique_indexes));
+  TRY(job_.commit(*writer, "indexes", {}));
+  has_dropped_ = true;
+  return true;
+}
+
+Result<Writer*> DifferenceWriter::writer() {
+  if (!writer_) writer_ = TRY(job_.target.writer(stop_));
+  return writer_.get();
+}
+
+bool DifferenceWriter::commits_pieces(const Table& table) const {
+  return !table.is_keyless() && job_.target.capabilities().atomicity != Atomicity::table;
+}
+
+Result<void> DifferenceWriter::apply(const Table& table, const Batch& rows) {
+  Result<void> done = TRY(writer())->apply(table, rows);
+  if (done && commits_pieces(table)) done = job_.commit(*writer_, "rows", {});
+  if (!done) writer_.reset();
+  return done;
+}
+
+Result<bool> DifferenceWriter::write(const TableState& table, const Batch& piece,
+                                     UniqueConflicts& conflicts) {
+  const TablePlan& plan = table.plan;
+  const Table& actual = plan.actual();
+  if (actual.has_stamps) {
+    const bool overrides = table.progress.resync.extra_rows != ExtraRows::kept;
+    TRY(write_stamped_rows(plan, piece, overrides, *TRY(job_.target.reader(stop_)),
+                           *TRY(writer())));
+    return true;
+  }
+  const bool nets = may_repeat_keys(plan) && !job_.target.capabilities().keeps_history;
+  const bool had_dropped = conflicts.has_dropped_indexes();
+  const Result<void> done = nets ? apply(actual, net(actual, {&piece})) : apply(actual, piece);
+  if (done) return true;
+  if (!done.error().is_unique_violation || !commits_pieces(actual)) return Failure(done.error());
+  if (piece.rows() <= smallest_set) {
+    if (conflicts.hold(piece)) return false;
+    if (had_dropped || !TRY(conflicts.drop_indexes(stop_)))
+      return cannot_keep_unique(table, done.error());
+    return write(table, piece, conflicts);
+  }
+  std::array halves{Batch(piece.table()), Batch(piece.table())};
+  for (std::size_t number = 0; const Row row : piece)
+    halves.at(2 * number++ / piece.rows()).add_row(row.op(), row.cells());
+  const bool is_first_written = TRY(write(table, halves[0], conflicts));
+  return TRY(write(table, halves[1], conflicts)) && is_first_written;
+}
+
+Result<void> DifferenceWriter::write_conflicting(const TableState& table,
+                                                 UniqueConflicts& conflicts) {
+  const Table& actual = table.plan.actual();
+  const Batch held = conflicts.take();
+  if (held.empty()) return {};
+  const Batch rows = net(actual, {&held});
+  Result<void> done = apply(actual, rows);
+  // Ranges that were read at different moments may really hold one value twice.
+  if (!done && done.error().is_unique_violation && TRY(conflicts.drop_indexes(stop_)))
+    done = apply(actual, rows);
+  return done || !done.error().is_unique_violation ? done : cannot_keep_unique(table, done.error());
+}
+
+}  // namespace rowferry

@@ -1,0 +1,40 @@
+#include "engine/resync/range_comparison.h"
+
+namespace rowferry {
+
+RangeComparison::RangeComparison(const TableResync& resync, TableScans& scans, std::size_t memory,
+                                 SpoolSpace& spool, Pass pass)
+    : differences(resync.state.id(), spool),
+      resync_(resync),
+      scans_(scans),
+      pass_(pass),
+      digester_(resync.state.plan),
+      comparison_(resync.rules, memory, spool, differences) {}
+
+Result<void> RangeComparison::add_target(const Batch& rows) {
+  for (const Row row : rows) {
+    if (resync_.ownership && !resync_.ownership->owns(row)) continue;
+    const RowComparison::Digest digest = digester_.of(row);
+    if (pass_.takes(digest)) TRY(comparison_.add_target(digest, row));
+  }
+  return {};
+}
+
+Result<void> RangeComparison::add_source(SourceWorker& worker, const Batch& rows) {
+  // A bad value that has come since the pass which counts is in the log, and is dealt with there.
+  const auto leave_out = [](const BadValue& /*bad*/) { return Result<void>(); };
+  const ActiveTable& table = resync_.table;
+  const Batch& converted = *TRY(
+      pass_.counts_rows ? scans_.convert(table, rows, worker.spare, worker.counts, worker.rejected)
+                        : table.fit.apply(rows, worker.spare, leave_out));
+  worker.digests.clear();
+  for (const Row row : converted) worker.digests.push_back(worker.digester.of(row));
+  const std::scoped_lock lock(mutex_);
+  for (auto digest = worker.digests.begin(); const Row row : converted) {
+    if (pass_.takes(*digest)) TRY(comparison_.add_source(*digest, row));
+    ++digest;
+  }
+  return {};
+}
+
+}  // namespace rowferry

@@ -1,0 +1,250 @@
+#include "engine/resync/resync.h"
+
+#include <deque>
+#include <ranges>
+
+#include "engine/resync/range_comparison.h"
+#include "engine/resync/table_alteration.h"
+#include "engine/workers.h"
+
+namespace rowferry {
+namespace {
+
+// What the workers of all tables share.
+struct ResyncContext {
+  explicit ResyncContext(Job& job)
+      : job(job),
+        scans(job, Pace::Sink::local),
+        spool{job.settings.state_dir, job.settings.spool_limit},
+        workers(job.target.capabilities().parallel_writers ? job.settings.workers : 1) {}
+
+  // For the comparisons of all workers together.
+  std::size_t comparison_memory() const { return 4 * job.settings.memory_share(); }
+
+  // Few enough that a range's digests fit in one worker's memory.
+  std::uint64_t range_rows(const ActiveTable& table) const {
+    return std::min<std::uint64_t>(
+        scans.chunk_rows(table),
+        std::max<std::size_t>(comparison_memory() / workers / RowComparison::bytes_per_row, 1));
+  }
+
+  Job& job;
+  TableScans scans;
+  SpoolSpace spool;
+  const std::size_t workers;
+  std::mutex large_table;  // Held for a large table that is read whole, which has its own workers.
+};
+
+// Takes ranges, or whole tables, from the queue, over one connection to the source and two to the
+// target.
+class ResyncWorker {
+ public:
+  ResyncWorker(ResyncContext& context, std::unique_ptr<SourceReader> source,
+               std::unique_ptr<Reader> target, const std::stop_token& stop)
+      : context_(context),
+        job_(context.job),
+        source_(std::move(source)),
+        target_(std::move(target)),
+        writer_(job_, stop),
+        rejected_(job_.settings.state_dir),
+        stop_(stop) {}
+
+  Reader& source() { return *source_; }
+
+  Result<void> run(TableResync& resync, const ChunkQueue::Task& task) {
+    const TablePlan& plan = resync.state.plan;
+    source_->attach_stamps(plan.target.has_stamps || plan.source.expires);
+    target_->attach_stamps(plan.target.has_stamps);
+    return resync.ranged.is_keyless() ? resync_whole(resync) : resync_range(resync, task);
+  }
+
+  // After the table's last range, when no other worker touches it.
+  Result<void> finish(TableResync& resync) {
+    TRY(writer_.write_conflicting(resync.state, resync.conflicts));
+    return end_resync(job_, resync.state, *TRY(writer_.writer()));
+  }
+
+ private:
+  using SourceWorker = RangeComparison::SourceWorker;
+
+  Result<void> resync_range(TableResync& resync, const ChunkQueue::Task& task) {
+    TableState& state = resync.state;
+    TRY(context_.scans.pace().before_chunk(stop_));
+    RangeComparison comparison(resync, context_.scans,
+                               context_.comparison_memory() / context_.workers, context_.spool);
+    TRY(target_->scan_keys(state.plan.actual(), TRY(resync.key_range(*source_, task.range)),
+                           std::bind_front(&RangeComparison::add_target, &comparison)));
+    SourceWorker own(state.plan, rejected_);
+    own.counts = task.chunk;
+    const auto add = std::bind_front(&RangeComparison::add_source, &comparison, std::ref(own));
+    TRY(context_.scans.pace().scan(*source_, resync.ranged, task.range, add, stop_));
+    TRY(comparison.finish());
+    StateUpdate update;
+    if (TRY(write(resync, comparison.differences, 1))) store(state.id(), own.counts, update);
+    TRY(commit(std::move(update), rejected_));
+    const std::scoped_lock lock(resync.mutex);
+    state.chunks[own.counts.number] = own.counts;
+    return {};
+  }
+
+  // As many as keep the rows of one pass within half of the spool. A table without a key needs
+  // one snapshot, and a multiset one commit.
+  std::uint32_t count_passes(const ActiveTable& table) const {
+    const TablePlan& plan = table.state.plan;
+    if (plan.source.is_keyless() || plan.actual().is_keyless()) return 1;
+    const std::uint64_t both_sides = 2 * table.estimated_bytes;
+    return std::uint32_t(both_sides / std::max<std::uint64_t>(context_.spool.limit / 2, 1) + 1);
+  }
+
+  Result<void> resync_whole(TableResync& resync) {
+    TableState& state = resync.state;
+    // A source that does not split by key may have no estimate to give.
+    const bool is_large = resync.table.estimated_rows > context_.range_rows(resync.table) ||
+                          (!source_->splits_by_key() && !state.plan.source.is_keyless());
+    std::unique_lock alone(context_.large_table, std::defer_lock);
+    if (is_large) alone.lock();
+    ResyncProgress& progress = state.progress.resync;
+    if (progress.passes == 0) progress.passes = count_passes(resync.table);
+    for (bool is_all_written = true; progress.passes_done < progress.passes;) {
+      const Pass pass{progress.passes_done, progress.passes, progress.passes_done == 0};
+      std::deque<PendingRejects> rejected;
+      is_all_written &= TRY(run_pass(resync, pass, is_large, rejected));
+      // Removing a partition's last row leaves its static cells, which only then show as a row.
+      if (std::ranges::any_of(state.plan.target.columns, &Column::is_static))
+        TRY(run_pass(resync, {pass.number, pass.count, false}, is_large, rejected));
+      ++progress.passes_done;
+      StateUpdate update;
+      if (is_all_written) store(state.id(), state.progress, update);
+      TRY(commit(std::move(update), rejected_));
+      for (PendingRejects& more : rejected)
+        if (state.rejected() > 0) TRY(commit({}, more));
+    }
+    return {};
+  }
+
+  Result<bool> run_pass(TableResync& resync, const Pass& pass, bool is_large,
+                        std::deque<PendingRejects>& rejected) {
+    TableState& state = resync.state;
+    TRY(context_.scans.pace().before_chunk(stop_));
+    RangeComparison comparison(resync, context_.scans,
+                               context_.comparison_memory() / (is_large ? 2 : context_.workers),
+                               context_.spool, pass);
+    TRY(target_->scan(state.plan.actual(), {},
+                      std::bind_front(&RangeComparison::add_target, &comparison)));
+    std::deque<SourceWorker> readers;
+    readers.emplace_back(state.plan, rejected_);
+    if (state.plan.source.is_keyless()) {
+      const auto add =
+          std::bind_front(&RangeComparison::add_source, &comparison, std::ref(readers[0]));
+      state.progress.replay_from =
+          TRY(context_.scans.scan_keyless(*source_, state.plan.source, add, stop_));
+    } else {
+      while (is_large && readers.size() < job_.settings.workers)
+        readers.emplace_back(state.plan, rejected.emplace_back(job_.settings.state_dir));
+      TRY(read_source(resync, comparison, readers));
+    }
+    for (const SourceWorker& each : readers) {
+      state.progress.rows += each.counts.rows;
+      state.progress.rejected += each.counts.rejected;
+      state.progress.mended.add(each.counts.mended);
+    }
+    TRY(comparison.finish());
+    const bool shares_writes = is_large && writer_.commits_pieces(state.plan.actual());
+    return write(resync, comparison.differences, shares_writes ? context_.workers : 1);
+  }
+
+  Result<void> read_source(const TableResync& resync, RangeComparison& comparison,
+                           std::deque<SourceWorker>& readers) {
+    const TablePlan& plan = resync.state.plan;
+    ChunkQueue chunks;
+    chunks.add(plan.source, context_.scans.chunk_rows(resync.table), {});
+    const auto work = [&](std::size_t number, const std::stop_token& stop) -> Result<void> {
+      const std::unique_ptr<SourceReader> more =
+          number > 0 ? TRY(job_.source.reader(stop)) : nullptr;
+      SourceReader& reader = more ? *more : *source_;
+      reader.attach_stamps(plan.target.has_stamps || plan.source.expires);
+      const auto add =
+          std::bind_front(&RangeComparison::add_source, &comparison, std::ref(readers[number]));
+      while (const std::optional<ChunkQueue::Task> task = TRY(chunks.take(reader, stop))) {
+        TRY(context_.scans.pace().before_chunk(stop));
+        TRY(context_.scans.pace().scan(reader, plan.source, task->range, add, stop));
+      }
+      return {};
+    };
+    return run_workers(readers.size(), stop_, work);
+  }
+
+  // False if a unique index has refused some rows, which are written later.
+  Result<bool> write(TableResync& resync, Differences& differences, std::size_t writers) {
+    const bool commits_pieces = writer_.commits_pieces(resync.state.plan.actual());
+    const std::size_t piece_bytes =
+        job_.settings.memory_share() / (commits_pieces ? context_.workers : 1);
+    std::atomic<bool> is_all_written = true;
+    std::mutex mutex;
+    for (Differences::Queue* const queue : {&differences.removals, &differences.writes}) {
+      const auto drain = [&](std::size_t number, const std::stop_token& stop) -> Result<void> {
+        DifferenceWriter more(job_, stop);
+        for (DifferenceWriter& writer = number > 0 ? more : writer_; !stop.stop_requested();) {
+          std::unique_lock lock(mutex);
+          const Batch piece = TRY(queue->take(piece_bytes));
+          lock.unlock();
+          if (piece.empty()) return {};
+          if (!TRY(writer.write(resync.state, piece, resync.conflicts))) is_all_written = false;
+        }
+        return interrupted();
+      };
+      TRY(writers == 1 ? drain(0, stop_) : run_workers(writers, stop_, drain));
+    }
+    return is_all_written.load();
+  }
+
+  Result<void> commit(StateUpdate update, PendingRejects& rejected) {
+    TRY(context_.scans.flush());
+    return job_.commit(*TRY(writer_.writer()), "range", std::move(update), &rejected);
+  }
+
+  ResyncContext& context_;
+  Job& job_;
+  std::unique_ptr<SourceReader> source_;
+  std::unique_ptr<Reader> target_;
+  DifferenceWriter writer_;
+  PendingRejects rejected_;
+  const std::stop_token stop_;
+};
+
+}  // namespace
+
+Result<void> resync_tables(Job& job, const std::stop_token& stop) {
+  auto due = job.tables | std::views::filter(
+                              [](const ActiveTable& table) { return table.state.is_resyncing(); });
+  if (due.empty()) return {};
+  ResyncContext context(job);
+  std::vector<std::unique_ptr<TableResync>> tables;
+  std::vector<TableResync*> compared;  // An earlier run has done all of their ranges.
+  ChunkQueue queue;
+  {
+    const std::unique_ptr<SourceReader> source = TRY(job.source.reader(stop));
+    const std::unique_ptr<Reader> target = TRY(job.target.reader(stop));
+    for (const ActiveTable& table : due) {
+      TableResync& resync =
+          *tables.emplace_back(TRY(TableResync::open(job, table, *source, *target)));
+      if (!queue.add(resync.ranged, context.range_rows(table), table.state.chunks))
+        compared.push_back(&resync);
+    }
+  }
+  const auto work = [&](std::size_t number, const std::stop_token& own) -> Result<void> {
+    std::unique_ptr<SourceReader> source = TRY(job.source.reader(own));
+    ResyncWorker worker(context, std::move(source), TRY(job.target.reader(own)), own);
+    for (std::size_t i = number; i < compared.size(); i += context.workers)
+      TRY(worker.finish(*compared[i]));
+    while (const std::optional<ChunkQueue::Task> task = TRY(queue.take(worker.source(), own))) {
+      TableResync& resync = *tables[task->table];
+      TRY(worker.run(resync, *task));
+      if (queue.complete(*task)) TRY(worker.finish(resync));
+    }
+    return {};
+  };
+  return run_workers(context.workers, stop, work);
+}
+
+}  // namespace rowferry

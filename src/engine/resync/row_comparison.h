@@ -1,0 +1,128 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "mapping/comparable.h"
+#include "state/spool.h"
+
+namespace rowferry {
+
+// The writes that make a part of a table equal to the source. They overflow to the spool.
+class Differences {
+ public:
+  // Rows in their order. Fill it, then drain it.
+  class Queue {
+   public:
+    Queue(TableId table, SpoolSpace& space) : open_(table), spool_(space, 4 * Batch::usual_size) {}
+
+    // An update's two rows stay in one batch.
+    Result<void> add(Op op, std::string_view cells);
+    // Rows of about that many bytes. Empty at the end.
+    Result<Batch> take(std::size_t bytes);
+
+   private:
+    Batch open_;
+    Spool spool_;
+  };
+
+  Differences(TableId table, SpoolSpace& space) : removals(table, space), writes(table, space) {}
+
+  Queue removals;  // They are applied first, because they may free unique values.
+  Queue writes;
+};
+
+// What the comparisons of one table have in common.
+struct ComparisonRules {
+  const TablePlan& plan;  // Rows are matched by the key of its interim table.
+  // The writer needs the target's whole row to remove or update it, and not only its key.
+  bool needs_old_rows = false;
+  bool writes_updates_as_pairs = false;  // For a target that keeps history.
+  bool rewrites_every_row = false;
+  bool keeps_extra_rows = false;
+};
+
+// Reduces rows to their hashes. For one thread at a time.
+class RowDigester {
+ public:
+  struct Digest {
+    std::array<std::uint64_t, 2> key;
+    std::array<std::uint64_t, 2> row;
+  };
+
+  explicit RowDigester(const TablePlan& plan)
+      : columns_(plan.target.columns.size()),
+        reads_stamps_(plan.target.has_stamps || plan.source.expires),
+        compares_stamps_(plan.target.has_stamps),
+        comparable_(plan),
+        identity_(plan.actual()) {}
+
+  // Write times count as part of a row, where the target keeps them.
+  Digest of(Row row);
+
+ private:
+  std::size_t columns_;
+  bool reads_stamps_;
+  bool compares_stamps_;
+  ComparableRows comparable_;
+  RowIdentity identity_;
+  Batch unstamped_;
+};
+
+// Finds the differences between the target's rows and the source's, in any order, by a hash join:
+// it remembers a digest of each of the target's rows, and looks each of the source's up. If the
+// digests outgrow its memory, it partitions both sides in the spool by the hash of their keys.
+// Without a key, rows are compared as a multiset.
+//
+// Add all of the target's rows, then all of the source's, then finish. For one thread at a time.
+class RowComparison {
+ public:
+  using Digest = RowDigester::Digest;
+
+  // What it needs in memory for a row whose key is short.
+  static constexpr std::size_t bytes_per_row = 96;
+
+  RowComparison(const ComparisonRules& rules, std::size_t memory, SpoolSpace& space,
+                Differences& differences, unsigned depth = 0);
+
+  Result<void> add_target(const Digest& digest, Row row);
+  // A row that is removed stands for a key whose row the job has rejected.
+  Result<void> add_source(const Digest& digest, Row row);
+  Result<void> finish();
+
+ private:
+  struct Entry {
+    Digest digest;
+    std::uint64_t offset;  // In `kept_`.
+    std::uint32_t copies;  // In the target, less those that the source has matched.
+    bool is_matched;
+  };
+  struct Partition;
+
+  Result<void> remember(const Digest& digest, std::string_view kept);
+  std::uint32_t& slot_of(const Digest& digest);
+  void grow();
+  Result<void> spill();
+  Partition& partition_of(const Digest& digest);
+  Result<void> match(Entry& entry, const Digest& digest, Row row);
+  Result<void> remove(const Entry& entry);
+  Result<void> finish_partition(Partition& partition);
+  std::string_view kept_cells(const Entry& entry) const;
+
+  const ComparisonRules& rules_;
+  const Table& table_;
+  const std::size_t memory_;
+  SpoolSpace& space_;
+  Differences& differences_;
+  const unsigned depth_;
+
+  std::vector<Entry> entries_;
+  std::vector<std::uint32_t> slots_;  // An open-addressed index: 1 + a position in `entries_`.
+  Buffer kept_;           // For each entry: a size, then the cells of its key or of its whole row.
+  std::size_t next_ = 0;  // The entry after the one that was matched last.
+  std::vector<std::shared_ptr<Partition>> partitions_;  // Empty until it spills.
+  Buffer scratch_;
+};
+
+}  // namespace rowferry

@@ -1,0 +1,82 @@
+#include "engine/resync/table_resync.h"
+
+#include <ranges>
+
+namespace rowferry {
+namespace {
+
+bool is_number(Kind kind) { return kind == Kind::integer || kind == Kind::unsigned64; }
+
+// How many of the first columns of the source's key are also the first of the target's, and sort
+// there as they do in the source.
+std::size_t count_parts_in_same_order(const TablePlan& plan) {
+  const Table& target = plan.actual();
+  if (plan.source.key.parts.size() != target.key.parts.size()) return 0;
+  std::size_t count = 0;
+  for (const auto& [theirs, ours] : std::views::zip(plan.source.key.parts, target.key.parts)) {
+    const Column& given = plan.source.columns[theirs.column];
+    const Type& stored = target.columns[ours.column].type;
+    const bool sorts_alike = is_number(given.type.kind)
+                                 ? is_number(stored.kind) || stored.kind == Kind::decimal
+                                 : given.type.kind == Kind::bytes && stored.kind == Kind::bytes;
+    if (!sorts_alike || given.id != plan.shaped.columns[ours.column].id || theirs.prefix != 0 ||
+        theirs.descending)
+      break;
+    ++count;
+  }
+  return count;
+}
+
+ComparisonRules rules_of(const TableState& table, const Capabilities& target) {
+  const Table& actual = table.plan.actual();
+  return {.plan = table.plan,
+          .needs_old_rows = actual.is_keyless() || actual.has_stamps || target.keeps_history,
+          .writes_updates_as_pairs = target.keeps_history,
+          .rewrites_every_row = table.progress.resync.rewrites_every_row,
+          .keeps_extra_rows = table.progress.resync.extra_rows == ExtraRows::kept};
+}
+
+}  // namespace
+
+TableResync::TableResync(Job& job, const ActiveTable& active)
+    : table(active),
+      state(active.state),
+      rules(rules_of(state, job.target.capabilities())),
+      ranged(state.plan.source),
+      conflicts(job, state) {}
+
+Result<std::unique_ptr<TableResync>> TableResync::open(Job& job, const ActiveTable& table,
+                                                       const SourceReader& source, Reader& target) {
+  auto resync = std::make_unique<TableResync>(job, table);
+  const TableState& state = table.state;
+  if (state.progress.resync.extra_rows == ExtraRows::removed_if_ours)
+    resync->ownership = TRY(RowOwnership::of(state.plan, job.target.dialect()));
+  const std::size_t parts = source.splits_by_key() ? count_parts_in_same_order(state.plan) : 0;
+  // A resync that has begun in one way goes on in that way.
+  const bool is_by_range =
+      parts > 0 && state.progress.resync.passes == 0 &&
+      (!state.chunks.empty() || TRY(target.can_scan_keys(state.plan.actual())));
+  resync->ranged.key.parts.resize(is_by_range ? parts : 0);
+  return resync;
+}
+
+Result<KeyRange> TableResync::key_range(const SourceReader& source, const Range& range) const {
+  const auto key_at = [&](const std::optional<Bound>& bound) -> Result<std::optional<KeyPrefix>> {
+    if (!bound) return std::nullopt;
+    KeyPrefix key = source.key_at(*bound);
+    // Bounds come back from the stored state, so they are not taken on trust.
+    bool is_sound = key.size() == ranged.key.parts.size();
+    for (const auto& [value, part] : std::views::zip(key, ranged.key.parts)) {
+      is_sound &= !is_number(ranged.columns[part.column].type.kind) ||
+                  parse_number<std::int64_t>(value) || parse_number<std::uint64_t>(value);
+    }
+    if (is_sound) return key;
+    return fail(Fault::corrupt, "the stored bound of a chunk is not a key of {}",
+                ranged.name.text());
+  };
+  std::optional<KeyPrefix> after = TRY(key_at(range.after));
+  std::optional<KeyPrefix> through = TRY(key_at(range.through));
+  return KeyRange{std::move(after), std::move(through)};
+}
+
+}  // namespace rowferry

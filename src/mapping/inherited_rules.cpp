@@ -1,0 +1,120 @@
+#include "mapping/inherited_rules.h"
+
+#include <set>
+
+#include "mapping/rules.h"
+
+namespace rowferry {
+namespace {
+
+TablePattern pattern_of(const TableName& table) {
+  return {plain_pattern(table.schema), plain_pattern(table.name)};
+}
+
+bool keeps_out(const ColumnRule& rule) {
+  return rule.omit == true || rule.constant || rule.expression;
+}
+
+bool decides_on_values(const ColumnRule& rule) { return rule.omit || keeps_out(rule); }
+
+// For each name, in lower case, a table or a pattern of tables in which a rule keeps it out. The
+// rules themselves count too, because their table may have been dropped since.
+std::map<std::string, std::string> columns_kept_out(const Rules& rules,
+                                                    const std::vector<const TablePlan*>& plans) {
+  std::map<std::string, std::string> names;
+  for (const TableEntry& entry : rules) {
+    for (const ColumnEntry& column : entry.columns)
+      if (column.rule.omit == true && !column.by_type && !has_wildcard(column.pattern))
+        names.emplace(lower_case(column.pattern), entry.pattern.name);
+  }
+  for (const TablePlan* const plan : plans) {
+    for (const auto& [name, rule] : plan->rules.columns)
+      if (keeps_out(rule) && !std::ranges::contains(plan->rules.added, name))
+        names.emplace(lower_case(name), plan->source.name.text());
+  }
+  return names;
+}
+
+bool have_same_columns(const Table& left, const Table& right) {
+  return std::ranges::is_permutation(left.columns, right.columns, {}, &Column::name, &Column::name);
+}
+
+}  // namespace
+
+void inherit_rules(const Rules& before, const TableName& from, const TableName& to,
+                   bool keeps_target_name, Rules& rules) {
+  Rules inherited;
+  for (const TableEntry* const entry : entries_for(before, from)) {
+    if (entry->pattern.matches(to)) continue;
+    TableEntry& copy = inherited.emplace_back(*entry);
+    copy.pattern = pattern_of(to);
+    copy.is_inherited = true;
+    if (!keeps_target_name) copy.rule.rename.reset();
+  }
+  // Tables that keep trading names would otherwise gather the same entries again and again.
+  std::erase_if(rules, [&](const TableEntry& entry) {
+    return entry.is_inherited && entry.pattern == pattern_of(to) &&
+           std::ranges::contains(inherited, entry.place, &TableEntry::place);
+  });
+  rules.append_range(inherited);
+}
+
+Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& newcomer,
+                                                    const std::vector<const TablePlan*>& others) {
+  const std::string name = newcomer.name.text();
+  const RulesOfTable own = TRY(rules_for(rules, newcomer));
+  const std::map<std::string, std::string> kept_out = columns_kept_out(rules, others);
+  TableEntry entry{.pattern = pattern_of(newcomer.name),
+                   .place = "the rules that " + name + " inherited",
+                   .is_inherited = true};
+  std::vector<std::string> warnings;
+  for (const Column& column : newcomer.columns) {
+    const auto origin = kept_out.find(lower_case(column.name));
+    if (origin == kept_out.end() || decides_on_values(own.of(column.name))) continue;
+    if (is_in_key(newcomer, own.table, column.name)) {
+      return fail(Fault::unsafe, "{} has {} in its key, and a rule keeps that column out of {}",
+                  name, column.name, origin->second)
+          .hint("give {}.{} the rule `omit: false`, or leave the table out with --exclude-tables",
+                name, column.name);
+    }
+    entry.columns.push_back({plain_pattern(column.name), false, entry.place, {.omit = true}});
+    warnings.push_back(fmt::format(
+        "{}.{} is omitted, because a rule keeps that column out of {}; to replicate it, give it "
+        "the rule `omit: false` and run with --recopy {}",
+        name, column.name, origin->second, name));
+  }
+  for (const TablePlan* const other : others) {
+    const std::optional<std::string>& filter = other->rules.table.where;
+    if (!filter || own.table.where || !have_same_columns(other->source, newcomer)) continue;
+    entry.rule.where = filter;
+    warnings.push_back(fmt::format(
+        "{} has the columns of {}, so it takes that table's filter, {}; to change that, give it a "
+        "rule `where` of its own and run with --recopy {}",
+        name, other->source.name.text(), *filter, name));
+    break;
+  }
+  if (!warnings.empty()) rules.push_back(std::move(entry));
+  return warnings;
+}
+
+Result<void> check_no_column_leaks(const TablePlan& old, const TablePlan& plan) {
+  const auto lost = std::ranges::find_if(old.source.columns, [&](const Column& column) {
+    return keeps_out(old.rules.of(column.name)) &&
+           !std::ranges::contains(plan.source.columns, column.name, &Column::name);
+  });
+  if (lost == old.source.columns.end()) return {};
+  const std::string table = plan.source.name.text();
+  for (const Column& column : plan.source.columns) {
+    if (std::ranges::contains(old.source.columns, column.name, &Column::name) ||
+        decides_on_values(plan.rules.of(column.name)))
+      continue;
+    return fail(Fault::unsafe,
+                "{} has lost the column {}, which a rule keeps out, and has a new column {} that "
+                "may hold the same values",
+                table, lost->name, column.name)
+        .hint("give {} the rule `omit: true` or `omit: false`, and run again", column.name);
+  }
+  return {};
+}
+
+}  // namespace rowferry

@@ -1,0 +1,344 @@
+#include "mapping/resync_plan.h"
+
+#include <ranges>
+
+#include "mapping/column_fit.h"
+#include "mapping/replan.h"
+#include "mapping/rules.h"
+
+namespace rowferry {
+namespace {
+
+const Column* namesake(const Table& table, const std::string& name) {
+  const auto found = std::ranges::find(table.columns, name, &Column::name);
+  return found == table.columns.end() ? nullptr : &*found;
+}
+
+// Both count a table's computed columns after its others, as with_plain_columns does.
+Column& column_at(Table& table, std::size_t position) {
+  const std::size_t count = table.columns.size();
+  return position < count ? table.columns[position] : table.computed[position - count].column;
+}
+
+std::size_t column_count(const Table& table) {
+  return table.columns.size() + table.computed.size();
+}
+
+// Whether the target can be trusted to convert each value, and two values to stay apart.
+bool converts_exactly(const Type& from, const Type& to) {
+  const auto is_number = [](Kind kind) { return is_whole(kind) || kind == Kind::decimal; };
+  return widens(from, to) || widens(to, from) || (is_number(from.kind) && is_number(to.kind)) ||
+         (is_number(from.kind) && to.kind == Kind::text);
+}
+
+// Whether the two differ in no more than the order of their columns and indexes, or in what only
+// describes them.
+bool is_unchanged(const Table& before, const Table& after) {
+  const auto is_kept = [&](const Index& index) {
+    const std::optional<Index> moved = index_by_names(index, before, after);
+    return moved && std::ranges::contains(after.indexes, moved->name, &Index::name);
+  };
+  const std::optional<Index> key = index_by_names(before.key, before, after);
+  return std::ranges::is_permutation(before.columns, after.columns) && key &&
+         key->parts == after.key.parts && before.indexes.size() == after.indexes.size() &&
+         std::ranges::all_of(before.indexes, is_kept);
+}
+
+// One attempt to plan the two alterations.
+class ResyncPlanner {
+ public:
+  // Without `changes_types`, a column whose type changes is dropped and added again.
+  ResyncPlanner(const FoundTable& found, TablePlan plan, const AlterationLimits& limits,
+                bool changes_types)
+      : found_(found),
+        limits_(limits),
+        changes_types_(changes_types),
+        keeps_schema_(found.is_shared || found.old.origin != Origin::created),
+        plan_(std::move(plan)),
+        before_(found.table) {}
+
+  std::optional<std::pair<TablePlan, Alteration>> run() {
+    Table& target = plan_.target;
+    before_.id = target.id;
+    take_names_from_rules();
+    if (found_.old.origin != Origin::created) target.indexes.clear();
+    if (!keeps_schema_ && !plan_.stays_in_family() && before_.traits != target.traits)
+      return std::nullopt;
+    before_.traits = target.traits;
+    if (!before_.is_keyless() && !target.is_keyless()) target.key.name = before_.key.name;
+    if (keeps_schema_ && before_.partition_parts > 0 && !adopt_partition_key()) return std::nullopt;
+    if (before_.partition_parts != target.partition_parts) return std::nullopt;
+    interim_ = target;
+    for (std::size_t i = 0; i < column_count(target); ++i)
+      if (!plan_column(i)) return std::nullopt;
+    if (!plan_key()) return std::nullopt;
+    plan_indexes();
+    const Alteration first = first_alteration();
+    plan_.interim = interim_;
+    if (!limits_.allow(last_alteration(plan_))) leave_columns_nullable();
+    if (!limits_.allow(first) || !limits_.allow(last_alteration(plan_))) return std::nullopt;
+    return std::pair(std::move(plan_), first);
+  }
+
+ private:
+  enum class Values : std::uint8_t { kept, converted, unknown };
+
+  // A rule may give a column another name than before. It is still the same column.
+  void take_names_from_rules() {
+    const TablePlan& old = found_.old;
+    for (Column& column : before_.columns) {
+      const Column* const planned = namesake(old.target, column.name);
+      const Column* const given =
+          planned == nullptr
+              ? nullptr
+              : namesake(plan_.shaped,
+                         old.shaped.columns[planned - old.target.columns.data()].name);
+      if (given == nullptr) continue;
+      const std::string& name = plan_.target.columns[given - plan_.shaped.columns.data()].name;
+      if (namesake(found_.table, name) == nullptr) column.name = name;
+    }
+  }
+
+  // The user's table may have the key's columns in another order.
+  bool adopt_partition_key() {
+    Table& target = plan_.target;
+    const std::optional<Index> key = index_by_names(before_.key, before_, target);
+    if (!key || !lies_within(target.key, *key) || !lies_within(*key, target.key)) return false;
+    target.key = *key;
+    target.partition_parts = before_.partition_parts;
+    return true;
+  }
+
+  bool can_hold(std::size_t position, const Column& stored) const {
+    return position >= plan_.shaped.columns.size() ||
+           ColumnFit::between(plan_.shaped.columns[position], stored, limits_.dialect);
+  }
+
+  // The user has widened it, as the cure for rejected rows, and the source has not changed it.
+  bool was_widened_by_user(const Column& was, const Column& wanted) const {
+    const Column* const planned = namesake(found_.old.target, was.name);
+    const Column* const given = namesake(found_.old.shaped, was.name);
+    const Column* const now = namesake(plan_.shaped, was.name);
+    const bool is_unchanged = given != nullptr && now != nullptr && given->type == now->type &&
+                              found_.old.types == plan_.types &&
+                              found_.old.rules.of(was.name).type == plan_.rules.of(was.name).type;
+    return planned != nullptr && (is_unchanged || planned->native_type == wanted.native_type) &&
+           widens(wanted.type, was.type) && !widens(was.type, wanted.type);
+  }
+
+  // False if the column cannot be given its new type.
+  bool plan_column(std::size_t position) {
+    Column& wanted = column_at(plan_.target, position);
+    const Column* const was = namesake(before_, wanted.name);
+    const auto keep_type = [&] {
+      wanted.type = was->type;
+      wanted.native_type = was->native_type;
+      return Values::kept;
+    };
+    Values values = Values::unknown;
+    if (was == nullptr) {
+      wanted.nullable |= keeps_schema_;
+    } else if (was->is_static != wanted.is_static) {
+      return false;
+    } else if (keeps_schema_) {
+      if (!can_hold(position, *was)) return false;
+      wanted.nullable = was->nullable;
+      values = keep_type();
+    } else if (was->native_type == wanted.native_type) {
+      values = Values::kept;
+    } else if (was_widened_by_user(*was, wanted) && can_hold(position, *was)) {
+      values = keep_type();
+    } else if (changes_types_ && limits_.capabilities.converts_columns) {
+      // A cast cannot fail where the type widens within its kind, unless it loses labels.
+      const bool is_safe = widens(was->type, wanted.type) && was->type.labels.empty() &&
+                           was->type.is_unsigned == wanted.type.is_unsigned;
+      values = is_safe ? Values::kept : Values::converted;
+    } else if (changes_types_ && widens(was->type, wanted.type)) {
+      values = Values::kept;
+    } else if (widens(wanted.type, was->type) && can_hold(position, *was)) {
+      values = keep_type();
+    }
+    values_.push_back(values);
+    Column& interim = column_at(interim_, position) = wanted;
+    interim.nullable |= values != Values::kept || was->nullable;
+    return true;
+  }
+
+  static bool lies_within(const Index& index, const Index& other) {
+    return !index.parts.empty() && std::ranges::all_of(index.parts, [&](const IndexPart& part) {
+      return std::ranges::contains(other.parts, part.column, &IndexPart::column);
+    });
+  }
+
+  // Whether the rows that are there have values, and no NULL, in each column of the key.
+  bool is_filled(const Index& key) const {
+    return std::ranges::all_of(key.parts, [&](const IndexPart& part) {
+      const Column& column = interim_.columns[part.column];
+      const Column* const was = namesake(before_, column.name);
+      const Values values = values_[part.column];
+      return values != Values::unknown && (!was->nullable || before_.partition_parts > 0) &&
+             (values == Values::kept || converts_exactly(was->type, column.type));
+    });
+  }
+
+  bool is_unique_in_target(const Index& key) const {
+    const auto implies_it = [&](const Index& index) {
+      const std::optional<Index> kept = index_by_names(index, before_, interim_);
+      return kept && lies_within(*kept, key);
+    };
+    return implies_it(before_.key) || std::ranges::any_of(before_.indexes, [&](const Index& each) {
+             return each.unique && implies_it(each);
+           });
+  }
+
+  bool is_unique_in_source(const Index& key) const {
+    Table shaped = plan_.shaped;
+    shaped.key = key;
+    return key_is_unique(plan_.source, shaped);
+  }
+
+  // Rows are matched by the new key if the old rows have it, else by the old key if the new rows
+  // have that, and else as a multiset.
+  bool plan_key() {
+    const Index& wanted = plan_.target.key;
+    const std::optional<Index> old = index_by_names(before_.key, before_, interim_);
+    const bool is_same = old && old->parts == wanted.parts;
+    if (keeps_schema_) {
+      // The table's own constraints stay, so only the way in which the job finds rows changes.
+      const std::optional<Index> key = index_by_names(wanted, interim_, before_);
+      if (!key || (found_.is_shared && !is_same)) return false;
+      before_.key = *key;
+      return true;
+    }
+    if (!is_filled(wanted) || !(is_same || is_unique_in_target(wanted))) {
+      const bool keeps_old =
+          old && !wanted.parts.empty() && is_filled(*old) && is_unique_in_source(*old);
+      interim_.key = keeps_old ? *old : Index();
+    }
+    for (const IndexPart& part : interim_.key.parts)
+      interim_.columns[part.column].nullable &= before_.partition_parts > 0;
+    if (is_same && interim_.key.parts == wanted.parts) return true;
+    return limits_.capabilities.alters_keys &&
+           (!interim_.is_keyless() || limits_.capabilities.holds_keyless_tables);
+  }
+
+  // An index stays, under its old name, if the plan has it and the values in its columns stay.
+  void plan_indexes() {
+    std::vector<Index>& wanted = plan_.target.indexes;
+    interim_.indexes.clear();
+    for (const Index& index : before_.indexes) {
+      const std::optional<Index> old = index_by_names(index, before_, interim_);
+      const auto keeps_values = [&](const IndexPart& part) {
+        return values_[part.column] == Values::kept;
+      };
+      if (!old || !std::ranges::all_of(old->parts, keeps_values)) continue;
+      const bool name_is_wanted = std::ranges::contains(wanted, index.name, &Index::name);
+      const auto same = std::ranges::find_if(wanted, [&](const Index& each) {
+        return each.unique == old->unique && each.parts == old->parts &&
+               (each.name == index.name || !name_is_wanted) &&
+               !std::ranges::contains(interim_.indexes, each.name, &Index::name);
+      });
+      if (same == wanted.end()) continue;
+      same->name = index.name;
+      interim_.indexes.push_back(*same);
+    }
+    // The rows of other jobs need not satisfy a new unique index.
+    if (keeps_schema_) wanted = interim_.indexes;
+  }
+
+  Alteration first_alteration() {
+    Alteration first{before_, with_plain_columns(interim_)};
+    std::uint32_t unused_id = std::ranges::max(first.after.columns, {}, &Column::id).id;
+    for (Column& column : first.before.columns) {
+      const auto now = std::ranges::find(first.after.columns, column.name, &Column::name);
+      const auto position = std::size_t(now - first.after.columns.begin());
+      if (now != first.after.columns.end() && values_[position] != Values::unknown) {
+        // What does not change must not look changed, whichever way the target spells it.
+        const bool was_nullable = column.nullable;
+        if (column.native_type == now->native_type) column = *now;
+        column.id = now->id;
+        column.nullable = was_nullable;
+        continue;
+      }
+      column.id = ++unused_id;
+      if (!found_.is_shared) continue;
+      // Other jobs' rows still have values in a column that this job's source has dropped.
+      first.after.columns.emplace_back(column).nullable = true;
+    }
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      if (values_[i] == Values::converted) first.converted.insert(i);
+      if (values_[i] == Values::unknown) first.fills[i] = Cell::of_null().encoded();
+    }
+    for (const auto& [column, found] : std::views::zip(first.before.columns, found_.table.columns))
+      column.name = found.name;
+    if (is_unchanged(first.before, first.after)) first.before = first.after;
+    return first;
+  }
+
+  // For a target that cannot add NOT NULL to a column.
+  void leave_columns_nullable() {
+    for (std::size_t i = 0; i < column_count(interim_); ++i)
+      if (!plan_.target.is_in_key(i))
+        column_at(plan_.target, i).nullable = column_at(interim_, i).nullable;
+  }
+
+  const FoundTable& found_;
+  const AlterationLimits& limits_;
+  const bool changes_types_;
+  const bool
+      keeps_schema_;  // The table's types, NOT NULLs and constraints are not the job's alone.
+  TablePlan plan_;
+  Table before_;
+  Table interim_;
+  std::vector<Values> values_;  // What the first alteration leaves in each column of the plan.
+};
+
+}  // namespace
+
+AlterationLimits AlterationLimits::of(const Target& target) {
+  return {target.dialect(), target.capabilities(), std::bind_front(&Target::can_alter, &target)};
+}
+
+bool AlterationLimits::allow(const Alteration& alteration) const {
+  return alteration.before == alteration.after ||
+         (capabilities.edits_tables && can_alter(alteration) &&
+          (capabilities.renames_tables || alteration.before.name == alteration.after.name));
+}
+
+std::optional<Alteration> plan_resync(const FoundTable& found, TablePlan& plan,
+                                      const AlterationLimits& limits) {
+  if (!limits.capabilities.changes_rows) return std::nullopt;
+  for (const bool changes_types : {true, false}) {
+    auto planned = ResyncPlanner(found, plan, limits, changes_types).run();
+    if (!planned) continue;
+    plan = std::move(planned->first);
+    return std::move(planned->second);
+  }
+  return std::nullopt;
+}
+
+Alteration last_alteration(const TablePlan& plan) {
+  Alteration last{with_plain_columns(plan.actual()), with_plain_columns(plan.target)};
+  std::erase_if(last.after.indexes, [&](const Index& index) {
+    return index.unique && !std::ranges::contains(last.before.indexes, index);
+  });
+  if (is_unchanged(last.before, last.after)) last.before = last.after;
+  return last;
+}
+
+Table with_plain_columns(Table table) {
+  for (ComputedColumn& each : std::exchange(table.computed, {}))
+    table.columns.push_back(std::move(each.column));
+  return table;
+}
+
+std::optional<Index> index_by_names(Index index, const Table& from, const Table& onto) {
+  for (IndexPart& part : index.parts) {
+    const Column* const column = namesake(onto, from.columns[part.column].name);
+    if (column == nullptr) return std::nullopt;
+    part.column = std::size_t(column - onto.columns.data());
+  }
+  return index;
+}
+
+}  // namespace rowferry
