@@ -42,6 +42,13 @@ bool wants_hash(const Table& table, const Index& index) {
 
 }  // namespace
 
+std::string add_primary_key(const Table& table) {
+  const std::string& name = table.key.name;
+  return fmt::format("ALTER TABLE {} ADD {}PRIMARY KEY ({})", sql::name(table.name),
+                     name.empty() ? "" : "CONSTRAINT " + sql::name(name) + " ",
+                     sql::key_names(table));
+}
+
 std::string create_index(const Table& table, const Index& index) {
   const std::string parts = joined(index.parts, ", ", [&](const IndexPart& part) {
     return index_part(table, index, part) + (part.descending ? " DESC" : "");
@@ -104,10 +111,7 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
     // TRUNCATE would be refused while a foreign key points at the table.
     case SchemaStep::truncate: return {"DELETE FROM " + name};
     case SchemaStep::add_key_and_plain_indexes:
-      if (!table.is_keyless()) {
-        all.push_back(fmt::format("ALTER TABLE {} ADD CONSTRAINT {} PRIMARY KEY ({})", name,
-                                  sql::name(table.key.name), sql::key_names(table)));
-      }
+      if (!table.is_keyless()) all.push_back(add_primary_key(table));
       [[fallthrough]];
     case SchemaStep::add_unique_indexes:
       for (const Index& index : table.indexes) {

@@ -19,6 +19,7 @@ bool is_reserved(NameOf what, std::string_view name);
 // What a column of a built-in type holds, by pg_type.typname and the type's modifier.
 std::optional<Type> stored_type(std::string_view type_name, int modifier);
 
+std::string add_primary_key(const Table& table);
 std::string create_index(const Table& table, const Index& index);
 // The table's schema must exist.
 std::vector<std::string> statements(const Table& table, SchemaStep step);

@@ -1,6 +1,11 @@
 #include "connectors/postgres/alteration.h"
 
+#include "connectors/postgres/dependents.h"
+#include "connectors/postgres/indexes.h"
 #include "connectors/postgres/job_table.h"
+#include "connectors/postgres/relation.h"
+#include "connectors/postgres/replica_identity.h"
+#include "connectors/postgres/retyping.h"
 #include "dialects/alterations.h"
 #include "dialects/postgresql.h"
 #include "dialects/sql.h"
@@ -49,31 +54,137 @@ Result<void> add_column(Connection& connection, const std::string& alter, const 
       fmt::format("{} DEFAULT {}; {} ALTER COLUMN {} DROP DEFAULT", add, value, alter, name));
 }
 
+// The table with its computed columns as ordinary ones, after the others.
+Table with_computed_as_columns(Table table) {
+  for (const ComputedColumn& each : table.computed) table.columns.push_back(each.column);
+  return table;
+}
+
+bool has_same_key(const Table& before, const Table& after) {
+  return std::ranges::equal(
+      before.key.parts, after.key.parts, [&](const IndexPart& was, const IndexPart& now) {
+        return before.counterpart(after.columns[now.column]) == &before.columns[was.column];
+      });
+}
+
+// Returns whether the table is now without a primary key. One that covers a column of the user's
+// is the user's own, and stays. So does one that is already as wanted.
+Result<bool> drop_primary_key(Connection& connection, const Table& before, const Table& after) {
+  const PrimaryKey key = TRY(primary_key(connection, after.name));
+  if (key.columns.empty()) return true;
+  Table keyed = before;
+  keyed.key.parts.clear();
+  for (const std::string& name : key.columns) {
+    const auto column = std::ranges::find(before.columns, name, &Column::name);
+    if (column == before.columns.end()) return false;
+    keyed.key.parts.push_back({std::size_t(column - before.columns.begin())});
+  }
+  if (has_same_key(keyed, after)) return false;
+  TRY(connection.execute(fmt::format("ALTER TABLE {} DROP CONSTRAINT {}", sql::name(after.name),
+                                     sql::name(key.name))));
+  return true;
+}
+
+Result<void> drop_and_rename_columns(Connection& connection, const Alteration& alteration) {
+  std::vector<std::string> dropped;
+  for (const Column& column : alteration.before.columns)
+    if (alteration.after.counterpart(column) == nullptr) dropped.push_back(column.name);
+  if (!dropped.empty()) TRY(check_columns_unused(connection, alteration.after.name, dropped));
+  for (const std::string& statement : sql::drop_and_rename_columns(alteration))
+    TRY(connection.execute(statement));
+  return {};
+}
+
+Result<void> set_nullable(Connection& connection, const Alteration& alteration, bool nullable) {
+  for (const Column& column : alteration.after.columns) {
+    const Column* const was = alteration.before.counterpart(column);
+    if (was == nullptr || was->nullable == nullable || column.nullable != nullable) continue;
+    TRY(connection.execute(fmt::format("ALTER TABLE {} ALTER COLUMN {} {} NOT NULL",
+                                       sql::name(alteration.after.name), sql::name(column.name),
+                                       nullable ? "DROP" : "SET")));
+  }
+  return {};
+}
+
+std::vector<TypeChange> type_changes(const Alteration& alteration) {
+  const Table& after = alteration.after;
+  std::vector<TypeChange> changes;
+  for (std::size_t i = 0; i < after.columns.size(); ++i) {
+    const Column* const was = alteration.before.counterpart(after.columns[i]);
+    const bool is_computed = i >= after.columns.size() - after.computed.size();
+    if (was != nullptr && was->native_type != after.columns[i].native_type)
+      changes.push_back({was, &after.columns[i], is_computed || alteration.converted.contains(i)});
+  }
+  return changes;
+}
+
+// No comparison of rows sees a computed column, so a new or changed one is filled here.
+Result<void> fill_computed_columns(Connection& connection, const Table& before,
+                                   const Table& after) {
+  const std::string table = sql::name(after.name);
+  std::vector<std::string> assignments;
+  for (const ComputedColumn& each : after.computed) {
+    const auto is_same = [&](const ComputedColumn& was) {
+      return was.column == each.column && was.expression == each.expression;
+    };
+    if (std::ranges::any_of(before.computed, is_same)) continue;
+    const std::string name = sql::name(each.column.name);
+    if (before.counterpart(each.column) == nullptr)
+      TRY(connection.execute(
+          fmt::format("ALTER TABLE {} ADD COLUMN {} {}", table, name, each.column.native_type)));
+    assignments.push_back(fmt::format("{} = ({}\n)", name, each.expression));
+  }
+  if (assignments.empty()) return {};
+  return connection.execute(fmt::format("UPDATE {} SET {}", table, joined(assignments, ", ")));
+}
+
+Result<void> alter_columns(Connection& connection, const Alteration& alteration, bool keeps_key) {
+  const auto& [before, after, fills, converted] = alteration;
+  TRY(drop_and_rename_columns(connection, alteration));
+  TRY(set_nullable(connection, alteration, true));
+  Table keyed = after;
+  if (!keeps_key) keyed.key = {};
+  TRY(change_types(connection, keyed, type_changes(alteration)));
+  const std::string alter = "ALTER TABLE " + sql::name(after.name);
+  for (const auto& [column, fill] : fills)
+    TRY(add_column(connection, alter, after.columns[column], Cell(fill.data())));
+  TRY(fill_computed_columns(connection, before, after));
+  return set_nullable(connection, alteration, false);
+}
+
+// Whether the index behind the table's replica identity may go, or come back.
+bool may_affect_identity(const Table& before, const Table& after) {
+  const auto keeps_nullability = [&](const Column& column) {
+    const Column* const was = before.counterpart(column);
+    return was == nullptr || was->nullable == column.nullable;
+  };
+  return !has_same_key(before, after) || before.indexes != after.indexes ||
+         !std::ranges::all_of(after.columns, keeps_nullability);
+}
+
 }  // namespace
 
 Result<void> alter_table(Connection& connection, const Alteration& alteration) {
-  const auto& [before, after, fills, converted] = alteration;
+  const Alteration whole{with_computed_as_columns(alteration.before),
+                         with_computed_as_columns(alteration.after), alteration.fills,
+                         alteration.converted};
+  const Table& before = whole.before;
+  const Table& after = whole.after;
+  const bool guards_identity = may_affect_identity(before, after);
+  if (guards_identity) TRY(connection.execute(suspend_replica_identity(before.name)));
   for (const Index& index : sql::with_indexes_not_in(before, after).indexes)
     TRY(connection.execute("DROP INDEX IF EXISTS " +
                            sql::name(TableName{before.name.schema, index.name})));
   TRY(rename(connection, before.name, after.name));
-  for (const std::string& statement : sql::drop_and_rename_columns(alteration))
-    TRY(connection.execute(statement));
-  const std::string alter = "ALTER TABLE " + sql::name(after.name);
-  for (const Column& column : after.columns) {
-    const Column* const was = before.counterpart(column);
-    const std::string change = alter + " ALTER COLUMN " + sql::name(column.name);
-    if (was != nullptr && was->native_type != column.native_type)
-      TRY(connection.execute(change + " TYPE " + column.native_type));
-    if (was != nullptr && was->nullable != column.nullable)
-      TRY(connection.execute(change + (column.nullable ? " DROP" : " SET") + " NOT NULL"));
-  }
-  for (const auto& [column, fill] : fills)
-    TRY(add_column(connection, alter, after.columns[column], Cell(fill.data())));
+  const bool lacks_key =
+      !has_same_key(before, after) && TRY(drop_primary_key(connection, before, after));
+  TRY(alter_columns(connection, whole, !lacks_key));
+  if (lacks_key && !after.is_keyless()) TRY(connection.execute(postgresql::add_primary_key(after)));
   for (const Index& index : sql::with_indexes_not_in(after, before).indexes)
-    TRY(connection.execute(postgresql::create_index(after, index)));
+    TRY(connection.execute(create_missing_index(after, index)));
+  if (guards_identity) TRY(connection.execute(restore_replica_identity(after.name)));
   if (after.computed.empty()) return {};
-  return connection.execute(sql::try_computed(after));
+  return connection.execute(sql::try_computed(alteration.after));
 }
 
 }  // namespace rowferry::postgres

@@ -5,7 +5,8 @@
 
 namespace rowferry::postgres {
 
-// Within the connection's transaction.
+// Implements Writer::alter within the connection's transaction, which must be rolled back if it
+// fails. It keeps what the user has added, or else fails and names it.
 Result<void> alter_table(Connection& connection, const Alteration& alteration);
 
 }  // namespace rowferry::postgres

@@ -107,6 +107,21 @@ std::string update_by_key(const Table& table) {
                      sql::with_computed(table, all_given(table)), same_key(table));
 }
 
+// The count makes the server finish the DELETE before it inserts the first row.
+std::string reinsert_by_key(const Table& table, const std::vector<std::string>& other_columns) {
+  const auto others = [&](std::string_view prefix) {
+    return joined(other_columns, "", [&](const std::string& column) {
+      return fmt::format(", {}{}", prefix, sql::name(column));
+    });
+  };
+  return fmt::format(R"(
+    WITH deleted AS (DELETE FROM {0} AS stored USING ({1}) AS given WHERE {2} RETURNING given.*{3})
+    INSERT INTO {0} ({4}{5}) OVERRIDING SYSTEM VALUE
+    SELECT * FROM deleted WHERE (SELECT count(*) FROM deleted) > 0)",
+                     sql::name(table.name), sql::with_computed(table, all_given(table)),
+                     same_key(table), others("stored."), sql::written_names(table), others(""));
+}
+
 std::string merge_by_key(const Table& table) {
   const auto given = [&](std::size_t i) { return "given." + sql::name(table.columns[i].name); };
   return fmt::format(R"(

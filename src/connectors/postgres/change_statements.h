@@ -20,6 +20,9 @@ std::string delete_equal_rows(const Table& table);
 // Parameters: all columns. Together they upsert, and leave other columns of a row as they are.
 std::string update_by_key(const Table& table);
 std::string insert_missing(const Table& table);
+// Parameters: all columns. Has the effect of `update_by_key`, but deletes all of the rows before it
+// inserts them again with their values in `other_columns`, so that they can swap unique values.
+std::string reinsert_by_key(const Table& table, const std::vector<std::string>& other_columns);
 // Parameters: all columns. Upserts in one statement. The table has no computed columns.
 std::string merge_by_key(const Table& table);
 // Parameters: all columns.

@@ -1,5 +1,6 @@
 #include "connectors/postgres/postgres_target.h"
 
+#include "connectors/postgres/additions.h"
 #include "connectors/postgres/reader.h"
 #include "connectors/postgres/relation.h"
 #include "connectors/postgres/writer.h"
@@ -24,7 +25,9 @@ Capabilities PostgresTarget::capabilities() const {
           .looks_up_rows = true,
           .commits_schema = true,
           .holds_keyless_tables = true,
-          .computes_columns = true};
+          .computes_columns = true,
+          .alters_keys = true,
+          .converts_columns = true};
 }
 
 Result<void> PostgresTarget::lock() {
@@ -109,6 +112,11 @@ Result<std::vector<ExistingIndex>> PostgresTarget::indexes() {
        TRY(connection_->query("SELECT schemaname, tablename, indexname FROM pg_indexes")))
     all.push_back({{row[0], row[1]}, row[2]});
   return all;
+}
+
+Result<Additions> PostgresTarget::additions(const Table& ours) {
+  const std::scoped_lock guard(mutex_);
+  return list_additions(*connection_, ours);
 }
 
 Result<std::vector<Touch>> PostgresTarget::finishing_touches(const Table& table,

@@ -39,6 +39,7 @@ class PostgresTarget : public Target {
   Result<std::set<TableName>> may_have(std::set<TableName> names) override;
   Result<std::optional<Table>> describe(const TableName& name) override;
   Result<std::vector<ExistingIndex>> indexes() override;
+  Result<Additions> additions(const Table& ours) override;
   Result<std::vector<Touch>> finishing_touches(const Table& table, const TableExtras& extras,
                                                bool is_ours) override;
   Result<void> perform(const Touch& touch) override;

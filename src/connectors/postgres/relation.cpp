@@ -29,7 +29,8 @@ constexpr const char* list_columns = R"(
   WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped)";
 
 constexpr const char* list_key = R"(
-  SELECT a.attname FROM pg_constraint k, generate_subscripts(k.conkey, 1) AS place, pg_attribute a
+  SELECT a.attname, k.conname
+  FROM pg_constraint k, generate_subscripts(k.conkey, 1) AS place, pg_attribute a
   WHERE k.conrelid = $1::regclass AND k.contype = 'p'
     AND a.attrelid = k.conrelid AND a.attnum = k.conkey[place] ORDER BY place)";
 
@@ -63,7 +64,8 @@ Result<std::optional<Relation>> describe(Connection& connection, const TableName
         .nullable = row[4] == "t",
         .type_id = parse_number<std::uint32_t>(row[5]).value_or(0),
         .array_type_id = parse_number<std::uint32_t>(row[6]).value_or(0),
-        .number = parse_number<std::uint32_t>(row[9]).value_or(0)};
+        .number = parse_number<std::uint32_t>(row[9]).value_or(0),
+        .is_generated = is_generated};
     std::optional<Type>& type = relation.columns[row[0]].type;
     if (!type || row[8] != "t") continue;
     for (const auto& label :
@@ -86,9 +88,10 @@ Result<std::optional<Table>> describe_table(Connection& connection, TableName na
           {attribute.number, column, *attribute.type, attribute.nullable, attribute.native_type});
   }
   std::ranges::sort(table.columns, {}, &Column::id);
-  for (const auto& row : TRY(connection.query(list_key, {sql::name(name)}))) {
-    const auto found = std::ranges::find(table.columns, row[0], &Column::name);
-    if (found == table.columns.end()) return cannot_write_key(name, row[0]);
+  const PrimaryKey key = TRY(primary_key(connection, name));
+  for (const std::string& column : key.columns) {
+    const auto found = std::ranges::find(table.columns, column, &Column::name);
+    if (found == table.columns.end()) return cannot_write_key(name, column);
     table.key.parts.push_back({std::size_t(found - table.columns.begin())});
   }
   return table;
@@ -108,21 +111,34 @@ Result<std::vector<Relation::Attribute>> attributes_of(const Table& table,
   return attributes;
 }
 
+Result<PrimaryKey> primary_key(Connection& connection, const TableName& table) {
+  PrimaryKey key;
+  for (const auto& row : TRY(connection.query(list_key, {sql::name(table)}))) {
+    key.columns.push_back(row[0]);
+    key.name = row[1];
+  }
+  return key;
+}
+
 Result<bool> has_primary_key(Connection& connection, const Table& table) {
-  const auto is_same = [&](const std::vector<std::string>& row, const IndexPart& part) {
-    return row[0] == table.columns[part.column].name;
+  const auto is_same = [&](const std::string& column, const IndexPart& part) {
+    return column == table.columns[part.column].name;
   };
-  return !table.is_keyless() &&
-         std::ranges::equal(TRY(connection.query(list_key, {sql::name(table.name)})),
-                            table.key.parts, is_same);
+  return !table.is_keyless() && std::ranges::equal(TRY(primary_key(connection, table.name)).columns,
+                                                   table.key.parts, is_same);
+}
+
+Result<bool> has_other_unique_indexes(Connection& connection, const TableName& name) {
+  constexpr const char* indexes = R"(
+    SELECT 1 FROM pg_index WHERE (indisunique OR indisexclusion) AND NOT indisprimary
+      AND indrelid IN (SELECT $1::regclass UNION SELECT relid FROM pg_partition_tree($1::regclass)))";
+  return !TRY(connection.query(indexes, {sql::name(name)})).empty();
 }
 
 Result<bool> takes_merges(Connection& connection, const TableName& name) {
   constexpr const char* free_table = R"(
     SELECT 1 FROM pg_class c WHERE oid = $1::regclass AND relkind = 'r' AND NOT relhasrules
       AND NOT EXISTS (SELECT 1 FROM pg_extension WHERE extname = 'timescaledb')
-      AND NOT EXISTS (SELECT 1 FROM pg_index WHERE indrelid = c.oid
-                        AND (indisunique OR indisexclusion) AND NOT indisprimary)
       AND NOT EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a'))";
   return connection.version() >= 15'00'00 &&
          !TRY(connection.query(free_table, {sql::name(name)})).empty();

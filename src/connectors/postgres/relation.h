@@ -20,6 +20,7 @@ struct Relation {
     std::uint32_t type_id;
     std::uint32_t array_type_id;
     std::uint32_t number = 0;  // Its place in the table.
+    bool is_generated = false;
   };
 
   bool is_table = false;
@@ -41,10 +42,20 @@ Result<std::optional<Table>> describe_table(Connection& connection, TableName na
 Result<std::vector<Relation::Attribute>> attributes_of(const Table& table,
                                                        const Relation& relation);
 
+struct PrimaryKey {
+  std::string name;
+  std::vector<std::string> columns;  // Empty if the table has no primary key.
+};
+
+Result<PrimaryKey> primary_key(Connection& connection, const TableName& table);
+
 // Whether the table's key is its primary key there, and so has an index and no NULLs.
 Result<bool> has_primary_key(Connection& connection, const Table& table);
 
-// Whether MERGE can write its rows in any order, and in all of their columns.
+// Whether a unique or exclusion constraint other than the primary key can refuse a row.
+Result<bool> has_other_unique_indexes(Connection& connection, const TableName& name);
+
+// Whether MERGE can write its rows, in all of their columns.
 Result<bool> takes_merges(Connection& connection, const TableName& name);
 
 // Statements that hold off DDL until the transaction ends. Their one value changes whenever

@@ -6,6 +6,7 @@
 #include "connectors/postgres/alteration.h"
 #include "connectors/postgres/change_statements.h"
 #include "connectors/postgres/hypertable.h"
+#include "connectors/postgres/indexes.h"
 #include "connectors/postgres/reader.h"
 #include "connectors/postgres/relation.h"
 #include "dialects/postgresql.h"
@@ -28,11 +29,12 @@ struct OpenTable {
   std::string version;
   CopyCodec codec;
   std::vector<Relation::Attribute> attributes;  // In the order of the table's columns.
-  bool has_other_columns;                       // The user's own, which we must leave alone.
+  std::vector<std::string> other_columns;       // The user's own, whose values must stay.
 
   // Looked up when the first changes come.
   bool knows_indexes = false;
   bool has_primary_key = false;
+  bool has_other_unique_indexes = false;
   bool takes_merges = false;
 };
 
@@ -71,6 +73,11 @@ class PostgresWriter final : public Writer {
     }
     if (step == SchemaStep::truncate) TRY(open(table));
     TRY(begin());
+    if (step != SchemaStep::create && step != SchemaStep::drop && step != SchemaStep::truncate) {
+      locked_.erase(table.id);
+      deferred_ += index_statements(table, step);
+      return {};
+    }
     for (const std::string& statement : postgresql::statements(table, step))
       deferred_ += statement + ";";
     const bool is_plain = table.computed.empty() && !table.traits.contains(postgresql::hypertable);
@@ -91,20 +98,15 @@ class PostgresWriter final : public Writer {
     if (!std::exchange(target->knows_indexes, true) && job_.has_job()) {
       TRY(be_ready());
       target->has_primary_key = TRY(has_primary_key(*connection_, table));
+      target->has_other_unique_indexes = TRY(has_other_unique_indexes(*connection_, table.name));
       target->takes_merges = target->has_primary_key && table.computed.empty() &&
+                             !target->has_other_unique_indexes &&
                              TRY(takes_merges(*connection_, table.name));
     }
     TRY(insist_on_indexes(target->has_primary_key));
     std::vector<Row> removed;
     std::vector<Row> written;
     for (const Row row : changes) (row.op() == Op::remove ? removed : written).push_back(row);
-    // Deleting a row to write it again would lose the user's columns, or set off cascades.
-    if (!table.is_keyless() && (target->has_other_columns || !job_.has_job())) {
-      TRY(delete_keys(table, *target, removed));
-      TRY(change(update_by_key(table), *target, all_columns(table), written));
-      TRY(change(insert_missing(table), *target, all_columns(table), written));
-      return {};
-    }
     if (table.is_keyless()) {
       const std::uint64_t found =
           TRY(change(delete_equal_rows(table), *target, all_columns(table), removed));
@@ -117,6 +119,14 @@ class PostgresWriter final : public Writer {
       TRY(change(merge_by_key(table), *target, all_columns(table), written));
       return {};
     }
+    // Deleting a row to write it again would lose the user's columns, or set off cascades.
+    if (!target->other_columns.empty() || !job_.has_job()) {
+      TRY(delete_keys(table, *target, removed));
+      const std::uint64_t updated = TRY(update(table, *target, written));
+      if (updated < written.size() || !target->has_primary_key)
+        TRY(change(insert_missing(table), *target, all_columns(table), written));
+      return {};
+    }
     // Old rows all go first, since a netted set may swap unique values between them.
     removed.append_range(written);
     TRY(delete_keys(table, *target, removed));
@@ -124,9 +134,17 @@ class PostgresWriter final : public Writer {
   }
 
   Result<void> alter(const Alteration& alteration) override {
+    TRY(insist_on_indexes(false));
     TRY(be_ready());
-    tables_.erase(alteration.after.id);
-    locked_.erase(alteration.after.id);
+    tables_.clear();
+    locked_.clear();
+    // An alteration may delete or update rows.
+    const std::optional<Relation> relation =
+        TRY(describe(*connection_, alteration.before.name, dialect_));
+    const bool writes_rows =
+        !alteration.converted.empty() || alteration.before.computed != alteration.after.computed;
+    if (writes_rows && relation && relation->has_triggers)
+      TRY(silence_triggers(*connection_, alteration.before.name));
     return alter_table(*connection_, alteration);
   }
 
@@ -192,10 +210,33 @@ class PostgresWriter final : public Writer {
   Result<OpenTable> look_at(const Table& table, std::string version) {
     const Relation relation =
         TRY(describe(*connection_, table.name, dialect_)).value_or(Relation{});
-    OpenTable opened{std::move(version), CopyCodec(table), TRY(attributes_of(table, relation)),
-                     relation.columns.size() > table.all_columns().size()};
+    OpenTable opened{std::move(version), CopyCodec(table), TRY(attributes_of(table, relation))};
+    const std::vector<const Column*> ours = table.all_columns();
+    for (const auto& [name, attribute] : relation.columns) {
+      if (!attribute.is_generated && !std::ranges::contains(ours, name, &Column::name))
+        opened.other_columns.push_back(name);
+    }
     if (relation.has_triggers && job_.has_job()) TRY(silence_triggers(*connection_, table.name));
     return opened;
+  }
+
+  // Returns how many rows it found. UPDATE checks uniqueness row by row, so it refuses rows that
+  // swap values. It is still tried first, as a user's UPDATE that waits for a row would miss the
+  // row if that were deleted and inserted.
+  Result<std::uint64_t> update(const Table& table, const OpenTable& target,
+                               const std::vector<Row>& rows) {
+    const std::vector<std::size_t> columns = all_columns(table);
+    if (!target.has_other_unique_indexes || rows.size() < 2)
+      return change(update_by_key(table), target, columns, rows);
+    TRY(begin());
+    deferred_ += "SAVEPOINT updating;";
+    Result<std::uint64_t> updated = change(update_by_key(table), target, columns, rows);
+    if (!updated && updated.error().is_unique_violation) {
+      deferred_ += "ROLLBACK TO updating;";
+      updated = change(reinsert_by_key(table, target.other_columns), target, columns, rows);
+    }
+    deferred_ += "RELEASE updating;";
+    return updated;
   }
 
   // COPY cannot compute a column.

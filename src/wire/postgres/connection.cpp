@@ -146,8 +146,7 @@ Result<void> Connection::send(const std::string& sql, std::span<const BinaryPara
 Result<std::uint64_t> Connection::change(const std::string& sql,
                                          std::span<const BinaryParameter> parameters) {
   TRY(send(sql, parameters));
-  const Reply reply = TRY(checked(PQgetResult(handle_.get())));
-  while (PGresult* const rest = PQgetResult(handle_.get())) TRY(checked(rest));
+  const Reply reply = TRY(last_reply());
   return parse_number<std::uint64_t>(PQcmdTuples(reply.get())).value_or(0);
 }
 
@@ -204,25 +203,36 @@ Result<void> Connection::copy_out(const std::string& sql,
 }
 
 Result<void> Connection::finish_copy() {
-  TRY(checked(PQgetResult(handle_.get())));
-  while (PGresult* const rest = PQgetResult(handle_.get())) TRY(checked(rest));
+  TRY(last_reply());
   return {};
 }
 
-Result<Connection::Reply> Connection::checked(PGresult* raw) const {
+// It reads on after an error too, so that the connection can take another statement.
+Result<Connection::Reply> Connection::last_reply() {
+  Result<Reply> reply = checked(PQgetResult(handle_.get()));
+  while (PQstatus(handle_.get()) == CONNECTION_OK) {
+    PGresult* const rest = PQgetResult(handle_.get());
+    if (rest == nullptr) break;
+    if (Result<Reply> next = checked(rest); reply && !next) reply = std::move(next);
+  }
+  return reply;
+}
+
+Result<Connection::Reply> Connection::checked(PGresult* raw) {
   Reply reply(raw, PQclear);
   const ExecStatusType status = PQresultStatus(raw);
   if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return reply;
   const auto field = [&](char code) { return one_line(PQresultErrorField(raw, code)); };
-  if (field(PG_DIAG_SQLSTATE).empty()) return lost();
+  sqlstate_ = field(PG_DIAG_SQLSTATE);
+  if (sqlstate_.empty()) return lost();
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
   for (const char extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_CONTEXT})
     if (!field(extra).empty()) message += fmt::format(" ({})", field(extra));
   // Two sessions have made the same name at once, if only as that of a table's array type.
-  const bool lost_race =
-      field(PG_DIAG_SQLSTATE) == "23505" && field(PG_DIAG_SCHEMA_NAME) == "pg_catalog";
-  return fail(lost_race ? Fault::unreachable : fault_of(field(PG_DIAG_SQLSTATE)), "{}: {}", shown_,
-              message);
+  if (sqlstate_ == "23505" && field(PG_DIAG_SCHEMA_NAME) == "pg_catalog")
+    return fail(Fault::unreachable, "{}: {}", shown_, message);
+  return fail(fault_of(sqlstate_), "{}: {}", shown_, message)
+      .unique_violation(sqlstate_ == "23505" || sqlstate_ == "23P01");
 }
 
 Failure Connection::lost() const {

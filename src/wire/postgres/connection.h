@@ -39,6 +39,9 @@ class Connection {
   // 18.1 is 180001.
   int version() const;
 
+  // The code of the last error that the server reported.
+  const std::string& sqlstate() const { return sqlstate_; }
+
   // Any number of statements, in one round trip.
   Result<void> execute(const std::string& sql);
   // Without parameters it too takes several statements, and gives the last one's rows.
@@ -63,14 +66,16 @@ class Connection {
 
   Connection(pg_conn* handle, std::string shown);
 
-  Result<Reply> checked(pg_result* raw) const;
+  Result<Reply> checked(pg_result* raw);
   Result<Reply> run(const std::string& sql, const std::vector<std::string>& parameters);
   Result<void> send(const std::string& sql, std::span<const BinaryParameter> parameters);
   Result<void> finish_copy();
+  Result<Reply> last_reply();
   Failure lost() const;
 
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
   std::string shown_;
+  std::string sqlstate_;
   std::optional<HangUpOnStop> socket_;
   struct Usage {
     int count = 0;

@@ -54,7 +54,7 @@ class YellowbrickTarget final : public PostgresTarget {
              now->nullable == was.nullable;
     };
     const auto is_null = [](const auto& fill) { return Cell(fill.second.data()).is_null(); };
-    return before.name.schema == after.name.schema &&
+    return before.name.schema == after.name.schema && before.computed == after.computed &&
            std::ranges::all_of(before.columns, is_kept) && std::ranges::all_of(fills, is_null);
   }
 
