@@ -5,6 +5,7 @@
 #include "engine/choice.h"
 #include "engine/failover.h"
 #include "engine/follow/holding.h"
+#include "engine/log_filters.h"
 #include "model/random_name.h"
 
 namespace rowferry {
@@ -85,7 +86,7 @@ class Decider {
     std::vector<TableName> names;
     names.reserve(catalog_.entries.size());
     for (const CatalogEntry& entry : catalog_.entries) names.push_back(entry.table.name);
-    return job_.log == nullptr ? Result<void>() : job_.log->check_settings(names);
+    return job_.log == nullptr ? Result<void>() : rowferry::check_log_settings(job_, names);
   }
 
   // A copy notes its position only so that a sync can go on from it.

@@ -3,6 +3,32 @@
 #include "engine/follow/holding.h"
 
 namespace rowferry {
+namespace {
+
+// The rest of the job's record stays as it is stored, whatever this run's options are.
+Result<void> remember_refusal(Job& job, const std::string& reason) {
+  TRY(job.target.claim());
+  std::optional<JobRecord> record = TRY(JobState::read(job.target)).job;
+  if (!record) return {};
+  record->refused_sources[job.source.identity()] = reason;
+  StateUpdate update;
+  store(*record, update);
+  return job.commit(*TRY(job.target.writer({})), "plan", std::move(update));
+}
+
+// A server that lacks the job's transactions can come to have their GTIDs by its own writes, so it
+// is not asked a second time.
+Result<Position> relocate_unless_refused(Job& job, const Position& theirs) {
+  const auto& refused = job.record.refused_sources;
+  if (const auto earlier = refused.find(job.source.identity()); earlier != refused.end())
+    return fail(Fault::unsafe, "it was refused before, because {}", earlier->second);
+  Result<Position> ours = job.log->relocate(theirs);
+  if (!ours && ours.error().fault == Fault::unsafe)
+    TRY(remember_refusal(job, ours.error().message));
+  return ours;
+}
+
+}  // namespace
 
 Result<void> check_same_source(const JobState& state, const Source& source,
                                std::string_view job_name) {
@@ -28,7 +54,7 @@ Result<void> fail_over(Job& job, const Selection& selection) {
       continue;
     }
     if (!found.contains(theirs->token)) {
-      const Result<Position> ours = job.log->relocate(*theirs);
+      const Result<Position> ours = relocate_unless_refused(job, *theirs);
       if (!ours) {
         same.error().message += "; " + ours.error().message;
         same.error().fault =
@@ -44,8 +70,11 @@ Result<void> fail_over(Job& job, const Selection& selection) {
     return any_matches(job.settings.recopy, entry.second.plan.source.name);
   };
   // Nothing else shows that the two servers hold the same database.
-  if (found.empty())
-    return std::ranges::all_of(job.state.tables, starts_over) ? Result<void>() : same;
+  if (found.empty()) {
+    if (!std::ranges::all_of(job.state.tables, starts_over)) return same;
+    job.record.refused_sources.clear();
+    return {};
+  }
   job.progress.inform(fmt::format("failing over to {}, at {}", job.source.identity(),
                                   job.log->describe(found.begin()->second)));
   delete_held_log(job);

@@ -9,7 +9,9 @@ Result<void> check_same_source(const JobState& state, const Source& source,
                                std::string_view job_name);
 
 // Carries a sync's positions over to a server that is not the one that it last read, if that has
-// all of their transactions. Tables that were not in step yet become outdated. Stores nothing.
+// all of their transactions. Tables that were not in step yet become outdated. It stores
+// nothing, except that it claims the job to record a server that has another history. Such a server
+// is refused from then on, until the job starts over.
 Result<void> fail_over(Job& job, const Selection& selection);
 
 }  // namespace rowferry

@@ -43,6 +43,33 @@ Failure from_another_log(const Place& place) {
           "start over with --recopy '*.*'");
 }
 
+Result<Fingerprints> fingerprints_of(const LogPosition& position) {
+  if (std::optional<Fingerprints> parsed = Fingerprints::parse(position.fingerprints))
+    return *std::move(parsed);
+  return fail(Fault::corrupt, "the position at {} is damaged", position.at.text());
+}
+
+// A domain or a server that has long been idle may have no transaction left in the log. The very
+// last transaction must be there, or nothing shows that the two servers have the same history.
+Result<void> check_same_transactions(Server& server, const Fingerprints& theirs) {
+  for (const Fingerprint& wanted : theirs.all()) {
+    const std::optional<Fingerprint> ours = TRY(find_fingerprint(server, wanted.gtid));
+    if (!ours && &wanted == &theirs.all().back()) {
+      return fail(Fault::expired,
+                  "the server's binary log does not reach back to the job's last transaction, {}, "
+                  "so the two cannot be compared",
+                  wanted.gtid.text());
+    }
+    if (ours && !ours->matches(wanted)) {
+      return fail(Fault::unsafe,
+                  "the server has reused the GTID {} for another transaction, as happens after a "
+                  "restore from a backup",
+                  wanted.gtid.text());
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<void> BinaryLog::check_access() {
@@ -105,17 +132,19 @@ Result<Position> BinaryLog::relocate(const Position& position) {
   const LogPosition theirs = TRY(LogPosition::decode(position));
   const std::optional<binlog::GtidSet> gtids = theirs.gtids.and_then(binlog::GtidSet::parse);
   if (theirs.undecided_since)
-    return fail(Fault::unsafe, "an XA transaction was undecided at the job's position");
+    return fail(Fault::expired, "an XA transaction was undecided at the job's position");
   if (!gtids || !TRY(has_gtids(server_)))
-    return fail(Fault::unsafe, "the job's position cannot be found there without GTIDs");
-  Result<Place> ours = find_gtids(server_, *gtids, false);
-  if (!ours) {
-    // A replica that is not promoted yet may still be catching up.
-    if (ours.error().fault == Fault::unsafe && server_.is_read_only())
-      ours.error().fault = Fault::unreachable;
-    return Failure(ours.error());
+    return fail(Fault::expired, "the job's position cannot be found there without GTIDs");
+  if (Result<void> executed = check_executed(server_, *gtids); !executed) {
+    // A replica may still be catching up.
+    if (executed.error().fault == Fault::unsafe &&
+        (server_.is_read_only() || TRY(is_applier_running(server_))))
+      executed.error().fault = Fault::unreachable;
+    return Failure(executed.error());
   }
-  return position_at(*ours);
+  const Place ours = TRY(find_gtids(server_, *gtids, false));
+  TRY(check_same_transactions(server_, TRY(fingerprints_of(theirs))));
+  return position_at(ours);
 }
 
 Result<TextRow> BinaryLog::status() {
@@ -239,8 +268,11 @@ Result<std::unique_ptr<EventStream>> BinaryLog::follow(Following following, std:
     TRY(mark());
     gtids = TRY(gtids_before(server_, start.at));
   }
+  Fingerprints fingerprints = TRY(fingerprints_of(start));
+  if (gtids && following.newcomers && fingerprints.all().empty())
+    fingerprints = TRY(fingerprints_before(server_, start.at));
   std::unique_ptr<EventFeed> feed = TRY(ServerFeed::open(server_, start.read_from(), true, stop));
-  return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_);
+  return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_, std::move(fingerprints));
 }
 
 }  // namespace rowferry::mysql

@@ -26,6 +26,8 @@ class BinaryLog final : public Log {
   Result<void> check_position(const Position& position) override;
   Result<void> check_portable() override;
   Result<Position> locate(const Start& start) override;
+  // Fails with Fault::unsafe if this server has another history, with Fault::unreachable if it may
+  // only be behind, and with Fault::expired if that cannot be told.
   Result<Position> relocate(const Position& position) override;
   Result<Position> mark() override;
   Result<Position> head() override;

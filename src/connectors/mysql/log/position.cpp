@@ -8,7 +8,7 @@
 #include "model/text.h"
 
 // A position is its version, then a file, offset and time for each place, then perhaps
-// the GTIDs, joined by slashes.
+// the GTIDs, joined by slashes. A # and their fingerprints may follow the GTIDs.
 namespace rowferry::mysql {
 namespace {
 
@@ -49,6 +49,7 @@ Position LogPosition::encode() const {
   add(at);
   if (undecided_since) add(*undecided_since);
   if (gtids) fmt::format_to(out, FMT_COMPILE("/{}"), *gtids);
+  if (gtids && !fingerprints.empty()) fmt::format_to(out, FMT_COMPILE("#{}"), fingerprints);
   return {fmt::to_string(token)};
 }
 
@@ -56,14 +57,17 @@ Result<LogPosition> LogPosition::decode(const Position& position) {
   std::vector<std::string_view> fields;
   for (const auto field : std::views::split(position.token, '/')) fields.emplace_back(field);
   std::optional<std::string> gtids;
+  std::string fingerprints;
   if (fields.size() % 3 == 2) {
-    gtids = fields.back();
+    const std::size_t mark = fields.back().find('#');
+    gtids = fields.back().substr(0, mark);
+    if (mark != std::string_view::npos) fingerprints = fields.back().substr(mark + 1);
     fields.pop_back();
   }
   if ((fields.size() == 4 || fields.size() == 7) && fields[0] == version) {
     const std::optional<Place> at = to_place(std::span(fields).subspan(1));
     const std::optional<Place> since = to_place(std::span(fields).last(3));
-    if (at && since) return LogPosition{*at, fields.size() == 7 ? since : std::nullopt, gtids};
+    if (at && since) return LogPosition{*at, fields.size() == 7 ? since : std::nullopt, gtids, fingerprints};
   }
   return fail(Fault::corrupt, "'{}' is not a position in a binary log", position.token);
 }

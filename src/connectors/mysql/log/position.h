@@ -31,6 +31,7 @@ struct LogPosition {
   // Where the oldest XA transaction begins that was prepared, and not decided, by `at`.
   std::optional<Place> undecided_since;
   std::optional<std::string> gtids;  // All that came before `at`, where that is known.
+  std::string fingerprints;          // Fingerprints::text() of the last of those. May be empty.
 
   const Place& read_from() const { return undecided_since ? *undecided_since : at; }
 

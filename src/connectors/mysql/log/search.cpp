@@ -1,8 +1,10 @@
 #include "connectors/mysql/log/search.h"
 
+#include <limits>
 #include <ranges>
 
 #include "connectors/mysql/log/server_feed.h"
+#include "formats/binlog/compression.h"
 #include "formats/binlog/rows_event.h"
 #include "formats/mysql/statement.h"
 
@@ -95,11 +97,32 @@ Failure purged(std::string_view what) {
       .hint("choose a later start, or copy again with --recopy '*.*'");
 }
 
-Failure lacks(const Gtid& gtid) {
-  return fail(Fault::unsafe,
-              "the server lacks the transaction {}: it lies in a gap, or is yet to come",
-              gtid.text());
+// Hands over the fingerprint of each transaction that begins in a file before `end`, until `visit`
+// returns false.
+Result<void> scan_fingerprints(Server& server, const Place& end,
+                               const std::function<bool(const Fingerprint&)>& visit) {
+  FingerprintBuilder builder;
+  const auto add = std::bind_front(&FingerprintBuilder::add, &builder);
+  bool goes_on = true;
+  const auto hand_over = [&] {
+    if (const std::optional<Fingerprint> last = builder.current(); last && goes_on)
+      goes_on = visit(*last);
+    return goes_on;
+  };
+  TRY(scan_log(server, {end.file, Place::first_offset},
+               [&](const RawEvent& event, const Place& at) -> Result<bool> {
+                 if (at.file != end.file) return false;
+                 if (binlog::starts_group(event.type) && (at >= end || !hand_over())) return false;
+                 TRY(event.type == EventType::transaction_payload
+                         ? binlog::unpack_transaction(event, add)
+                         : add(event));
+                 return true;
+               }));
+  hand_over();
+  return {};
 }
+
+Place end_of(const std::string& file) { return {file, std::numeric_limits<std::uint64_t>::max()}; }
 
 }  // namespace
 
@@ -185,9 +208,44 @@ Result<Place> find_time(Server& server, std::chrono::sys_seconds time) {
                   });
 }
 
+Result<void> check_executed(Server& server, const GtidSet& wanted) {
+  const std::optional<Gtid> missing = wanted.first_not_in(TRY(all_gtids(server)));
+  if (!missing) return {};
+  return fail(Fault::unsafe,
+              "the server lacks the transaction {}: it lies in a gap, or is yet to come",
+              missing->text());
+}
+
+Result<Fingerprints> fingerprints_before(Server& server, const Place& place) {
+  Fingerprints found;
+  const std::vector<std::string> files = TRY(list_files(server));
+  for (const std::string& file : files | std::views::reverse) {
+    if (Place{file} > place) continue;
+    TRY(scan_fingerprints(server, std::min(place, end_of(file)), [&](const Fingerprint& each) {
+      found.add(each);
+      return true;
+    }));
+    if (!found.all().empty()) break;
+  }
+  return found;
+}
+
+Result<std::optional<Fingerprint>> find_fingerprint(Server& server, const Gtid& gtid) {
+  const std::optional<std::string> file =
+      TRY(last_file(server, [&](const std::string& name) -> Result<bool> {
+        return !TRY(gtids_before_file(server, name)).contains(gtid);
+      }));
+  std::optional<Fingerprint> found;
+  if (!file) return found;
+  TRY(scan_fingerprints(server, end_of(*file), [&](const Fingerprint& each) {
+    if (each.gtid.text() == gtid.text()) found = each;
+    return !found;
+  }));
+  return found;
+}
+
 Result<Place> find_gtids(Server& server, const GtidSet& wanted, bool skips_others) {
-  if (const std::optional<Gtid> missing = wanted.first_not_in(TRY(all_gtids(server))))
-    return lacks(*missing);
+  TRY(check_executed(server, wanted));
   const std::optional<std::string> file =
       TRY(last_file(server, [&](const std::string& name) -> Result<bool> {
         const GtidSet before = TRY(gtids_before_file(server, name));

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "connectors/mysql/log/fingerprint.h"
 #include "connectors/mysql/log/position.h"
 #include "connectors/mysql/server.h"
 #include "formats/binlog/gtid.h"
@@ -30,6 +31,14 @@ Result<Place> find_time(Server& server, std::chrono::sys_seconds time);
 // After these transactions. No other that changes a table may come before it, unless
 // `skips_others`.
 Result<Place> find_gtids(Server& server, const binlog::GtidSet& wanted, bool skips_others);
+
+// Fails unless the server has executed all of these, going by their GTIDs alone.
+Result<void> check_executed(Server& server, const binlog::GtidSet& wanted);
+
+// Of the last transactions before a place, from the last file that has any.
+Result<Fingerprints> fingerprints_before(Server& server, const Place& place);
+// None if the log does not have the transaction.
+Result<std::optional<Fingerprint>> find_fingerprint(Server& server, const binlog::Gtid& gtid);
 
 Result<bool> has_gtids(Server& server);
 // All that comes before a place, which must be visible to snapshots.

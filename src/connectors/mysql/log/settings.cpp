@@ -1,7 +1,6 @@
 #include "connectors/mysql/log/settings.h"
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 namespace rowferry::mysql {
@@ -9,15 +8,15 @@ namespace {
 
 using enum Finding::Level;
 
+// MySQL's alone: MariaDB asks a further privilege for it.
+Result<TextRows> replica_status(Server& server) {
+  return server.query(server.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS");
+}
+
 Result<bool> is_replica(Server& server) {
   if (TRY(server.setting("wsrep_on")) == "ON") return true;  // A node of a Galera cluster.
-  // MariaDB asks a further privilege for SHOW REPLICA STATUS.
-  if (server.is_mariadb()) {
-    const TextRows running = TRY(server.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"));
-    return !running.empty() && running[0][1] != "0";
-  }
-  return !TRY(server.query(server.version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS"))
-              .empty();
+  if (server.is_mariadb()) return is_applier_running(server);
+  return !TRY(replica_status(server)).empty();
 }
 
 // Their rows live elsewhere, or nowhere, so the log does not say what they hold.
@@ -38,12 +37,32 @@ Result<void> examine_engines(Server& server, const std::string& database,
   return {};
 }
 
-bool lists(std::string_view databases, std::string_view database) {
-  return std::ranges::any_of(std::views::split(databases, ','),
-                             [&](auto name) { return std::string_view(name) == database; });
+// The server filters a statement by the session's default database, and not by the tables that it
+// names. So any filter can hide DDL on any table, and a hidden TRUNCATE leaves no trace at all.
+void examine_filter(std::string_view option, const std::string& databases, Findings& findings) {
+  if (databases.empty()) return;
+  findings.push_back(
+      {failure, "log filters",
+       fmt::format("the source has {}={}, which can leave changes to any table out of its log: DDL "
+                   "is filtered by the session's default database",
+                   option, databases),
+       fmt::format("remove {} from my.cnf, and restart the server; a replica can filter instead, "
+                   "with replicate-wild-do-table or replicate-wild-ignore-table",
+                   option)});
 }
 
 }  // namespace
+
+Result<bool> is_applier_running(Server& server) {
+  if (server.is_mariadb()) {
+    const TextRows running = TRY(server.query("SHOW GLOBAL STATUS LIKE 'Slaves_running'"));
+    return !running.empty() && running[0][1] != "0";
+  }
+  constexpr std::size_t replica_sql_running = 11;
+  return std::ranges::any_of(TRY(replica_status(server)), [](const TextRow& channel) {
+    return channel.at(replica_sql_running) == "Yes";
+  });
+}
 
 Result<Finding> examine_log_is_on(Server& server, const Platform& platform) {
   if (TRY(server.setting("log_bin")) == "ON") return Finding{ok, "log_bin", "the binary log is on"};
@@ -101,18 +120,12 @@ Result<Findings> examine_log_coverage(Server& server, const TextRow& status,
                         "the source is a replica that does not log what it replicates",
                         "start it with --log-slave-updates, or sync from its primary"});
   }
-  const std::string& only = status[2];
-  const std::string& never = status[3];
+  examine_filter("binlog-do-db", status[2], findings);
+  examine_filter("binlog-ignore-db", status[3], findings);
   std::set<std::string> databases;
   for (const TableName& table : tables) databases.insert(table.schema);
-  for (const std::string& database : databases) {
-    if (only.empty() ? lists(never, database) : !lists(only, database)) {
-      findings.push_back({failure, "log filters",
-                          fmt::format("the source leaves the database {} out of its log", database),
-                          "change its binlog-do-db and binlog-ignore-db options"});
-    }
+  for (const std::string& database : databases)
     TRY(examine_engines(server, database, tables, findings));
-  }
   return findings;
 }
 

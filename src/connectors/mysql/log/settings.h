@@ -15,6 +15,9 @@ Result<Findings> examine_log_format(Server& server, const Platform& platform);
 Result<Findings> examine_log_coverage(Server& server, const TextRow& status,
                                       const std::vector<TableName>& tables);
 
+// Whether the server is a replica whose SQL thread runs.
+Result<bool> is_applier_running(Server& server);
+
 // How long a file is kept after its last write. None: until someone purges it.
 Result<std::optional<double>> hours_of_retention(Server& server, const Platform& platform);
 

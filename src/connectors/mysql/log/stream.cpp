@@ -16,11 +16,12 @@ using Effect = Statement::Effect;
 class LogStream final : public EventStream {
  public:
   LogStream(std::unique_ptr<EventFeed> feed, std::unique_ptr<FollowedTables> tables,
-            std::optional<binlog::GtidSet> gtids, SpoolSpace& spool)
+            std::optional<binlog::GtidSet> gtids, Fingerprints fingerprints, SpoolSpace& spool)
       : feed_(std::move(feed)),
         tables_(std::move(tables)),
         history_(*tables_),
         gtids_(std::move(gtids)),
+        fingerprints_(std::move(fingerprints)),
         spool_(spool) {}
 
   Result<Event> next() override {
@@ -52,6 +53,7 @@ class LogStream final : public EventStream {
   bool is_past_start() const { return feed_->place() > tables_->start().at; }
 
   Result<void> handle(const RawEvent& event) {
+    if (gtids_) TRY(fingerprint_.add(event));
     if (binlog::is_rows_event(event.type)) return on_rows(event);
     if (binlog::starts_group(event.type))
       return open_group(TRY(binlog::parse_group_start(event)), event);
@@ -293,6 +295,8 @@ class LogStream final : public EventStream {
   Result<void> end_group(const RawEvent& event) {
     open_.reset();
     if (gtids_ && is_past_start()) group_.gtid ? gtids_->add(*group_.gtid) : gtids_.reset();
+    if (std::optional<Fingerprint> last = fingerprint_.current(); last && is_past_start())
+      fingerprints_.add(*std::move(last));
     reach(event);
     return {};
   }
@@ -304,6 +308,7 @@ class LogStream final : public EventStream {
     for (const auto& [name, transaction] : prepared_)
       position.undecided_since = std::min(position.read_from(), transaction->start());
     if (gtids_) position.gtids = gtids_->text();
+    if (gtids_) position.fingerprints = fingerprints_.text();
     const bool quiet = event.type == EventType::heartbeat || event.type == EventType::heartbeat_v2;
     time_ = std::max(time_, event.time);
     Commit& commit = reached_.emplace(position.encode());
@@ -321,12 +326,14 @@ class LogStream final : public EventStream {
   std::unique_ptr<FollowedTables> tables_;
   SchemaHistory history_;
   std::optional<binlog::GtidSet> gtids_;
+  Fingerprints fingerprints_;
   SpoolSpace& spool_;
   Place before_event_;
   std::uint32_t time_ = 0;
 
   // The group of events that is being read.
   binlog::GroupStart group_;
+  FingerprintBuilder fingerprint_;
   std::unique_ptr<Transaction> open_;
   Provenance provenance_;
   SchemaChange change_;  // It goes out with the next transaction that commits.
@@ -346,8 +353,8 @@ class LogStream final : public EventStream {
 
 std::unique_ptr<EventStream> make_stream(std::unique_ptr<EventFeed> feed,
                                          std::unique_ptr<FollowedTables> tables,
-                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool) {
-  return std::make_unique<LogStream>(std::move(feed), std::move(tables), std::move(gtids), spool);
+                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool, Fingerprints fingerprints) {
+  return std::make_unique<LogStream>(std::move(feed), std::move(tables), std::move(gtids), std::move(fingerprints), spool);
 }
 
 }  // namespace rowferry::mysql
