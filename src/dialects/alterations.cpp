@@ -19,6 +19,14 @@ Table with_indexes_not_in(Table table, const Table& other) {
   return table;
 }
 
+bool changes_key(const Alteration& alteration) {
+  const auto is_same = [&](const IndexPart& was, const IndexPart& now) {
+    return alteration.after.counterpart(alteration.before.columns[was.column]) ==
+           &alteration.after.columns[now.column];
+  };
+  return !std::ranges::equal(alteration.before.key.parts, alteration.after.key.parts, is_same);
+}
+
 std::vector<std::string> drop_and_rename_columns(const Alteration& alteration) {
   const std::string alter = "ALTER TABLE " + name(alteration.after.name);
   std::vector<std::string> first;

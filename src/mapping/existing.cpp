@@ -52,6 +52,16 @@ ExistingTable as_existing(const Table& wanted, const Table& found, const Dialect
   return existing;
 }
 
+std::vector<std::string> added_columns(const Table& ours, const Table& found,
+                                       const Dialect& dialect) {
+  std::set<std::string> known;
+  for (const Column* const column : ours.all_columns()) known.insert(folded(*column, dialect));
+  std::vector<std::string> added;
+  for (const Column& column : found.columns)
+    if (!known.contains(folded(column, dialect))) added.push_back(column.name);
+  return added;
+}
+
 Result<void> check_same_key(const Table& wanted, const Table& found, const Dialect& dialect) {
   const auto key_of = [&](const Table& table) {
     std::set<std::string> names;

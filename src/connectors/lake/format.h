@@ -98,6 +98,10 @@ class Format {
   virtual Result<std::optional<Snapshot>> read(const TableName& name) = 0;
   virtual Result<void> create(const Table& table) = 0;
   virtual Result<void> drop(const TableName& name) = 0;
+  // What dropping a table that is there would lose, other than its rows and columns.
+  virtual Result<std::vector<std::string>> additions(const TableName& /*name*/) {
+    return std::vector<std::string>{"its history"};
+  }
   // Whether a table has its part of a unit. Safe to use from several threads.
   virtual Result<bool> has_taken(const Snapshot& head, const Edit& /*edit*/,
                                  const Mark& mark) const {

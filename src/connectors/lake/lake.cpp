@@ -1,5 +1,6 @@
 #include "connectors/lake/lake.h"
 
+#include "mapping/existing.h"
 #include "mapping/names.h"
 
 namespace rowferry::lake {
@@ -146,6 +147,14 @@ Result<void> Lake::drop(const TableName& name) {
   const std::scoped_lock guard(mutex_);
   TRY(check_owned());
   return format_->drop(name);
+}
+
+Result<Additions> Lake::additions(const Table& ours) {
+  const std::scoped_lock guard(mutex_);
+  const std::optional<Snapshot> found = TRY(format_->read(ours.name));
+  if (!found) return {};
+  return Additions{added_columns(ours, found->table, traits().dialect),
+                   TRY(format_->additions(ours.name))};
 }
 
 Result<void> Lake::commit(const StateUpdate& update, std::vector<Edit> edits) {

@@ -31,6 +31,7 @@ class Lake {
   Result<Snapshot> read_published(const TableName& name, const std::stop_token& stop);
   Result<void> create(const Table& stored);
   Result<void> drop(const TableName& name);
+  Result<Additions> additions(const Table& ours);
   Result<void> commit(const StateUpdate& update, std::vector<Edit> edits);
 
   // Held by a unit that takes rows away, so that no two write the same file again.

@@ -33,7 +33,8 @@ Capabilities LakeTarget::capabilities() const {
           .looks_up_rows = changes_rows,
           .holds_keyless_tables = true,
           .changes_rows = changes_rows,
-          .flush_interval = std::chrono::seconds(10)};
+          .flush_interval = std::chrono::seconds(10),
+          .alters_keys = changes_rows};
 }
 
 Result<void> LakeTarget::scan(const Snapshot& snapshot, const Table& planned,

@@ -21,6 +21,7 @@ class LakeTarget : public Target {
   Result<std::optional<ExistingTable>> inspect(const Table& wanted) override;
   Result<std::optional<Table>> describe(const TableName& name) override;
   Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+  Result<Additions> additions(const Table& ours) override { return lake_.additions(ours); }
 
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override;
   Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override;

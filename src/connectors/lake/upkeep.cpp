@@ -1,5 +1,7 @@
 #include "connectors/lake/upkeep.h"
 
+#include "dialects/alterations.h"
+
 namespace rowferry::lake {
 namespace {
 
@@ -22,9 +24,10 @@ class Redefinition {
         last_id_(draft.now().last_column_id),
         table_{.name = draft.now().table.name, .incarnation = draft.now().table.incarnation} {}
 
-  Result<void> keep(const Column& old, const Column& planned) {
+  // A column that the user has made nullable stays so, unless the plan `adds_not_null`.
+  Result<void> keep(const Column& old, const Column& planned, bool adds_not_null) {
     Column column = TRY(stored_column(planned, table_.name, traits_));
-    column.nullable |= old.nullable;
+    column.nullable |= old.nullable && !adds_not_null;
     const bool is_readable = reads_as(old.type, column.type, traits_);
     column.id = is_readable ? old.id : next_id();
     rewrites_ |= !is_readable || (!traits_.has_field_ids && old.name != column.name);
@@ -85,18 +88,21 @@ Result<void> alter_table(Draft& draft, const Alteration& alteration) {
   const auto& [before, after, fills, converted] = alteration;
   const Table stored = draft.now().table;
   const std::vector<std::size_t> places = TRY(stored_places(before, stored, draft.traits()));
+  const bool has_new_key = sql::changes_key(alteration);
   Redefinition next(draft);
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     const Column* const was = before.counterpart(after.columns[i]);
     TRY(was == nullptr
             ? next.add(after.columns[i], fills.at(i))
-            : next.keep(stored.columns[places[was - before.columns.data()]], after.columns[i]));
+            : next.keep(stored.columns[places[was - before.columns.data()]], after.columns[i],
+                        was->nullable || (has_new_key && after.is_in_key(i))));
   }
   if (after.columns.size() - fills.size() < before.columns.size()) next.drop_some();
   for (std::size_t i = 0; i < stored.columns.size(); ++i)
-    if (!std::ranges::contains(places, i)) TRY(next.keep(stored.columns[i], stored.columns[i]));
+    if (!std::ranges::contains(places, i))
+      TRY(next.keep(stored.columns[i], stored.columns[i], false));
   // A table of the user's keeps its lack of a key.
-  return next.carry_out(draft, stored.is_keyless() ? Index() : after.key);
+  return next.carry_out(draft, stored.is_keyless() && !has_new_key ? Index() : after.key);
 }
 
 std::vector<File> files_to_merge(const std::vector<File>& files) {

@@ -1,5 +1,6 @@
 #include "connectors/sqlite/reader.h"
 
+#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/values.h"
 #include "dialects/key_conditions.h"
 #include "dialects/sql.h"
@@ -13,6 +14,19 @@ class SqliteReader final : public Reader {
 
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     return read(table, "", sink);
+  }
+
+  Result<bool> can_scan_keys(const Table& table) override {
+    const auto is_same = [&](const std::string& name, const IndexPart& part) {
+      return equal_ignoring_case(name, table.columns[part.column].name);
+    };
+    return !table.is_keyless() &&
+           std::ranges::equal(TRY(primary_key(*database_, table.name)), table.key.parts, is_same);
+  }
+
+  Result<void> scan_keys(const Table& table, const KeyRange& range,
+                         const BatchSink& sink) override {
+    return read(table, sql::key_range_condition(table, range, sql::sqlite_keys), sink);
   }
 
   Result<void> find(const Table& table, const Batch& wanted, const BatchSink& sink) override {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/job_table.h"
 #include "connectors/sqlite/lock_file.h"
 #include "connectors/sqlite/reader.h"
@@ -29,7 +30,9 @@ class SqliteTarget final : public Target {
             .looks_up_rows = true,
             .commits_schema = true,
             .holds_keyless_tables = true,
-            .computes_columns = true};
+            .computes_columns = true,
+            .alters_keys = true,
+            .converts_columns = true};
   }
 
   Result<void> lock() override {
@@ -100,6 +103,11 @@ class SqliteTarget final : public Target {
          TRY(database_->query("SELECT tbl_name, name FROM sqlite_schema WHERE type = 'index'")))
       all.push_back({{"", row[0]}, row[1]});
     return all;
+  }
+
+  Result<Additions> additions(const Table& ours) override {
+    const std::scoped_lock guard(mutex_);
+    return TRY(open_if_there()) ? list_additions(*database_, ours) : Additions();
   }
 
   Result<void> drop_state_tables() override {

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "connectors/sqlite/alteration.h"
+#include "connectors/sqlite/catalog.h"
 #include "connectors/sqlite/values.h"
 #include "dialects/sql.h"
 
@@ -47,6 +48,10 @@ std::string update_row(const Table& table) {
                      sql::written_names(table), written_values(table), same_key(table));
 }
 
+// Holds the user's columns of rows that are deleted to be inserted again. Its columns have no
+// affinity, so each value stays as it is.
+constexpr std::string_view saved_table = "temp._rowferry_saved";
+
 class SqliteWriter final : public Writer {
  public:
   SqliteWriter(std::unique_ptr<Database> database, const JobTable& job)
@@ -68,23 +73,22 @@ class SqliteWriter final : public Writer {
 
   Result<void> apply(const Table& table, const Batch& changes) override {
     TRY(begin());
-    const bool in_place = !table.is_keyless() && (!job_.has_job() || TRY(has_other_columns(table)));
+    const bool in_place =
+        !table.is_keyless() && (!job_.has_job() || !TRY(other_columns(table))->empty());
     TRY(table.is_keyless() ? delete_equal_rows(table, changes)
                            : delete_keys(table, changes, in_place));
+    std::vector<Row> written;
+    for (const Row row : changes)
+      if (row.op() != Op::remove) written.push_back(row);
+    if (in_place) written = TRY(update_rows(table, written));
     Statement insert = TRY(database_->prepare(insert_row(table)));
-    std::optional<Statement> update;
-    if (in_place) update = TRY(database_->prepare(update_row(table)));
-    for (const Row row : changes) {
-      if (row.op() == Op::remove) continue;
-      if (update) TRY(run(*update, table, row));
-      if (!update || database_->changes() == 0) TRY(run(insert, table, row));
-    }
+    for (const Row row : written) TRY(run(insert, table, row));
     return {};
   }
 
   Result<void> alter(const Alteration& alteration) override {
     TRY(begin());
-    has_other_columns_.clear();
+    other_columns_.clear();
     return alter_table(*database_, alteration);
   }
 
@@ -116,7 +120,7 @@ class SqliteWriter final : public Writer {
 
   Result<void> commit(const StateUpdate& progress) override {
     TRY(begin());
-    has_other_columns_.clear();  // Users may add one between units.
+    other_columns_.clear();  // Users may add one between units.
     return job_.commit(*database_, progress);
   }
 
@@ -126,10 +130,59 @@ class SqliteWriter final : public Writer {
   }
 
   // Looks once in each unit.
-  Result<bool> has_other_columns(const Table& table) {
-    const auto [known, is_new] = has_other_columns_.try_emplace(table.id);
-    if (is_new) known->second = TRY(has_users_columns(*database_, table));
-    return known->second;
+  Result<const std::vector<UsersColumn>*> other_columns(const Table& table) {
+    const auto [known, is_new] = other_columns_.try_emplace(table.id);
+    if (is_new) known->second = TRY(users_columns(*database_, table));
+    return &known->second;
+  }
+
+  // Returns the rows whose keys the table lacks.
+  Result<std::vector<Row>> update_rows(const Table& table, const std::vector<Row>& rows) {
+    Statement update = TRY(database_->prepare(update_row(table)));
+    std::vector<Row> missing;
+    std::vector<Row> refused;
+    for (const Row row : rows) {
+      const Result<void> updated = run(update, table, row);
+      if (updated && database_->changes() == 0) missing.push_back(row);
+      if (updated) continue;
+      if (!updated.error().is_unique_violation || !job_.has_job()) return Failure(updated.error());
+      refused.push_back(row);
+    }
+    if (!refused.empty()) TRY(reinsert(table, refused));
+    return missing;
+  }
+
+  // Deletes all of the rows before it inserts any, so that they may swap unique values.
+  Result<void> reinsert(const Table& table, const std::vector<Row>& rows) {
+    std::string others;
+    std::string qualified;
+    for (const UsersColumn& column : *TRY(other_columns(table))) {
+      if (column.is_generated) continue;
+      others += ", " + sql::name(column.name);
+      qualified += ", saved." + sql::name(column.name);
+    }
+    const std::string name = sql::name(table.name);
+    const std::string where = " WHERE " + same_key(table);
+    TRY(database_->execute(
+        fmt::format("CREATE TABLE {} (_rowid_ INTEGER PRIMARY KEY{})", saved_table, others)));
+    Statement save = TRY(database_->prepare(
+        fmt::format("INSERT INTO {} SELECT NULL{} FROM {}{}", saved_table, others, name, where)));
+    Statement remove = TRY(database_->prepare("DELETE FROM " + name + where));
+    for (const Row row : rows) {
+      TRY(run(save, table, row));
+      TRY(run(remove, table, row));
+    }
+    const std::size_t number = table.columns.size();
+    Statement insert = TRY(database_->prepare(fmt::format(
+        "INSERT OR ABORT INTO {} ({}{}) SELECT given.*{} FROM ({}) AS given, {} AS saved "
+        "WHERE saved._rowid_ = {}",
+        name, sql::written_names(table), others, qualified, written_values(table), saved_table,
+        parameter(number))));
+    for (std::int64_t next = 1; const Row row : rows) {
+      TRY(insert.bind(int(number), next++));
+      TRY(run(insert, table, row));
+    }
+    return database_->execute(fmt::format("DROP TABLE {}", saved_table));
   }
 
   Result<void> run(Statement& statement, const Table& table, Row row) {
@@ -174,7 +227,7 @@ class SqliteWriter final : public Writer {
 
   std::unique_ptr<Database> database_;
   const JobTable& job_;
-  std::map<TableId, bool> has_other_columns_;
+  std::map<TableId, std::vector<UsersColumn>> other_columns_;
   std::vector<std::string> scratch_;
 };
 

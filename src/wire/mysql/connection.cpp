@@ -13,6 +13,7 @@ namespace rowferry::mysql {
 namespace {
 
 constexpr char end_marker = '\xFE';
+constexpr unsigned duplicate_entry = 1062;
 
 // Two readers with one id would evict each other, so each takes its own, far above the usual ones.
 std::uint32_t random_server_id() { return std::random_device{}() >> 2 | 1U << 30; }
@@ -113,8 +114,10 @@ Result<void> Connection::check_warnings() {
   if (count == 0) return {};
   const TextRows warnings = TRY(query("SHOW WARNINGS"));
   for (const TextRow& warning : warnings) {
-    if (warning[1] != deprecated_syntax)
-      return fail(Fault::unsafe, "{}: {} (warning {})", shown_, printable(warning[2]), warning[1]);
+    if (warning[1] != deprecated_syntax) {
+      return fail(Fault::unsafe, "{}: {} (warning {})", shown_, printable(warning[2]), warning[1])
+          .unique_violation(parse_number<unsigned>(warning[1]) == duplicate_entry);
+    }
   }
   if (warnings.size() >= count) return {};
   return fail(Fault::unsafe, "{} gave {} warnings, and does not show them", shown_, count);
@@ -179,7 +182,8 @@ Result<std::string_view> Connection::read_packet() {
 }
 
 Failure Connection::failure(unsigned number, std::string_view message) const {
-  return fail(fault_of(number), "{}: {} (error {})", shown_, message, number);
+  return fail(fault_of(number), "{}: {} (error {})", shown_, message, number)
+      .unique_violation(number == duplicate_entry);
 }
 
 bool is_missing_table(const Error& error) { return has_number(error, {1049, 1146}); }
@@ -187,6 +191,13 @@ bool is_missing_table(const Error& error) { return has_number(error, {1049, 1146
 bool is_violation(const Error& error) {
   return has_number(error, {1062, 1216, 1217, 1451, 1452, 1761, 1762, 3819, 4025});
 }
+
+bool is_failed_conversion(const Error& error) {
+  return has_number(error, {1062, 1264, 1265, 1292, 1300, 1366, 1367, 1406, 1416, 1977, 3140, 3144,
+                            3156, 3643, 3854, 4025});
+}
+
+bool is_lock_timeout(const Error& error) { return has_number(error, {1205}); }
 
 bool is_load_disabled(const Error& error) { return has_number(error, {1148, 3948, 4166}); }
 

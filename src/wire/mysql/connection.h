@@ -26,6 +26,10 @@ using TextRows = std::vector<TextRow>;
 bool is_missing_table(const Error& error);
 // Whether it said that a unique key, a foreign key or a check forbids the statement.
 bool is_violation(const Error& error);
+// Whether it said that a stored value does not suit a column's new type.
+bool is_failed_conversion(const Error& error);
+// Whether it said that it has waited too long for a lock on a table or a row.
+bool is_lock_timeout(const Error& error);
 // Whether it said that it takes no LOAD DATA LOCAL.
 bool is_load_disabled(const Error& error);
 

@@ -138,8 +138,11 @@ Failure Database::last_failure() const {
     case SQLITE_READONLY: return with(Fault::refused);
     case SQLITE_FULL:
     case SQLITE_IOERR: return with(Fault::storage);
-    default: return with(Fault::unsafe);
+    default: break;
   }
+  const int code = sqlite3_extended_errcode(handle_.get());
+  return with(Fault::unsafe)
+      .unique_violation(code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY);
 }
 
 }  // namespace rowferry::sqlite

@@ -70,7 +70,10 @@ void define(const Table& table, json& metadata) {
          {"metadata", notes.contains(column.name) ? notes[column.name] : json::object()}});
   }
   metadata["schemaString"] = json{{"type", "struct"}, {"fields", fields}}.dump();
-  if (table.is_keyless()) return;
+  if (table.is_keyless()) {
+    if (metadata["configuration"].is_object()) metadata["configuration"].erase(key_property);
+    return;
+  }
   metadata["configuration"][key_property] = joined(
       table.key.parts, ",", [&](const IndexPart& part) { return table.columns[part.column].name; });
 }

@@ -62,6 +62,10 @@ json schema_of(const Table& table, int id, const json& old) {
     json field = json::object();
     for (const json& was : field_or(old, "fields", json::array()))
       if (was.at("id") == column.id) field = was;
+    // A column that is retyped has a new id.
+    for (const json& was : field_or(old, "fields", json::array()))
+      if (field.empty() && was.at("name") == column.name && was.contains("doc"))
+        field["doc"] = was.at("doc");
     field.update({{"id", column.id},
                   {"name", column.name},
                   {"required", !column.nullable},

@@ -88,6 +88,11 @@ class LandingZone final : public Format {
 
   Result<void> drop(const TableName& name) override { return folder_of(name).remove_all(); }
 
+  // The service drops its own table with the folder, and the landing zone does not show that table.
+  Result<std::vector<std::string>> additions(const TableName& /*name*/) override {
+    return std::vector<std::string>{"its history in Fabric, and any grants and policies there"};
+  }
+
   // A staged file that has gone has its number. It may have got that since `head` was read.
   Result<bool> has_taken(const Snapshot& head, const Edit& edit,
                          const Mark& /*mark*/) const override {

@@ -47,11 +47,24 @@ class MirrorTarget final : public LakeTarget {
     return endpoint_->reader(stop);
   }
 
-  Result<std::unique_ptr<Writer>> writer(std::stop_token /*stop*/) override {
-    return make_file_writer(lake());
+  Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {
+    return make_file_writer(lake(), [this, stop](const Table& table, const BatchSink& sink) {
+      return scan_keys(table, stop, sink);
+    });
   }
 
  private:
+  // The endpoint lags, but the files that it has not caught up with are still in the folder.
+  Result<void> scan_keys(const Table& table, const std::stop_token& stop, const BatchSink& sink) {
+    const Snapshot snapshot = TRY(lake().read_required(table.name));
+    if (has_every_file(snapshot) || !endpoint_url_) return scan(snapshot, table, sink);
+    const std::vector<Column> columns =
+        columns_at(snapshot.table, TRY(stored_places(table, snapshot.table, lake().traits())));
+    for (const File& file : snapshot.files)
+      TRY(scan_file(snapshot.folder, file.path, columns, sink));
+    return TRY(reader(stop))->scan(table, {}, sink);
+  }
+
   Result<void> scan(const Snapshot& snapshot, const Table& planned,
                     const BatchSink& sink) override {
     return replay(snapshot, planned, lake().traits(), sink);

@@ -9,17 +9,15 @@ namespace {
 
 class MarkingWriter final : public Writer {
  public:
-  explicit MarkingWriter(Lake& lake) : lake_(lake) {}
+  MarkingWriter(Lake& lake, ScanKeys scan_keys) : lake_(lake), scan_keys_(std::move(scan_keys)) {}
 
-  // The service empties a table only when its folder is made anew.
   Result<void> evolve(const Table& table, SchemaStep step) override {
-    if (step == SchemaStep::drop || step == SchemaStep::truncate) {
-      drafts_.erase(table.name);
-      TRY(lake_.drop(table.name));
+    switch (step) {
+      case SchemaStep::create: TRY(check_types(table)); return lake_.create(table);
+      case SchemaStep::drop: drafts_.erase(table.name); return lake_.drop(table.name);
+      case SchemaStep::truncate: return delete_all(table);
+      default: return {};
     }
-    if (step != SchemaStep::create && step != SchemaStep::truncate) return {};
-    TRY(check_types(table));
-    return lake_.create(table);
   }
 
   // Columns are only added. A file without rows has them from now on.
@@ -74,6 +72,21 @@ class MarkingWriter final : public Writer {
         .hint("give it the rule `type: string`");
   }
 
+  // Making the folder anew would drop the service's table, with its history and grants.
+  Result<void> delete_all(const Table& table) {
+    drafts_.erase(table.name);
+    return scan_keys_(table, [&](const Batch& rows) {
+      Batch removals;
+      for (const Row row : rows) {
+        removals.begin_row(Op::remove);
+        for (std::size_t column = 0; const Cell cell : row)
+          table.is_in_key(column++) ? removals.add_cell(cell) : removals.add_null();
+        removals.end_row();
+      }
+      return apply(table, removals);
+    });
+  }
+
   Result<void> begin_draft(const Table& table, const Snapshot& head) {
     if (head.table.columns.size() > table.columns.size())
       return cannot_write(table.name,
@@ -89,6 +102,7 @@ class MarkingWriter final : public Writer {
   }
 
   Lake& lake_;
+  ScanKeys scan_keys_;
   std::map<TableName, Draft> drafts_;
   Batch marked_;
   std::vector<Cell> cells_;
@@ -96,8 +110,8 @@ class MarkingWriter final : public Writer {
 
 }  // namespace
 
-std::unique_ptr<Writer> make_file_writer(Lake& lake) {
-  return std::make_unique<MarkingWriter>(lake);
+std::unique_ptr<Writer> make_file_writer(Lake& lake, ScanKeys scan_keys) {
+  return std::make_unique<MarkingWriter>(lake, std::move(scan_keys));
 }
 
 }  // namespace rowferry::lake::mirror

@@ -4,7 +4,10 @@
 
 namespace rowferry::lake::mirror {
 
+// Hands over a row for each key that the table has. It may add other keys, and repeat some.
+using ScanKeys = std::function<Result<void>(const Table&, const BatchSink&)>;
+
 // A unit gives each table one file.
-std::unique_ptr<Writer> make_file_writer(Lake& lake);
+std::unique_ptr<Writer> make_file_writer(Lake& lake, ScanKeys scan_keys);
 
 }  // namespace rowferry::lake::mirror

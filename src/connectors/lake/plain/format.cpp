@@ -14,6 +14,12 @@ constexpr std::string_view staged = "_staged-";
 // It has no rows, and tells the columns of a table that has no other file.
 constexpr std::string_view placeholder = "empty.parquet";
 
+bool is_our_file(std::string_view name) {
+  constexpr std::string_view pattern = "part-00000000-0000-0000-0000-000000000000.parquet";
+  const auto fits = [](char letter, char wanted) { return wanted == '0' || letter == wanted; };
+  return name == placeholder || name.starts_with(staged) || std::ranges::equal(name, pattern, fits);
+}
+
 class PlainFormat final : public Format {
  public:
   explicit PlainFormat(Warehouse warehouse) : warehouse_(std::move(warehouse)) {}
@@ -44,6 +50,13 @@ class PlainFormat final : public Format {
   }
 
   Result<void> drop(const TableName& name) override { return warehouse_.of(name).remove_all(); }
+
+  Result<std::vector<std::string>> additions(const TableName& name) override {
+    std::vector<std::string> found;
+    for (const Listed& file : TRY(warehouse_.of(name).files(true)))
+      if (!is_our_file(file.name)) found.push_back("the file " + file.name);
+    return found;
+  }
 
   // Each step can be done again.
   Result<bool> commit(const Snapshot& head, const Edit& edit, const Mark& /*mark*/) override {

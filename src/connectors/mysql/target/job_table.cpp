@@ -31,8 +31,8 @@ JobTable::JobTable(const Site& site, JobOwner owner)
       owner_row_("job = " + job_ + " AND `key` = 'owner'") {}
 
 std::string JobTable::lock_name(std::string_view purpose) const {
-  const std::string whose = quote(table_.name) + owner_.job;
-  return fmt::format("'rowferry {:016x}{}'", XXH3_64bits(whose.data(), whose.size()), purpose);
+  const std::string whose = quote(table_.name) + owner_.job + std::string(purpose);
+  return fmt::format("'rowferry {:016x}'", XXH3_64bits(whose.data(), whose.size()));
 }
 
 Result<void> JobTable::lock(Connection& connection) const {
@@ -51,6 +51,19 @@ Result<void> JobTable::lock(Connection& connection) const {
 Result<bool> JobTable::is_locked_by_another(Connection& connection) const {
   return TRY(connection.query_value("SELECT IS_USED_LOCK(" + lock_name() +
                                     ") <> CONNECTION_ID()")) == "1";
+}
+
+Result<void> JobTable::lock_definition(Connection& connection, const TableName& table) const {
+  if (site_.system == System::singlestore ||
+      TRY(connection.query_value("SELECT GET_LOCK(" + lock_name(site_.path(table)) + ", 86400)")) ==
+          "1")
+    return {};
+  return fail(Fault::unreachable, "an earlier process still changes {}", table.text());
+}
+
+Result<void> JobTable::unlock_definition(Connection& connection, const TableName& table) const {
+  if (site_.system == System::singlestore) return {};
+  return connection.execute("DO RELEASE_LOCK(" + lock_name(site_.path(table)) + ")");
 }
 
 Result<TextRows> JobTable::select(Connection& connection, std::string_view columns,

@@ -16,11 +16,14 @@ class JobTable {
   const JobOwner& owner() const { return owner_; }
   const TableName& name() const { return table_.name; }
 
-  // Of a lock for GET_LOCK, which is this job's alone.
-  std::string lock_name(std::string_view purpose = "") const;
   // The lock lasts as long as the connection.
   Result<void> lock(Connection& connection) const;
   Result<bool> is_locked_by_another(Connection& connection) const;
+
+  // DDL goes on after its client has died. It is done under this lock, so that the job's next owner
+  // can wait for it.
+  Result<void> lock_definition(Connection& connection, const TableName& table) const;
+  Result<void> unlock_definition(Connection& connection, const TableName& table) const;
 
   // Empty if there is none.
   Result<std::string> read_owner(Connection& connection) const;
@@ -36,6 +39,8 @@ class JobTable {
   Result<void> commit(Connection& connection, const StateUpdate& update) const;
 
  private:
+  // Of a lock for GET_LOCK, which is this job's alone.
+  std::string lock_name(std::string_view purpose = "") const;
   Result<TextRows> select(Connection& connection, std::string_view columns,
                           std::string_view rest) const;
 

@@ -40,6 +40,43 @@ Result<std::vector<ListedColumn>> list_columns(const Site& site, Connection& con
   return columns;
 }
 
+Result<std::vector<ListedIndex>> list_indexes(Connection& connection, const std::string& path) {
+  enum Field : std::uint8_t { name = 2, column = 4, method = 10 };
+  std::vector<ListedIndex> indexes;
+  for (const TextRow& row : TRY(connection.query("SHOW INDEX FROM " + path))) {
+    if (indexes.empty() || indexes.back().name != row[name])
+      indexes.push_back({.name = row[name], .is_hashed = row[method] == "HASH"});
+    indexes.back().columns.push_back(row[column]);
+  }
+  return indexes;
+}
+
+std::vector<std::string> primary_key(const std::vector<ListedIndex>& indexes) {
+  const auto found = std::ranges::find(indexes, "PRIMARY", &ListedIndex::name);
+  return found == indexes.end() ? std::vector<std::string>() : found->columns;
+}
+
+std::string column_attributes(std::string_view definition, const ListedColumn& column) {
+  const std::string opening = "\n  " + quote(column.name) + " ";
+  const std::size_t start = definition.find(opening);
+  if (start == std::string_view::npos) return "";
+  std::string_view line = definition.substr(start + opening.size());
+  line = line.substr(0, line.find('\n'));
+  if (line.ends_with(',')) line.remove_suffix(1);
+  // MariaDB prints this check for its type JSON.
+  if (const std::string check = " CHECK (json_valid(" + quote(column.name) + "))";
+      line.ends_with(check))
+    line.remove_suffix(check.size());
+  std::size_t first = line.size();
+  for (const std::string_view word : {" DEFAULT ", " ON UPDATE ", " AUTO_INCREMENT", " INVISIBLE",
+                                      " /*!80023 ", " COMMENT ", " CHECK ("})
+    first = std::min(first, line.find(word, column.declared.size()));
+  line.remove_prefix(first);
+  if (constexpr std::string_view implied = " DEFAULT NULL"; line.starts_with(implied))
+    line.remove_prefix(implied.size());
+  return std::string(line);
+}
+
 const ListedColumn* find_listed(const std::vector<ListedColumn>& columns, std::string_view name) {
   const auto found = std::ranges::find_if(
       columns, [&](const ListedColumn& each) { return equal_ignoring_case(each.name, name); });

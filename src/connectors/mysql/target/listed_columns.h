@@ -26,9 +26,25 @@ struct ListedColumn {
   }
 };
 
+// An index as the target has it today.
+struct ListedIndex {
+  std::string name;
+  std::vector<std::string> columns;
+  bool is_hashed = false;  // MariaDB's unique index on long values.
+};
+
 // Empty if there is no such table.
 Result<std::vector<ListedColumn>> list_columns(const Site& site, Connection& connection,
                                                const TableName& table);
+
+Result<std::vector<ListedIndex>> list_indexes(Connection& connection, const std::string& path);
+
+// The columns of the primary key, in its order. Empty if there is none.
+std::vector<std::string> primary_key(const std::vector<ListedIndex>& indexes);
+
+// What a column has besides its type and nullability, such as " DEFAULT 1 COMMENT 'why'", in the
+// `definition` that SHOW CREATE TABLE has printed.
+std::string column_attributes(std::string_view definition, const ListedColumn& column);
 
 // Null if there is none. Letter case does not count.
 const ListedColumn* find_listed(const std::vector<ListedColumn>& columns, std::string_view name);

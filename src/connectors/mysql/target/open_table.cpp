@@ -22,6 +22,20 @@ OpenTable::Field field_for(const Site& site, const Column& column, const ListedC
           .equals_as_key = is_exact || listed.collates_as(column)};
 }
 
+std::vector<std::string> other_columns_of(const Table& table,
+                                          const std::vector<ListedColumn>& listed) {
+  const std::vector<const Column*> ours = table.all_columns();
+  std::vector<std::string> names;
+  for (const ListedColumn& column : listed) {
+    const auto is_it = [&](const Column* each) {
+      return equal_ignoring_case(each->name, column.name);
+    };
+    if (!column.is_generated && std::ranges::none_of(ours, is_it))
+      names.push_back(quote(column.name));
+  }
+  return names;
+}
+
 }  // namespace
 
 Result<OpenTable> OpenTable::of(const Site& site, Connection& connection, const Table& table) {
@@ -30,15 +44,21 @@ Result<OpenTable> OpenTable::of(const Site& site, Connection& connection, const 
   if (!held && !is_missing_table(held.error())) return Failure(held.error());
   const std::vector<ListedColumn> listed = TRY(list_columns(site, connection, table.name));
   opened.has_other_columns = listed.size() > table.all_columns().size();
-  opened.has_same_key =
+  opened.takes_upserts =
       std::ranges::count_if(listed, &ListedColumn::is_in_key) == std::ssize(table.key.parts);
   for (const Column& column : table.columns) {
     const ListedColumn* const found = find_listed(listed, column.name);
     const std::optional<Type> type = found == nullptr ? std::nullopt : found->type_for(column.type);
     if (found == nullptr || !type || !stores_alike(*type, column.type))
       return column_was_altered(table.name, column.name);
-    opened.has_same_key &= found->is_in_key == table.is_in_key(opened.fields.size());
+    opened.takes_upserts &= found->is_in_key == table.is_in_key(opened.fields.size());
     opened.fields.push_back(field_for(site, column, *found));
+  }
+  if (opened.has_other_columns) opened.other_columns = other_columns_of(table, listed);
+  // MariaDB checks a unique index on long values before the primary key.
+  if (site.system == System::mariadb && opened.takes_upserts) {
+    opened.takes_upserts =
+        std::ranges::none_of(TRY(list_indexes(connection, opened.path)), &ListedIndex::is_hashed);
   }
   return opened;
 }

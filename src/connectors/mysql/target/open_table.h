@@ -25,8 +25,10 @@ struct OpenTable {
   Table table;
   std::string path;
   std::vector<Field> fields;
-  bool has_other_columns = false;  // The user's own, which we must leave alone.
-  bool has_same_key = false;       // Its primary key is the plan's.
+  bool has_other_columns = false;          // The user's own, which we must leave alone.
+  std::vector<std::string> other_columns;  // The quoted names of those that are not generated.
+  // ON DUPLICATE KEY finds a row by the plan's key before it looks at any other unique index.
+  bool takes_upserts = false;
 };
 
 }  // namespace rowferry::mysql

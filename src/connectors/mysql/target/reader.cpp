@@ -1,6 +1,7 @@
 #include "connectors/mysql/target/reader.h"
 
 #include "connectors/mysql/row_scan.h"
+#include "connectors/mysql/target/listed_columns.h"
 #include "dialects/key_conditions.h"
 
 namespace rowferry::mysql {
@@ -13,6 +14,21 @@ class TargetReader final : public Reader {
 
   Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
     return select_rows(site_, *connection_, table, "", sink);
+  }
+
+  Result<bool> can_scan_keys(const Table& table) override {
+    const auto is_same = [&](const std::string& name, const IndexPart& part) {
+      return equal_ignoring_case(name, table.columns[part.column].name);
+    };
+    return !table.is_keyless() &&
+           std::ranges::equal(primary_key(TRY(list_indexes(*connection_, site_.path(table.name)))),
+                              table.key.parts, is_same);
+  }
+
+  Result<void> scan_keys(const Table& table, const KeyRange& range,
+                         const BatchSink& sink) override {
+    return select_rows(site_, *connection_, table,
+                       sql::key_range_condition(table, range, sql::mysql_keys), sink);
   }
 
   Result<void> find(const Table& table, const Batch& wanted, const BatchSink& sink) override {

@@ -98,6 +98,49 @@ Result<void> update_many(Connection& connection, const OpenTable& table,
   return {};
 }
 
+// The session's variables that hold the user's columns of one deleted row.
+std::string saved_values(const OpenTable& table, std::size_t row) {
+  return joined(std::views::iota(0UZ, table.other_columns.size()), ", ",
+                [&](std::size_t column) { return fmt::format("@saved_{}_{}", row, column); });
+}
+
+Result<void> insert_again(Connection& connection, const OpenTable& table, Row row,
+                          const std::string& saved) {
+  Buffer written;
+  write_values(table, row, written);
+  std::string names = written_names(table);
+  std::string values(written.view());
+  if (!saved.empty()) {
+    names.insert(names.size() - 1, ", " + joined(table.other_columns, ", "));
+    values.insert(values.size() - 1, ", " + saved);
+  }
+  TRY(connection.change(fmt::format("INSERT INTO {} {} VALUES {}", table.path, names, values)));
+  return {};
+}
+
+// A statement that fails is undone by itself, and the transaction goes on.
+Result<void> update_each(Connection& connection, const OpenTable& table,
+                         const std::vector<Row>& rows, OnConflict on_conflict) {
+  const Keys keys(table, rows);
+  std::vector<Row> deleted;
+  for (const auto [row, key] : std::views::zip(rows, keys.tuples)) {
+    const std::string condition = keys.matching.one(key);
+    const Result<void> updated = update_one(connection, table, row, condition);
+    if (updated) continue;
+    if (!updated.error().is_unique_violation || on_conflict == OnConflict::fail) return updated;
+    if (!table.other_columns.empty()) {
+      TRY(connection.execute(
+          fmt::format("SELECT {} INTO {} FROM {} WHERE {}", joined(table.other_columns, ", "),
+                      saved_values(table, deleted.size()), table.path, condition)));
+    }
+    TRY(delete_where(connection, table, condition));
+    deleted.push_back(row);
+  }
+  for (std::size_t i = 0; i < deleted.size(); ++i)
+    TRY(insert_again(connection, table, deleted[i], saved_values(table, i)));
+  return {};
+}
+
 }  // namespace
 
 Result<void> delete_by_key(Connection& connection, const OpenTable& table,
@@ -124,24 +167,23 @@ Result<void> delete_equal_rows(Connection& connection, const OpenTable& table,
 }
 
 Result<std::vector<Row>> update_by_key(Connection& connection, const OpenTable& table,
-                                       const std::vector<Row>& rows) {
+                                       const std::vector<Row>& rows, OnConflict on_conflict) {
   const Keys keys(table, rows);
   std::vector<Row> present;
   std::vector<Row> missing;
   auto next = rows.begin();
   for (const Tuples part : in_parts(keys.tuples)) {
-    const std::vector<std::uint64_t> counts = TRY(keys.matching.count(connection, part));
-    for (const auto [key, count] : std::views::zip(part, counts)) {
-      const Row row = *next++;
-      TRY(table.check(row));
-      if (count == 0 || table.has_same_key) {
-        (count == 0 ? missing : present).push_back(row);
-      } else {
-        TRY(update_one(connection, table, row, keys.matching.one(key)));
-      }
+    for (const std::uint64_t count : TRY(keys.matching.count(connection, part))) {
+      TRY(table.check(*next));
+      (count == 0 ? missing : present).push_back(*next++);
     }
   }
-  TRY(update_many(connection, table, present));
+  if (table.takes_upserts) {
+    const Result<void> updated = update_many(connection, table, present);
+    if (updated) return missing;
+    if (!updated.error().is_unique_violation) return Failure(updated.error());
+  }
+  TRY(update_each(connection, table, present, on_conflict));
   return missing;
 }
 

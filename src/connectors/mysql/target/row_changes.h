@@ -12,8 +12,16 @@ Result<void> delete_by_key(Connection& connection, const OpenTable& table,
 Result<void> delete_equal_rows(Connection& connection, const OpenTable& table,
                                const std::vector<Row>& rows);
 
+// What an update does when a unique index refuses a row's new values.
+enum class OnConflict : std::uint8_t {
+  fail,
+  // The row is deleted, and inserted again once the others have their new values. So the rows may
+  // swap unique values. Foreign keys must be off.
+  reinsert,
+};
+
 // Leaves the table's other columns as they are. Returns the rows whose keys it lacks.
 Result<std::vector<Row>> update_by_key(Connection& connection, const OpenTable& table,
-                                       const std::vector<Row>& rows);
+                                       const std::vector<Row>& rows, OnConflict on_conflict);
 
 }  // namespace rowferry::mysql

@@ -1,7 +1,6 @@
 #include "connectors/mysql/target/schema_changes.h"
 
-#include <set>
-
+#include "connectors/mysql/target/listed_columns.h"
 #include "dialects/alterations.h"
 #include "dialects/definition.h"
 #include "formats/mysql/value_writer.h"
@@ -29,10 +28,20 @@ Result<void> try_computed(Connection& connection, const Table& table) {
       .transform_error(bad_expression(table));
 }
 
+// The session's lock_wait_timeout is short. Between two tries, the readers that have queued behind
+// the statement go on.
+Result<void> execute_ddl(Connection& connection, const std::string& statement) {
+  for (int tries_left = 3;;) {
+    Result<void> outcome = connection.execute(statement);
+    if (outcome || !is_lock_timeout(outcome.error()) || --tries_left == 0) return outcome;
+    TRY(connection.execute("DO SLEEP(1)"));
+  }
+}
+
 // In one statement, so that the table is read once.
 Result<void> alter(Connection& connection, const std::string& path, const Clauses& clauses) {
   if (clauses.empty()) return {};
-  return connection.execute("ALTER TABLE " + path + " " + joined(clauses, ", "));
+  return execute_ddl(connection, "ALTER TABLE " + path + " " + joined(clauses, ", "));
 }
 
 std::string add_index(const Table& table, const Index& index) {
@@ -45,16 +54,11 @@ std::string add_index(const Table& table, const Index& index) {
                      parts);
 }
 
-// The clauses that leave the table at `path` with these indexes, or else without them.
-Result<Clauses> index_clauses(Connection& connection, const std::string& path, const Table& table,
-                              bool wanted) {
-  if (table.indexes.empty()) return {};
-  std::set<std::string> present;
-  for (const TextRow& row : TRY(connection.query("SHOW INDEX FROM " + path)))
-    present.insert(row[2]);
+// The clauses that leave a table, which has the `present` indexes, with these or else without them.
+Clauses index_clauses(const std::vector<ListedIndex>& present, const Table& table, bool wanted) {
   Clauses clauses;
   for (const Index& index : table.indexes) {
-    if (present.contains(index.name) != wanted)
+    if (std::ranges::contains(present, index.name, &ListedIndex::name) != wanted)
       clauses.push_back(wanted ? add_index(table, index) : "DROP INDEX " + quote(index.name));
   }
   return clauses;
@@ -63,7 +67,8 @@ Result<Clauses> index_clauses(Connection& connection, const std::string& path, c
 Result<void> set_indexes(Connection& connection, const std::string& path, Table table, bool unique,
                          bool wanted) {
   std::erase_if(table.indexes, [&](const Index& index) { return index.unique != unique; });
-  return alter(connection, path, TRY(index_clauses(connection, path, table, wanted)));
+  if (table.indexes.empty()) return {};
+  return alter(connection, path, index_clauses(TRY(list_indexes(connection, path)), table, wanted));
 }
 
 std::string declaration(const Column& column) {
@@ -87,8 +92,26 @@ std::string default_clause(const Site& site, const Column& column, Cell fill) {
                   : fmt::format(" DEFAULT {}", value.view());
 }
 
-// A column that is only renamed keeps all that the user has given it.
-Clauses column_clauses(const Site& site, const Alteration& alteration) {
+// By a column's name in Alteration::before: see column_attributes.
+using Attributes = std::map<std::string, std::string>;
+
+Result<Attributes> read_attributes(const Site& site, Connection& connection,
+                                   const Alteration& alteration) {
+  const TableName& name = alteration.after.name;
+  const std::vector<ListedColumn> listed = TRY(list_columns(site, connection, name));
+  const std::string definition =
+      TRY(connection.query("SHOW CREATE TABLE " + site.path(name))).at(0).at(1);
+  Attributes attributes;
+  for (const Column& column : alteration.before.columns) {
+    const ListedColumn* const found = find_listed(listed, column.name);
+    attributes[column.name] = found == nullptr ? "" : column_attributes(definition, *found);
+  }
+  return attributes;
+}
+
+// CHANGE COLUMN states the whole column, so it repeats what the user has given it.
+Clauses column_clauses(const Site& site, const Alteration& alteration,
+                       const Attributes& attributes) {
   const auto& [before, after, fills, converted] = alteration;
   Clauses clauses;
   for (const Column& was : before.columns) {
@@ -96,7 +119,8 @@ Clauses column_clauses(const Site& site, const Alteration& alteration) {
     if (now == nullptr) {
       clauses.push_back("DROP COLUMN " + quote(was.name));
     } else if (!is_declared_alike(was, *now)) {
-      clauses.push_back("CHANGE COLUMN " + quote(was.name) + " " + declaration(*now));
+      clauses.push_back("CHANGE COLUMN " + quote(was.name) + " " + declaration(*now) +
+                        attributes.at(was.name));
     } else if (was.name != now->name) {
       clauses.push_back("RENAME COLUMN " + quote(was.name) + " TO " + quote(now->name));
     }
@@ -107,6 +131,49 @@ Clauses column_clauses(const Site& site, const Alteration& alteration) {
                       (i == 0 ? " FIRST" : " AFTER " + quote(after.columns[i - 1].name)));
   }
   return clauses;
+}
+
+// `present` is the primary key that the table has, which an earlier process may have changed.
+Result<Clauses> key_clauses(const std::vector<std::string>& present, const Alteration& alteration) {
+  const auto& [before, after, fills, converted] = alteration;
+  if (!sql::changes_key(alteration)) return {};
+  const auto is_ours = [&](const std::string& name) {
+    return before.find_column(name).has_value();
+  };
+  if (!std::ranges::all_of(present, is_ours)) {
+    if (after.is_keyless()) return {};
+    return fail(Fault::unsafe, "{} needs a new primary key, which would replace yours on ({})",
+                after.name.text(), joined(present, ", "))
+        .hint("make your key a unique index");
+  }
+  Clauses clauses;
+  if (!present.empty()) clauses.emplace_back("DROP PRIMARY KEY");
+  const auto name_of = [&](const IndexPart& part) {
+    return quote(after.columns[part.column].name);
+  };
+  if (!after.is_keyless())
+    clauses.push_back("ADD PRIMARY KEY (" + joined(after.key.parts, ", ", name_of) + ")");
+  return clauses;
+}
+
+// A column of NULLs converts to any type. The key's columns cannot be emptied.
+Result<void> empty_converted(Connection& connection, const std::string& path,
+                             const Alteration& alteration, const Attributes& attributes) {
+  const Table& before = alteration.before;
+  Clauses relaxed;
+  Clauses assignments;
+  for (const std::size_t i : alteration.converted) {
+    const Column* const was = before.counterpart(alteration.after.columns[i]);
+    if (was == nullptr || before.is_in_key(was - before.columns.data())) continue;
+    if (!was->nullable) {
+      relaxed.push_back(fmt::format("MODIFY COLUMN {} {} NULL{}", quote(was->name),
+                                    was->native_type, attributes.at(was->name)));
+    }
+    assignments.push_back(quote(was->name) + " = NULL");
+  }
+  if (assignments.empty()) return {};
+  TRY(alter(connection, path, relaxed));
+  return connection.execute("UPDATE " + path + " SET " + joined(assignments, ", "));
 }
 
 }  // namespace
@@ -127,8 +194,8 @@ Result<void> take_step(const Site& site, Connection& connection, const Table& ta
   const std::string path = site.path(table.name);
   switch (step) {
     case SchemaStep::create: return create_table(site, connection, table, false);
-    case SchemaStep::drop: return connection.execute("DROP TABLE IF EXISTS " + path);
-    case SchemaStep::truncate: return connection.execute("TRUNCATE TABLE " + path);
+    case SchemaStep::drop: return execute_ddl(connection, "DROP TABLE IF EXISTS " + path);
+    case SchemaStep::truncate: return execute_ddl(connection, "TRUNCATE TABLE " + path);
     case SchemaStep::add_key_and_plain_indexes:
       return set_indexes(connection, path, table, false, true);
     case SchemaStep::add_unique_indexes: return set_indexes(connection, path, table, true, true);
@@ -157,12 +224,21 @@ Result<void> alter_table(const Site& site, Connection& connection, const Alterat
     TRY(create_database(connection, site.located(after.name).schema));
     TRY(alter(connection, site.path(before.name), {"RENAME TO " + path}));
   }
-  Clauses clauses =
-      TRY(index_clauses(connection, path, sql::with_indexes_not_in(before, after), false));
-  clauses.append_range(column_clauses(site, alteration));
-  for (const Index& index : sql::with_indexes_not_in(after, before).indexes)
-    clauses.push_back(add_index(after, index));
-  TRY(alter(connection, path, clauses));
+  std::vector<ListedIndex> present = TRY(list_indexes(connection, path));
+  const Attributes attributes = TRY(read_attributes(site, connection, alteration));
+  const Table unwanted = sql::with_indexes_not_in(before, after);
+  Clauses clauses = index_clauses(present, unwanted, false);
+  clauses.append_range(column_clauses(site, alteration, attributes));
+  clauses.append_range(TRY(key_clauses(primary_key(present), alteration)));
+  std::erase_if(present, [&](const ListedIndex& index) {
+    return std::ranges::contains(unwanted.indexes, index.name, &Index::name);
+  });
+  clauses.append_range(index_clauses(present, sql::with_indexes_not_in(after, before), true));
+  if (const Result<void> altered = alter(connection, path, clauses); !altered) {
+    if (converted.empty() || !is_failed_conversion(altered.error())) return altered;
+    TRY(empty_converted(connection, path, alteration, attributes));
+    TRY(alter(connection, path, clauses));
+  }
 
   Clauses without_defaults;
   for (const auto& [i, fill] : fills) {

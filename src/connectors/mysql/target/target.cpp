@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "connectors/mysql/source_mark.h"
+#include "connectors/mysql/target/additions.h"
 #include "connectors/mysql/target/inspection.h"
 #include "connectors/mysql/target/reader.h"
 #include "connectors/mysql/target/schema_changes.h"
@@ -32,13 +33,16 @@ class MySqlTarget final : public Target {
   const Dialect& dialect() const override { return site_.dialect(); }
 
   Capabilities capabilities() const override {
+    const bool is_innodb = site_.system != System::singlestore;
     return {.atomicity = Atomicity::job,
             .parallel_writers = true,
             .edits_tables = true,
             .renames_tables = true,
             .looks_up_rows = true,
             .holds_keyless_tables = true,
-            .computes_columns = site_.system != System::singlestore};
+            .computes_columns = is_innodb,
+            .alters_keys = is_innodb,
+            .converts_columns = is_innodb};
   }
 
   bool can_alter(const Alteration& alteration) const override {
@@ -87,6 +91,10 @@ class MySqlTarget final : public Target {
     const std::scoped_lock guard(mutex_);
     TRY(check_is_not_source(site_.located(wanted.name).schema));
     TRY(check_is_not_source(job_.name().schema));
+    if (will_write_) {
+      TRY(job_.lock_definition(*connection_, wanted.name));
+      TRY(job_.unlock_definition(*connection_, wanted.name));
+    }
     return inspect_table(site_, *connection_, wanted, will_write_);
   }
 
@@ -97,6 +105,11 @@ class MySqlTarget final : public Target {
 
   // Each table has its own names for them.
   Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+
+  Result<Additions> additions(const Table& ours) override {
+    const std::scoped_lock guard(mutex_);
+    return list_additions(site_, *connection_, ours);
+  }
 
   Result<std::vector<Touch>> finishing_touches(const Table& table, const TableExtras& extras,
                                                bool is_ours) override {

@@ -1,5 +1,6 @@
 #include "connectors/mysql/target/writer.h"
 
+#include "connectors/mysql/target/lock_holders.h"
 #include "connectors/mysql/target/matching.h"
 #include "connectors/mysql/target/reader.h"
 #include "connectors/mysql/target/replay.h"
@@ -9,6 +10,15 @@
 
 namespace rowferry::mysql {
 namespace {
+
+// New readers of a table queue behind DDL that waits for its lock, so DDL gives up soon.
+constexpr int ddl_lock_wait_seconds = 1;
+constexpr int write_lock_wait_seconds = 10;
+
+Result<void> limit_lock_waits(const Site& site, Connection& connection, int seconds) {
+  if (site.system == System::singlestore) return {};
+  return connection.execute(fmt::format("SET lock_wait_timeout = {}", seconds));
+}
 
 class MySqlWriter final : public Writer {
  public:
@@ -20,34 +30,18 @@ class MySqlWriter final : public Writer {
   }
 
   Result<void> alter(const Alteration& alteration) override {
-    return as_owner(alteration.after, [&] { return alter_table(site_, *connection_, alteration); });
+    return as_owner(alteration.before,
+                    [&] { return alter_table(site_, *connection_, alteration); });
   }
 
   Result<void> load(const Table& table, const Batch& rows) override {
     const OpenTable* const target = TRY(open(table));
-    for (const Row row : rows) TRY(sender_.add(*target, row));
+    for (const Row row : rows) TRY(explained(sender_.add(*target, row)));
     return {};
   }
 
   Result<void> apply(const Table& table, const Batch& changes) override {
-    const OpenTable* const target = TRY(open(table));
-    TRY(sender_.flush());
-    std::vector<Row> removed;
-    std::vector<Row> written;
-    for (const Row row : changes) (row.op() == Op::remove ? removed : written).push_back(row);
-    if (table.is_keyless()) {
-      TRY(delete_equal_rows(*connection_, *target, removed));
-    } else if (target->has_other_columns || !job_.has_job()) {
-      // Deleting a row to write it again would lose the user's columns, or set off cascades.
-      TRY(delete_by_key(*connection_, *target, removed));
-      written = TRY(update_by_key(*connection_, *target, written));
-    } else {
-      // Old rows all go first, since a netted set may swap unique values between them.
-      removed.append_range(written);
-      TRY(delete_by_key(*connection_, *target, removed));
-    }
-    for (const Row row : written) TRY(sender_.add(*target, row));
-    return {};
+    return explained(apply_to(*TRY(open(table)), changes));
   }
 
   Result<std::optional<Miss>> replay(const Table& table, const RowChange& change) override {
@@ -79,7 +73,7 @@ class MySqlWriter final : public Writer {
 
   Result<void> commit(const StateUpdate& progress) override {
     TRY(begin());
-    TRY(sender_.flush());
+    TRY(explained(sender_.flush()));
     tables_.clear();
     in_transaction_ = false;
     return job_.commit(*connection_, progress);
@@ -90,26 +84,62 @@ class MySqlWriter final : public Writer {
     return std::exchange(in_transaction_, true) ? Result<void>() : connection_->execute("BEGIN");
   }
 
+  Result<void> apply_to(const OpenTable& target, const Batch& changes) {
+    TRY(sender_.flush());
+    std::vector<Row> removed;
+    std::vector<Row> written;
+    for (const Row row : changes) (row.op() == Op::remove ? removed : written).push_back(row);
+    if (target.table.is_keyless()) {
+      TRY(delete_equal_rows(*connection_, target, removed));
+    } else if (target.has_other_columns || !job_.has_job()) {
+      // Deleting a row to write it again would lose the user's columns, or set off cascades.
+      TRY(delete_by_key(*connection_, target, removed));
+      written = TRY(update_by_key(*connection_, target, written,
+                                  job_.has_job() ? OnConflict::reinsert : OnConflict::fail));
+    } else {
+      // Old rows all go first, since a netted set may swap unique values between them.
+      removed.append_range(written);
+      TRY(delete_by_key(*connection_, target, removed));
+    }
+    for (const Row row : written) TRY(sender_.add(target, row));
+    return {};
+  }
+
+  // After a lock wait timeout, names the sessions that hold the transaction's tables.
+  Result<void> explained(Result<void> outcome) {
+    if (outcome) return outcome;
+    std::vector<TableName> names;
+    for (const auto& [id, each] : tables_) names.push_back(site_.located(each.table.name));
+    return Failure(name_lock_holders(outcome.error(), *connection_, names));
+  }
+
+  auto with_lock_holders(const TableName& table) {
+    return [this, name = site_.located(table)](const Error& error) {
+      return name_lock_holders(error, *connection_, {name});
+    };
+  }
+
   // Users may alter a table while the job runs, so each unit looks at it again.
   Result<const OpenTable*> open(const Table& table) {
     TRY(begin());
     auto known = tables_.find(table.id);
-    if (known == tables_.end())
-      known = tables_.emplace(table.id, TRY(OpenTable::of(site_, *connection_, table))).first;
+    if (known == tables_.end()) {
+      OpenTable opened = TRY(
+          OpenTable::of(site_, *connection_, table).transform_error(with_lock_holders(table.name)));
+      known = tables_.emplace(table.id, std::move(opened)).first;
+    }
     return &known->second;
   }
 
-  // DDL goes on after its client has died. The lock makes the job's next owner wait for it.
   Result<void> as_owner(const Table& table, const std::function<Result<void>()>& change) {
     if (in_transaction_)
       return fail(Fault::unsafe, "a change to {} would commit half a unit", table.name.text());
-    const bool has_locks = site_.system != System::singlestore;
-    const std::string lock = job_.lock_name(fmt::format(" {}", table.id));
-    if (has_locks && TRY(connection_->query_value("SELECT GET_LOCK(" + lock + ", 86400)")) != "1")
-      return fail(Fault::unreachable, "an earlier process still changes {}", table.name.text());
+    TRY(job_.lock_definition(*connection_, table.name));
     TRY(job_.check_owner(*connection_));
-    TRY(change());
-    return has_locks ? connection_->execute("DO RELEASE_LOCK(" + lock + ")") : Result<void>();
+    TRY(limit_lock_waits(site_, *connection_, ddl_lock_wait_seconds));
+    TRY(change().transform_error(with_lock_holders(table.name)));
+    TRY(limit_lock_waits(site_, *connection_, write_lock_wait_seconds));
+    return job_.unlock_definition(*connection_, table.name);
   }
 
   const Site& site_;
@@ -126,6 +156,7 @@ class MySqlWriter final : public Writer {
 Result<std::unique_ptr<Writer>> open_writer(const Site& site, const JobTable& job,
                                             const std::stop_token& stop) {
   std::unique_ptr<Connection> connection = TRY(site.connect(stop));
+  if (job.has_job()) TRY(limit_lock_waits(site, *connection, write_lock_wait_seconds));
   // As on any replica: the source has checked its foreign keys, and rows arrive in another order.
   if (job.has_job() && site.system != System::singlestore)
     TRY(connection->execute("SET foreign_key_checks = 0"));
