@@ -1,5 +1,7 @@
 #include "dialects/alterations.h"
 
+#include <cctype>
+
 #include "dialects/sql.h"
 
 namespace rowferry::sql {
@@ -19,6 +21,21 @@ Table with_indexes_not_in(Table table, const Table& other) {
   return table;
 }
 
+IndexChanges index_changes(const Alteration& alteration,
+                           bool (*is_touched)(const Column& was, const Column& now)) {
+  Table untouched = alteration.after;
+  std::erase_if(untouched.indexes, [&](const Index& index) {
+    return std::ranges::any_of(index.parts, [&](const IndexPart& part) {
+      const Column& now = alteration.after.columns[part.column];
+      const Column* const was = alteration.before.counterpart(now);
+      return was != nullptr && is_touched(*was, now);
+    });
+  });
+  const Table dropped = with_indexes_not_in(alteration.before, untouched);
+  const Table kept = with_indexes_not_in(alteration.before, dropped);
+  return {dropped, with_indexes_not_in(alteration.after, kept)};
+}
+
 bool changes_key(const Alteration& alteration) {
   const auto is_same = [&](const IndexPart& was, const IndexPart& now) {
     return alteration.after.counterpart(alteration.before.columns[was.column]) ==
@@ -35,12 +52,29 @@ std::vector<std::string> drop_and_rename_columns(const Alteration& alteration) {
     const Column* const now = alteration.after.counterpart(column);
     if (now == nullptr) first.push_back(alter + " DROP COLUMN " + name(column.name));
     if (now == nullptr || now->name == column.name) continue;
-    const std::string aside = name(fmt::format("_rowferry_{}", then.size()));
-    first.push_back(fmt::format("{} RENAME COLUMN {} TO {}", alter, name(column.name), aside));
+    std::string aside = name(column.name);
+    if (alteration.before.find_column(now->name)) {
+      aside = name(fmt::format("_rowferry_{}", then.size()));
+      first.push_back(fmt::format("{} RENAME COLUMN {} TO {}", alter, name(column.name), aside));
+    }
     then.push_back(fmt::format("{} RENAME COLUMN {} TO {}", alter, aside, name(now->name)));
   }
   first.append_range(then);
   return first;
+}
+
+bool mentions(const std::string& statement, const std::string& table) {
+  const std::string text = " " + lower_case(statement) + " ";
+  const std::string doubled = quoted(lower_case(table), '"');
+  if (text.contains(doubled)) return true;
+  const std::string name = lower_case(table);
+  const auto is_in_word = [&](std::size_t at) {
+    return std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_';
+  };
+  for (std::size_t at = text.find(name, 1); at < text.size() - name.size();
+       at = text.find(name, at + 1))
+    if (!is_in_word(at - 1) && !is_in_word(at + name.size())) return true;
+  return false;
 }
 
 }  // namespace rowferry::sql

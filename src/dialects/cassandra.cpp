@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "dialects/alterations.h"
 #include "dialects/sql.h"
 #include "dialects/systems/cassandra.h"
 
@@ -101,6 +102,21 @@ void add_user_types(const Type& type, std::vector<const Type*>& found) {
   if (type.kind == Kind::record) found.push_back(&type);
 }
 
+std::string declared(const Column& column) {
+  return sql::name(column.name) + " " + column.native_type + (column.is_static ? " STATIC" : "");
+}
+
+std::vector<std::string> create_indexes(const Table& table) {
+  std::vector<std::string> all;
+  all.reserve(table.indexes.size());
+  for (const Index& index : table.indexes) {
+    all.push_back(fmt::format("CREATE {}INDEX IF NOT EXISTS {} ON {} {}",
+                              index.native.contains(") USING '") ? "CUSTOM " : "",
+                              sql::name(index.name), sql::name(table.name), index.native));
+  }
+  return all;
+}
+
 std::string create_table(const Table& table) {
   const auto name_of = [&](const IndexPart& part) {
     return sql::name(table.columns[part.column].name);
@@ -117,9 +133,7 @@ std::string create_table(const Table& table) {
                                   })));
   }
   if (table.traits.contains(options_trait)) options.push_back(table.traits.at(options_trait));
-  const std::string columns = joined(table.columns, ",\n  ", [](const Column& column) {
-    return sql::name(column.name) + " " + column.native_type + (column.is_static ? " STATIC" : "");
-  });
+  const std::string columns = joined(table.columns, ",\n  ", declared);
   return fmt::format("CREATE TABLE IF NOT EXISTS {} (\n  {},\n  PRIMARY KEY ({})\n){}{}",
                      sql::name(table.name), columns, key, options.empty() ? "" : " WITH ",
                      joined(options, " AND "));
@@ -180,11 +194,33 @@ std::vector<std::string> statements(const Table& table, SchemaStep step) {
   if (step == SchemaStep::truncate) return {"TRUNCATE " + name};
   if (step != SchemaStep::create) return {};
   std::vector<std::string> all{create_table(table)};
-  for (const Index& index : table.indexes) {
-    all.push_back(fmt::format("CREATE {}INDEX IF NOT EXISTS {} ON {} {}",
-                              index.native.contains(") USING '") ? "CUSTOM " : "",
-                              sql::name(index.name), name, index.native));
-  }
+  all.append_range(create_indexes(table));
+  return all;
+}
+
+bool can_alter(const Alteration& alteration) {
+  const auto& [before, after, fills, converted] = alteration;
+  const auto is_kept_or_dropped = [&](const Column& was) {
+    const Column* const now = after.counterpart(was);
+    return now == nullptr || (declared(*now) == declared(was) && same_values(now->type, was.type));
+  };
+  const auto is_null = [](const auto& fill) { return Cell(fill.second.data()).is_null(); };
+  return std::ranges::all_of(before.columns, is_kept_or_dropped) &&
+         std::ranges::all_of(fills, is_null);
+}
+
+std::vector<std::string> statements(const Alteration& alteration) {
+  const auto& [before, after, fills, converted] = alteration;
+  const std::string alter = "ALTER TABLE " + sql::name(after.name);
+  std::vector<std::string> all;
+  for (const Index& index : sql::with_indexes_not_in(before, after).indexes)
+    all.push_back("DROP INDEX IF EXISTS " + sql::name(TableName{after.name.schema, index.name}));
+  for (const Column& column : before.columns)
+    if (after.counterpart(column) == nullptr)
+      all.push_back(alter + " DROP " + sql::name(column.name));
+  for (const auto& [position, fill] : fills)
+    all.push_back(alter + " ADD " + declared(after.columns[position]));
+  all.append_range(create_indexes(sql::with_indexes_not_in(after, before)));
   return all;
 }
 

@@ -28,4 +28,9 @@ Failure has_other_fields(const std::string& keyspace, const Type& record);
 std::vector<std::string> statements(const Table& table, SchemaStep step);
 std::vector<std::string> definition(const Table& table);
 
+// CQL can add a column that starts as NULL and drop one, but not rename or retype one.
+bool can_alter(const Alteration& alteration);
+// The tables' names must have their keyspace.
+std::vector<std::string> statements(const Alteration& alteration);
+
 }  // namespace rowferry::cassandra

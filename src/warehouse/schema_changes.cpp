@@ -24,9 +24,11 @@ std::string statement_on(const Vendor& vendor, std::string_view pattern, const T
 }
 
 // Servers cut or round without a word where a type has less, and rewrite values for another scale.
-bool only_widens(const Column& was, const Column& now) {
+bool only_widens(const Vendor& vendor, const Column& was, const Column& now) {
   const Type& from = was.type;
   const Type& to = now.type;
+  if (from.kind == Kind::integer && to.kind == Kind::integer)
+    return vendor.widens_integers && to.size > from.size && !to.is_unsigned;
   const bool is_longer = from.kind == Kind::decimal
                              ? to.size >= from.size
                              : from.kind == Kind::text && !from.padded && most_bytes(from) != 0 &&
@@ -35,24 +37,58 @@ bool only_widens(const Column& was, const Column& now) {
          from.scale == to.scale && is_longer;
 }
 
-bool is_indexed(const Table& table, std::size_t column) {
-  return table.is_in_key(column) || std::ranges::any_of(table.indexes, [&](const Index& index) {
-           return std::ranges::contains(index.parts, column, &IndexPart::column);
+// Some systems do not change a column of an index or a key, so those are dropped meanwhile.
+bool is_touched(const Column& was, const Column& now) {
+  return was.name != now.name || was.native_type != now.native_type || was.nullable != now.nullable;
+}
+
+bool touches_key(const Alteration& alteration) {
+  return sql::changes_key(alteration) ||
+         std::ranges::any_of(alteration.before.key.parts, [&](const IndexPart& part) {
+           const Column& was = alteration.before.columns[part.column];
+           return is_touched(was, *alteration.after.counterpart(was));
          });
 }
 
-bool can_change_column(const Vendor& vendor, const Alteration& alteration, std::size_t i) {
+bool can_change_column(const Vendor& vendor, const Column& was, const Column* now) {
   const SchemaStatements& can = vendor.schema;
-  const Column& was = alteration.before.columns[i];
-  const Column* const now = alteration.after.counterpart(was);
   if (now == nullptr) return !can.drop_column.empty();
-  const bool is_retyped = now->native_type != was.native_type;
-  if (now->name != was.name && (can.rename_column.empty() || is_indexed(alteration.before, i)))
-    return false;
-  if ((is_retyped || now->nullable != was.nullable) && is_indexed(alteration.before, i))
-    return false;
-  return (!is_retyped || (!can.widen_column.empty() && only_widens(was, *now))) &&
+  return (now->name == was.name || !can.rename_column.empty()) &&
+         (now->native_type == was.native_type ||
+          (!can.widen_column.empty() && only_widens(vendor, was, *now))) &&
          (was.nullable || !now->nullable || !can.allow_null.empty());
+}
+
+// Returns whether the table is to get the new key. A key of the user's on other columns stays.
+Result<bool> drop_key(Session& session, const Alteration& alteration) {
+  const Vendor& vendor = session.vendor();
+  const Table& before = alteration.before;
+  if (vendor.schema.drop_key.empty() || !touches_key(alteration)) return false;
+  const bool has_new_key = sql::changes_key(alteration);
+  const Table stored = TRY(session.describe(before.name)).value_or(Table());
+  if (stored.is_keyless()) return has_new_key;
+  const auto is_ours = [&](const IndexPart& part) {
+    const std::optional<std::size_t> column = before.find_column(stored.columns[part.column].name);
+    return column && (has_new_key || before.is_in_key(*column));
+  };
+  if (!std::ranges::all_of(stored.key.parts, is_ours)) return false;
+  const TextRows named = TRY(session.look_up(vendor.catalog.key_name, before.name, 1));
+  TRY(session.execute(statement_on(vendor, vendor.schema.drop_key, before.name, {},
+                                   named.empty() ? "" : named[0][0])));
+  return true;
+}
+
+// Where a key has a name, it must differ from that of any other table's.
+std::string new_key_name() { return "rowferry_" + random_name(16); }
+
+Result<void> add_key(Session& session, const Table& table) {
+  const Vendor& vendor = session.vendor();
+  const std::string columns = joined(table.key.parts, ", ", [&](const IndexPart& part) {
+    return name(vendor, table.columns[part.column].name);
+  });
+  return session.execute("ALTER TABLE " + name(vendor, table.name) + " ADD " +
+                         filled(vendor.dialect.syntax.key, fmt::arg("columns", columns),
+                                fmt::arg("name", name(vendor, new_key_name()))));
 }
 
 // Columns may swap names.
@@ -108,10 +144,15 @@ Result<void> set_all_indexes(Session& session, const Table& table, bool are_want
 
 }  // namespace
 
+bool alters_keys(const Vendor& vendor) {
+  return vendor.dialect.syntax.key.empty() || !vendor.schema.drop_key.empty();
+}
+
 bool can_alter(const Vendor& vendor, const Alteration& alteration) {
   const auto& [before, after, fills, converted] = alteration;
-  for (std::size_t i = 0; i < before.columns.size(); ++i)
-    if (!can_change_column(vendor, alteration, i)) return false;
+  for (const Column& was : before.columns)
+    if (!can_change_column(vendor, was, after.counterpart(was))) return false;
+  if (touches_key(alteration) && !alters_keys(vendor)) return false;
   return before.name.schema == after.name.schema && before.traits == after.traits;
 }
 
@@ -119,7 +160,9 @@ Result<void> alter(const Vendor& vendor, Dock& dock, const Alteration& alteratio
   const auto& [before, after, fills, converted] = alteration;
   const SchemaStatements& can = vendor.schema;
   Session& session = *TRY(dock.session());
-  TRY(set_all_indexes(session, sql::with_indexes_not_in(before, after), false));
+  const sql::IndexChanges indexes = sql::index_changes(alteration, is_touched);
+  TRY(set_all_indexes(session, indexes.dropped, false));
+  const bool adds_key = TRY(drop_key(session, alteration)) && !after.is_keyless();
   if (before.name != after.name)
     TRY(session.execute(statement_on(vendor, can.rename_table, before.name, {}, after.name.name)));
   for (const std::string& statement : drops_and_renames(vendor, alteration))
@@ -139,14 +182,20 @@ Result<void> alter(const Vendor& vendor, Dock& dock, const Alteration& alteratio
     const Column* const was = before.counterpart(now);
     if (!now.nullable && (was == nullptr || was->nullable)) TRY(run(can.forbid_null, now));
   }
-  return set_all_indexes(session, sql::with_indexes_not_in(after, before), true);
+  if (adds_key) TRY(add_key(session, after));
+  return set_all_indexes(session, indexes.added, true);
+}
+
+Result<void> restore_key(Session& session, const Table& table) {
+  if (table.is_keyless() || session.vendor().schema.drop_key.empty()) return {};
+  const std::optional<Table> stored = TRY(session.describe(table.name));
+  return stored && stored->is_keyless() ? add_key(session, table) : Result<void>();
 }
 
 Result<void> create(Session& session, Table table) {
   const Vendor& vendor = session.vendor();
   table.indexes.clear();
-  // Where a key has a name, it must differ from that of the table which this one replaces.
-  table.key.name = "rowferry_" + random_name(16);
+  table.key.name = new_key_name();
   TRY(session.execute(definition(vendor.dialect, table).front()));
   if (table.computed.empty()) return {};
   const std::string none = fmt::format("SELECT {} FROM {} WHERE 1 = 0",

@@ -4,9 +4,13 @@
 
 namespace rowferry::warehouse {
 
+// As Capabilities::alters_keys.
+bool alters_keys(const Vendor& vendor);
 // Whether `alter` can make this change.
 bool can_alter(const Vendor& vendor, const Alteration& alteration);
 Result<void> alter(const Vendor& vendor, Dock& dock, const Alteration& alteration);
+// Adds the key if the table has none, as after an `alter` that was cut short.
+Result<void> restore_key(Session& session, const Table& table);
 
 // With its key, and without indexes. Its schema must be there.
 Result<void> create(Session& session, Table table);

@@ -29,7 +29,8 @@ Result<TextRows> Session::look_up(std::string_view query, const TableName& table
                                   std::size_t columns) {
   if (query.empty()) return {};
   return texts(filled(query, fmt::arg("schema", literal(vendor_, table.schema)),
-                      fmt::arg("table", literal(vendor_, table.name))),
+                      fmt::arg("table", literal(vendor_, table.name)),
+                      fmt::arg("path", literal(vendor_, name(vendor_, table)))),
                columns);
 }
 

@@ -62,14 +62,14 @@ class Session {
 
   // NULL is empty.
   Result<TextRows> texts(const std::string& select, std::size_t columns);
+  // Runs one of the vendor's CatalogQueries. An empty one finds nothing.
+  Result<TextRows> look_up(std::string_view query, const TableName& table, std::size_t columns);
 
  protected:
   virtual Result<void> begin() { return execute("BEGIN"); }
   virtual Result<void> end(bool commits) { return execute(commits ? "COMMIT" : "ROLLBACK"); }
 
  private:
-  Result<TextRows> look_up(std::string_view query, const TableName& table, std::size_t columns);
-
   const Vendor& vendor_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "mapping/existing.h"
 #include "model/pause.h"
+#include "warehouse/additions.h"
 #include "warehouse/reader.h"
 #include "warehouse/schema_changes.h"
 #include "warehouse/writer.h"
@@ -79,7 +80,8 @@ class WarehouseTarget final : public Target {
                      .holds_keyless_tables = true,
                      .computes_columns = true,
                      .flush_interval = vendor_.flush_interval,
-                     .is_metered = vendor_.metered_renewal.count() != 0};
+                     .is_metered = vendor_.metered_renewal.count() != 0,
+                     .alters_keys = alters_keys(vendor_)};
     if (can.is_metered) can.chunk_bytes = metered_chunk_bytes;
     return can;
   }
@@ -126,6 +128,10 @@ class WarehouseTarget final : public Target {
   }
 
   Result<std::vector<ExistingIndex>> indexes() override { return site_.with_session(list_indexes); }
+
+  Result<Additions> additions(const Table& ours) override {
+    return site_.with_session([&](Session& session) { return list_additions(session, ours); });
+  }
 
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(TRY(site_.connect(stop)));

@@ -23,8 +23,13 @@ struct CatalogQueries {
       "SELECT table_name FROM information_schema.tables WHERE table_schema = {schema}";
   // In their order: the name, the type as DDL spells it, and Y or YES if it may be NULL.
   std::string_view columns;
-  std::string_view key;      // The names of its columns.
-  std::string_view indexes;  // All that there are: the schema, the table and the name.
+  std::string_view key;       // The names of its columns.
+  std::string_view indexes;   // All that there are: the schema, the table and the name.
+  std::string_view key_name;  // Of its constraint, where SchemaStatements::drop_key needs that.
+  // Each row of these has the sort and the name of something that a table has besides its columns
+  // and its key, such as "the trigger" and "audit". {path} is the table's quoted name as a literal.
+  // Without any, no addition can be ruled out.
+  std::span<const std::string_view> additions;
 };
 
 // Statements. {table}, {column}, {index}, {new} and {new_table} are quoted names, of which {new}
@@ -40,6 +45,7 @@ struct SchemaStatements {
   std::string_view allow_null = "ALTER TABLE {table} ALTER COLUMN {column} DROP NOT NULL";
   std::string_view forbid_null;  // Without it, the column just goes on allowing NULL.
   std::string_view drop_index;   // {index} has its schema, and {new} has not.
+  std::string_view drop_key;     // {new} is its constraint. Without it, a declared key stays.
 };
 
 struct Alias {
@@ -55,6 +61,8 @@ struct Vendor {
   bool has_transactions = true;
   // Of two transactions that write one table, one fails instead of waiting.
   bool conflicts_abort = false;
+  bool has_time_travel = false;  // A table has a history, which a namesake does not continue.
+  bool widens_integers = false;  // `widen_column` also turns one integer type into a larger one.
   std::size_t max_tables_at_once = unlimited;
   std::size_t max_transaction_bytes = unlimited;  // Of its statements' text.
   Merging merging = Merging::whole;

@@ -39,6 +39,7 @@ class StagingWriter final : public Writer {
         changes_to(table).empty_first();
         return {};
       default:
+        if (!is_unique) TRY(restore_key(*TRY(session_as_owner()), table));
         if (!std::ranges::contains(table.indexes, is_unique, &Index::unique)) return {};
         return set_indexes(*TRY(session_as_owner()), table, is_unique,
                            step != SchemaStep::drop_unique_indexes);

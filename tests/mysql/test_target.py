@@ -10,7 +10,7 @@ import pytest
 
 from devkit import clients
 from support import every_type
-from support.program import catch_up, crash, job, load, run
+from support.program import Running, catch_up, crash, job, load, run
 from support.relay import Relay
 from support.values import assert_equal
 
@@ -262,3 +262,39 @@ def test_many_rows_leave_a_table_without_a_key(mysql, either):
     )
     catch_up(mysql, either)
     assert_equal(mysql, either)
+
+
+@pytest.fixture
+def synced(mysql, either):
+    mysql.run("""
+        CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9) UNIQUE);
+        INSERT INTO t VALUES (1, 'a'), (2, 'b');
+    """)
+    catch_up(mysql, either)
+    return either
+
+
+def test_a_wider_column_keeps_the_users_default_and_comment(mysql, synced):
+    synced.alter(mysql, "t", "MODIFY v VARCHAR(9) DEFAULT 'it''s' COMMENT 'mine,'")
+    mysql.query("ALTER TABLE t MODIFY v VARCHAR(20)")
+    catch_up(mysql, synced)
+    kind, _, _, _, default, _, _, comment = synced.columns(mysql.name, "t")["v"]
+    assert (kind, default, comment) == ("varchar(20)", "it's", "mine,")
+
+
+@pytest.mark.long
+def test_ddl_that_is_held_up_names_the_session_and_lets_readers_pass(mysql, synced):
+    table = synced.table(mysql.name, "t")
+    report = clients.mysql(synced.admin_url)
+    report.execute("BEGIN")
+    report.execute(f"SELECT CONNECTION_ID() FROM {table}")
+    session = report.fetchone()[0]
+    mysql.query("ALTER TABLE t ADD c INT")
+    sync = Running("sync", mysql, synced, "--until-caught-up")
+    sync.wait_until(lambda: "metadata lock" in str(synced.query("SHOW PROCESSLIST")))
+    synced.query("SET lock_wait_timeout = 3")
+    assert synced.count(mysql, "t") == 2
+    sync.wait_for_line(f"session {session} (")
+    report.connection.close()
+    sync.end()
+    assert_equal(mysql, synced)

@@ -14,6 +14,19 @@ def sqlite(mysql, new_target):
     return target
 
 
+def test_a_rebuild_keeps_the_users_columns_as_they_were_declared(mysql, sqlite):
+    mine = """"a, (b" TEXT /* why, not */ NOT NULL DEFAULT 'it''s, )' CHECK ("a, (b" <> '')"""
+    sqlite.query(f"ALTER TABLE t ADD {mine}")
+    sqlite.query("ALTER TABLE t ADD twice INTEGER AS (v * 2)")
+    sqlite.query('CREATE VIEW seen AS SELECT id, "a, (b", twice FROM t')
+    sqlite.query("""UPDATE t SET "a, (b" = 'kept'""")
+    mysql.query("ALTER TABLE t MODIFY v INT NOT NULL")
+    catch_up(mysql, sqlite)
+    assert "v" in sqlite.required_columns(mysql, "t")
+    assert sqlite.query("SELECT * FROM seen") == [(1, "kept", 2)]
+    assert mine in sqlite.query("SELECT sql FROM sqlite_schema WHERE name = 't'")[0][0]
+
+
 def test_a_table_that_is_rebuilt_keeps_the_users_indexes_and_triggers(mysql, sqlite):
     sqlite.query("CREATE INDEX mine ON t (v + 1)")
     sqlite.query("CREATE TRIGGER noted AFTER DELETE ON T BEGIN SELECT old.v; END")
@@ -24,10 +37,3 @@ def test_a_table_that_is_rebuilt_keeps_the_users_indexes_and_triggers(mysql, sql
     assert "v" in sqlite.required_columns(mysql, "t")
     assert sqlite.query(listed) == before
     assert_equal(mysql, sqlite)
-
-
-def test_a_generated_column_of_the_users_is_not_dropped(mysql, sqlite):
-    sqlite.query("ALTER TABLE t ADD COLUMN twice INT AS (v * 2)")
-    mysql.query("ALTER TABLE t MODIFY v INT NOT NULL")
-    assert "columns that you have added" in catch_up(mysql, sqlite, expect=3).err
-    assert sqlite.query("SELECT twice FROM t") == [(2,)]

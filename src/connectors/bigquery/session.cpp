@@ -48,6 +48,7 @@ Column column_of_field(const warehouse::Vendor& vendor, const Client::Json& fiel
 constexpr warehouse::Vendor JobSession::bigquery_vendor{
     .dialect = systems::bigquery,
     .conflicts_abort = true,
+    .has_time_travel = true,
     .max_tables_at_once = 100,
     .max_transaction_bytes = 700'000,  // Of 1 MB, which also holds the progress.
     .loads_directly = false,
@@ -62,7 +63,7 @@ constexpr warehouse::Vendor JobSession::bigquery_vendor{
                  column.native_type == "BIGNUMERIC";
         },
     .aliases = legacy_names,
-    .schema = {.rename_table = ""},
+    .schema = {.rename_table = "", .drop_key = "ALTER TABLE {table} DROP PRIMARY KEY"},
 };
 
 Result<void> JobSession::execute(const std::string& statement) {

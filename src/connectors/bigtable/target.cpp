@@ -18,7 +18,19 @@ class BigtableTarget final : public Target {
   const Dialect& dialect() const override { return systems::cql_on_bigtable; }
 
   Capabilities capabilities() const override {
-    return {.atomicity = Atomicity::row, .parallel_writers = true, .nulls_are_costly = true};
+    return {.atomicity = Atomicity::row,
+            .parallel_writers = true,
+            .nulls_are_costly = true,
+            .edits_tables = true};
+  }
+
+  // The compatible layout keeps a dropped column's cells, which a namesake would show again.
+  bool can_alter(const Alteration& alteration) const override {
+    const auto& [before, after, fills, converted] = alteration;
+    if (!cassandra::can_alter(alteration)) return false;
+    if (before.columns.size() + fills.size() == after.columns.size()) return true;
+    const TableRef stored = find(before.name).value_or(nullptr);
+    return stored && !stored->is_compatible();
   }
 
   Result<void> lock() override { return job_.lease().lock(); }
@@ -53,6 +65,13 @@ class BigtableTarget final : public Target {
   }
 
   Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+
+  Result<Additions> additions(const Table& ours) override {
+    const TableRef found = TRY(find(ours.name));
+    if (!found) return {};
+    return Additions{added_columns(ours, found->table, dialect()),
+                     {"any IAM policy, authorized views and backups, which rowferry cannot list"}};
+  }
 
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(*database_, std::move(stop));

@@ -34,6 +34,19 @@ class BigtableWriter final : public Writer {
     return {};
   }
 
+  Result<void> alter(const Alteration& given) override {
+    Alteration alteration = given;
+    for (Table* const table : {&alteration.before, &alteration.after}) {
+      table->name = full_name(database_, table->name);
+      table->indexes.clear();
+    }
+    TRY(job_.commit({}));
+    if (!alteration.fills.empty()) TRY(create_keyspace_and_types(alteration.after));
+    for (const std::string& statement : cassandra::statements(alteration))
+      TRY(change_schema(statement));
+    return {};
+  }
+
   Result<void> load(const Table& table, const Batch& rows) override {
     return write(table, rows, false);
   }

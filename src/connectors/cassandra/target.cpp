@@ -1,5 +1,6 @@
 #include "connectors/cassandra/target.h"
 
+#include "connectors/cassandra/additions.h"
 #include "connectors/cassandra/reader.h"
 #include "connectors/cassandra/schema.h"
 #include "connectors/cassandra/statements.h"
@@ -24,7 +25,25 @@ class CassandraTarget final : public Target {
   const Dialect& dialect() const override { return dialect_; }
 
   Capabilities capabilities() const override {
-    return {.atomicity = Atomicity::row, .parallel_writers = true, .nulls_are_costly = true};
+    return {.atomicity = Atomicity::row,
+            .parallel_writers = true,
+            .nulls_are_costly = true,
+            .edits_tables = true};
+  }
+
+  // Cassandra remembers a dropped column. It refuses a namesake of another type, and hides that
+  // one's cells if they were written before the drop.
+  bool can_alter(const Alteration& alteration) const override {
+    if (!cassandra::can_alter(alteration)) return false;
+    if (alteration.fills.empty()) return true;
+    const std::scoped_lock guard(mutex_);
+    const Result<std::vector<cql::Values>> dropped = read_schema(
+        session_, "column_name", "dropped_columns", {keyspace(), alteration.before.name.name});
+    return dropped && std::ranges::none_of(alteration.fills, [&](const auto& fill) {
+             const std::string& name = alteration.after.columns[fill.first].name;
+             return std::ranges::contains(alteration.before.columns, name, &Column::name) ||
+                    std::ranges::contains(*dropped, cql::Values{name});
+           });
   }
 
   Result<void> lock() override { return job_.lock(); }
@@ -70,6 +89,11 @@ class CassandraTarget final : public Target {
     return all;
   }
 
+  Result<Additions> additions(const Table& ours) override {
+    const std::scoped_lock guard(mutex_);
+    return list_additions(session_, in_keyspace(ours, keyspace()));
+  }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return TRY(whole_ring_reader(std::move(stop)));
   }
@@ -99,8 +123,8 @@ class CassandraTarget final : public Target {
   Dialect dialect_ = cassandra::dialect();
   JobTable job_;
   FreshTables fresh_;
-  std::mutex mutex_;
-  cql::Session session_;  // Guarded by the mutex.
+  mutable std::mutex mutex_;
+  mutable cql::Session session_;  // Guarded by the mutex.
 };
 
 }  // namespace

@@ -30,15 +30,17 @@ class CassandraWriter final : public Writer {
     const Table table = in_keyspace(given, keyspace());
     const std::vector<std::string> all = statements(table, step);
     if (all.empty()) return {};
-    // DDL takes effect at once, so a process that has lost the job must stop before it.
-    TRY(job_.commit({}));
-    if (step == SchemaStep::create) TRY(create_types(table));
-    for (const std::string& statement : all) {
-      if (const Result<void> changed = session_.change_schema(statement); !changed)
-        return within(table.name.text(), changed.error());
-    }
+    TRY(change_schema(table, all, step == SchemaStep::create));
     fresh_.add(table.id);
     return {};
+  }
+
+  Result<void> alter(const Alteration& given) override {
+    const Alteration alteration{in_keyspace(given.before, keyspace()),
+                                in_keyspace(given.after, keyspace()), given.fills};
+    TRY(outbox_.drain());
+    tables_.erase(given.after.id);
+    return change_schema(alteration.after, statements(alteration), !given.fills.empty());
   }
 
   Result<void> load(const Table& table, const Batch& rows) override {
@@ -69,6 +71,18 @@ class CassandraWriter final : public Writer {
     if (known != tables_.end()) return known->second;
     return tables_.try_emplace(table.id, in_keyspace(table, keyspace()), session_, outbox_)
         .first->second;
+  }
+
+  Result<void> change_schema(const Table& table, const std::vector<std::string>& all,
+                             bool adds_columns) {
+    // DDL takes effect at once, so a process that has lost the job must stop before it.
+    TRY(job_.commit({}));
+    if (adds_columns) TRY(create_types(table));
+    for (const std::string& statement : all) {
+      if (const Result<void> changed = session_.change_schema(statement); !changed)
+        return within(table.name.text(), changed.error());
+    }
+    return {};
   }
 
   Result<void> create_types(const Table& table) {

@@ -1,5 +1,6 @@
 #include "connectors/clickhouse/catalog.h"
 
+#include <array>
 #include <cctype>
 
 #include "connectors/clickhouse/spelling.h"
@@ -48,6 +49,26 @@ bool is_list_of_names(std::string_view key) {
   return true;
 }
 
+// Each row of these names one addition to the table {database}.{table}.
+constexpr std::array addition_queries{
+    R"(SELECT 'the comment, codec or default of ' || name FROM system.columns
+       WHERE database = {database} AND table = {table} AND name IN ({ours})
+         AND comment || compression_codec || default_expression != '')",
+    R"(SELECT 'the index ' || name FROM system.data_skipping_indices
+       WHERE database = {database} AND table = {table})",
+    R"(SELECT 'its ' || arrayJoin(arrayDistinct(extractAll(create_table_query,
+         ' (PROJECTION|CONSTRAINT|TTL|PARTITION BY|SAMPLE BY) ')))
+       FROM system.tables WHERE database = {database} AND name = {table})",
+    R"(SELECT 'its comment' FROM system.tables
+       WHERE database = {database} AND name = {table} AND comment != '')",
+    R"(SELECT 'its settings ' || extract(engine_full, ' SETTINGS (.*)') AS listed FROM system.tables
+       WHERE database = {database} AND name = {table}
+         AND listed NOT IN ('its settings ', 'its settings index_granularity = 8192'))",
+    R"(SELECT 'the view ' || database || '.' || name FROM system.tables
+       WHERE match(replaceAll(as_select, '`', ''),
+                   '(^|\\W)' || regexpQuoteMeta({database} || '.' || {table}) || '($|\\W)'))",
+};
+
 }  // namespace
 
 Result<std::optional<Relation>> describe(Connection& connection, const Table& wanted) {
@@ -86,6 +107,30 @@ Result<std::optional<Relation>> describe(Connection& connection, const Table& wa
   }
   if (!has_key) relation.table.key.parts.clear();
   return relation;
+}
+
+Result<Additions> list_additions(Connection& connection, const Table& ours) {
+  const std::string database = literal(ours.name.schema);
+  const std::string table = literal(ours.name.name);
+  const TextRows columns = TRY(connection.query(fmt::format(
+      "SELECT name FROM system.columns WHERE database = {} AND table = {} ORDER BY position",
+      database, table)));
+  Additions found;
+  if (columns.empty()) return found;
+  for (const auto& row : columns) {
+    if (row[0] != "_version" && row[0] != "_deleted" &&
+        !std::ranges::contains(ours.columns, row[0], &Column::name))
+      found.columns.push_back(row[0]);
+  }
+  const std::string names =
+      joined(ours.columns, ", ", [](const Column& column) { return literal(column.name); });
+  for (const char* const query : addition_queries) {
+    for (const auto& row :
+         TRY(connection.query(fmt::format(fmt::runtime(query), fmt::arg("database", database),
+                                          fmt::arg("table", table), fmt::arg("ours", names)))))
+      found.others.push_back(row[0]);
+  }
+  return found;
 }
 
 }  // namespace rowferry::clickhouse

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "connectors/clickhouse/connection.h"
-#include "model/table.h"
+#include "model/target.h"
 
 namespace rowferry::clickhouse {
 
@@ -17,5 +17,8 @@ struct Relation {
 
 // A String may be text or bytes, and a DateTime64 with or without a zone: `wanted` decides.
 Result<std::optional<Relation>> describe(Connection& connection, const Table& wanted);
+
+// As Target::additions. Grants and row policies go by name, and so outlast a table.
+Result<Additions> list_additions(Connection& connection, const Table& ours);
 
 }  // namespace rowferry::clickhouse

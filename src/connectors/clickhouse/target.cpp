@@ -108,6 +108,11 @@ class ClickHouseTarget final : public Target {
 
   Result<std::vector<ExistingIndex>> indexes() override { return {}; }
 
+  Result<Additions> additions(const Table& ours) override {
+    const std::scoped_lock guard(mutex_);
+    return list_additions(connection_, ours);
+  }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(endpoint_, std::move(stop));
   }

@@ -18,6 +18,7 @@ constexpr Vendor databricks_vendor{
     .dialect = systems::databricks,
     .has_transactions = false,
     .conflicts_abort = true,
+    .has_time_travel = true,
     .flush_interval = 300s,
     .metered_renewal = 300s,
     .state_text = "STRING",
@@ -33,7 +34,8 @@ constexpr Vendor databricks_vendor{
                        "table_name) WHERE constraint_type = 'PRIMARY KEY' AND table_schema = "
                        "lower({schema}) AND table_name = lower({table}) ORDER BY ordinal_position"},
     .schema = {.rename_table = "ALTER TABLE {table} RENAME TO {new_table}",
-               .forbid_null = "ALTER TABLE {table} ALTER COLUMN {column} SET NOT NULL"},
+               .forbid_null = "ALTER TABLE {table} ALTER COLUMN {column} SET NOT NULL",
+               .drop_key = "ALTER TABLE {table} DROP PRIMARY KEY"},
 };
 
 struct Shared {

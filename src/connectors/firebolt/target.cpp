@@ -19,6 +19,14 @@ constexpr std::string_view example =
 constexpr Alias aliases[]{
     {"int", "INTEGER"}, {"long", "BIGINT"}, {"float", "REAL"}, {"double", "DOUBLE PRECISION"}};
 
+constexpr std::string_view additions[]{
+    "SELECT 'the index', index_name FROM information_schema.indexes WHERE table_schema = {schema} "
+    "AND table_name = {table} AND LOWER(index_type) <> 'primary'",
+    "SELECT 'the view', table_name FROM information_schema.views "
+    "WHERE STRPOS(view_definition, {table}) > 0 AND table_schema <> 'information_schema'",
+    "SELECT DISTINCT 'the grant to', grantee FROM information_schema.object_privileges "
+    "WHERE object_schema = {schema} AND object_name = {table}"};
+
 constexpr Vendor firebolt_vendor{
     .dialect = systems::firebolt_sql,
     .conflicts_abort = true,
@@ -28,7 +36,8 @@ constexpr Vendor firebolt_vendor{
     .state_text = "TEXT",
     .catalog = {.columns = "SELECT column_name, data_type, is_nullable FROM "
                            "information_schema.columns WHERE table_schema = {schema} AND "
-                           "table_name = {table} ORDER BY ordinal_position"},
+                           "table_name = {table} ORDER BY ordinal_position",
+                .additions = additions},
     .aliases = aliases,
     .schema = {.add_column = "ALTER TABLE {table} ADD COLUMN {column} {type} NULL",
                .drop_column = "",

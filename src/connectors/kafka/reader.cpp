@@ -8,14 +8,14 @@ namespace {
 
 class TopicReader final : public Reader {
  public:
-  TopicReader(Cluster& cluster, Definitions& definitions, std::stop_token stop)
-      : cluster_(cluster), definitions_(definitions), stop_(std::move(stop)) {}
+  TopicReader(Cluster& cluster, Definitions& definitions, Wait wait, std::stop_token stop)
+      : cluster_(cluster), definitions_(definitions), wait_(wait), stop_(std::move(stop)) {}
 
   // Each partition by itself, as messages have no order across them: a key that is in two is there
   // twice.
   Result<void> scan(const Table& table, const Range& /*range*/, const BatchSink& sink) override {
-    const std::string topic = TRY(definitions_.get(table.name, Wait::briefly, stop_)).topic;
-    const std::vector<std::int64_t> ends = TRY(cluster_.ends(topic, Wait::briefly, stop_));
+    const std::string topic = TRY(definitions_.get(table.name, wait_, stop_)).topic;
+    const std::vector<std::int64_t> ends = TRY(cluster_.ends(topic, wait_, stop_));
     for (std::int32_t partition = 0; const std::int64_t end : ends)
       TRY(read_rows(cluster_, table, topic, partition++, end, sink, stop_));
     return {};
@@ -24,6 +24,7 @@ class TopicReader final : public Reader {
  private:
   Cluster& cluster_;
   Definitions& definitions_;
+  Wait wait_;
   std::stop_token stop_;
 };
 
@@ -50,9 +51,9 @@ Result<void> read_rows(Cluster& cluster, const Table& table, const std::string& 
   return rows.empty() ? Result<void>() : sink(rows);
 }
 
-std::unique_ptr<Reader> make_reader(Cluster& cluster, Definitions& definitions,
+std::unique_ptr<Reader> make_reader(Cluster& cluster, Definitions& definitions, Wait wait,
                                     std::stop_token stop) {
-  return std::make_unique<TopicReader>(cluster, definitions, std::move(stop));
+  return std::make_unique<TopicReader>(cluster, definitions, wait, std::move(stop));
 }
 
 }  // namespace rowferry::kafka

@@ -12,6 +12,7 @@ Result<Reshaper> Reshaper::of(const Alteration& alteration, const Dialect& diale
     if (const Column* const was = before.counterpart(after.columns[i])) {
       origin.position = std::size_t(was - before.columns.data());
       origin.fit = ColumnFit::between(*was, after.columns[i], dialect);
+      if (converted.contains(i)) origin.fill = Cell::of_null().encoded();
     } else if (fills.contains(i)) {
       origin.fill = fills.at(i);
     }
@@ -26,7 +27,7 @@ Result<Batch> Reshaper::apply(const Batch& rows) const {
   const auto refuse = [&](Row row, std::string_view what, std::string_view misfit) {
     return fail(Fault::bad_value, "{}, in the row {}: {} {}", after.name.text(),
                 show_key(before, row), what, misfit)
-        .hint("run the same command again, which copies the table anew");
+        .hint("run the same command again, which resyncs the table");
   };
   Batch reshaped(after.id);
   std::vector<Cell> cells;
@@ -35,9 +36,9 @@ Result<Batch> Reshaper::apply(const Batch& rows) const {
     reshaped.begin_row(Op::insert);
     for (std::size_t i = 0; i < origins_.size(); ++i) {
       const auto& [position, fit, fill] = origins_[i];
-      if (!fit) reshaped.add_cell(Cell(fill.data()));
-      if (const Misfit misfit = fit ? fit->convert(cells[position], reshaped) : ""; !misfit.empty())
-        return refuse(row, after.columns[i].name, misfit);
+      const Misfit misfit = fit ? fit->convert(cells[position], reshaped) : "";
+      if (!misfit.empty() && fill.empty()) return refuse(row, after.columns[i].name, misfit);
+      if (!fit || !misfit.empty()) reshaped.add_cell(Cell(fill.data()));
     }
     if (dialect_->row_bytes(after, reshaped.end_row().cells()) > dialect_->max_row_bytes)
       return refuse(row, "the change", "makes the row larger than the target takes at once");

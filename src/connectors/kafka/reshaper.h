@@ -14,7 +14,7 @@ class Reshaper {
   Result<Batch> apply(const Batch& rows) const;
 
  private:
-  // Of a column afterwards: the one that it was, or else its fill.
+  // Of a column afterwards: the one that it was, and the fill for a row that has no value for it.
   struct Origin {
     std::size_t position = 0;
     std::optional<ColumnFit> fit;

@@ -26,7 +26,8 @@ class KafkaTarget final : public Target {
     return {.atomicity = Atomicity::table,
             .parallel_writers = false,
             .edits_tables = true,
-            .keeps_history = true};
+            .keeps_history = true,
+            .converts_columns = true};
   }
 
   bool can_alter(const Alteration& alteration) const override { return keeps_keys(alteration); }
@@ -83,8 +84,12 @@ class KafkaTarget final : public Target {
 
   Result<std::vector<ExistingIndex>> indexes() override { return {}; }
 
+  // Dropping a table publishes a tombstone for each row. The topic stays, with its messages, its
+  // settings and its ACLs.
+  Result<Additions> additions(const Table& /*ours*/) override { return {}; }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
-    return make_reader(*cluster_, definitions_, std::move(stop));
+    return make_reader(*cluster_, definitions_, job_.wait(), std::move(stop));
   }
 
   Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {

@@ -44,6 +44,32 @@ std::vector<std::string> key_names(const Json& schema) {
   return names;
 }
 
+// Neither the order of its properties counts, nor that of the required ones.
+nlohmann::json without_order(const Json& validator) {
+  nlohmann::json plain = nlohmann::json::parse(validator.dump());
+  const nlohmann::json::json_pointer required("/$jsonSchema/required");
+  if (plain.contains(required) && plain[required].is_array())
+    std::ranges::sort(plain[required].get_ref<nlohmann::json::array_t&>());
+  return plain;
+}
+
+// A document may have any field, so this reads them all.
+Result<std::vector<std::string>> other_fields(Connection& connection, const Table& ours) {
+  Json known = Json::array({"_id"});
+  for (const Column& column : ours.columns) known.push_back(column.name);
+  Json pipeline = Json::parse(R"([
+    {"$project": {"name": {"$setDifference": [
+      {"$map": {"input": {"$objectToArray": "$$ROOT"}, "in": "$$this.k"}}]}}},
+    {"$unwind": "$name"}, {"$group": {"_id": "$name"}}, {"$limit": 20}])");
+  pipeline[0]["$project"]["name"]["$setDifference"].push_back({{"$literal", known}});
+  std::vector<std::string> names;
+  for (const Json& field : TRY(connection.first_batch(
+           ours.name.schema,
+           {{"aggregate", ours.name.name}, {"pipeline", pipeline}, {"cursor", Json::object()}})))
+    names.push_back(field.value("_id", ""));
+  return names;
+}
+
 }  // namespace
 
 Result<std::optional<Json>> find_collection(Connection& connection, const TableName& name) {
@@ -111,6 +137,57 @@ Result<std::optional<Table>> describe(Connection& connection, const TableName& n
   if (!table.columns.empty()) return table;
   return fail(Fault::usage, "the collection {} does not say which fields it has", name.text())
       .hint("give it a $jsonSchema validator with a bsonType for each property");
+}
+
+Result<Json> list_indexes(Connection& connection, const TableName& name) {
+  return connection.first_batch(name.schema, {{"listIndexes", name.name}});
+}
+
+// Only those of collections with a validator such as ours can be a job's.
+Result<std::vector<ExistingIndex>> all_indexes(Connection& connection) {
+  const Json databases = TRY(connection.command(
+      "admin", {{"listDatabases", 1}, {"nameOnly", true}, {"authorizedDatabases", true}}));
+  const Json described{{"listCollections", 1},
+                       {"filter", {{"options.validator.$jsonSchema", {{"$exists", true}}}}}};
+  std::vector<ExistingIndex> all;
+  for (const Json& database : databases.value("databases", Json::array())) {
+    const std::string schema = database.value("name", "");
+    const Result<Json> collections = connection.first_batch(schema, described);
+    if (!collections && collections.error().fault != Fault::refused)
+      return Failure(collections.error());
+    for (const Json& collection : collections.value_or(Json::array())) {
+      const TableName name{schema, collection.value("name", "")};
+      const Result<Json> indexes = list_indexes(connection, name);
+      if (!indexes && indexes.error().fault == Fault::unreachable) return Failure(indexes.error());
+      for (const Json& index : indexes.value_or(Json::array()))
+        all.push_back({name, index.value("name", "")});
+    }
+  }
+  return all;
+}
+
+Result<Additions> list_additions(Connection& connection, const Table& ours) {
+  const std::optional<Json> options = TRY(find_collection(connection, ours.name));
+  if (!options) return {};
+  Additions found{TRY(other_fields(connection, ours))};
+  const Json usual{{"validator", {{"$jsonSchema", Json::parse(systems::mongodb_schema(ours))}}},
+                   {"validationLevel", "strict"},
+                   {"validationAction", "error"}};
+  for (const auto& [option, value] : options->items()) {
+    if (!usual.contains(option) || without_order(value) != without_order(usual[option]))
+      found.others.push_back("its " + option);
+  }
+  for (const Json& index : TRY(list_indexes(connection, ours.name))) {
+    const std::string name = index.value("name", "");
+    if (name != "_id_" && name != ours.key.name &&
+        !std::ranges::contains(ours.indexes, name, &Index::name))
+      found.others.push_back("the index " + name);
+  }
+  for (const Json& view : TRY(connection.first_batch(
+           ours.name.schema,
+           {{"listCollections", 1}, {"filter", {{"options.viewOn", ours.name.name}}}})))
+    found.others.push_back("the view " + view.value("name", ""));
+  return found;
 }
 
 }  // namespace rowferry::mongodb

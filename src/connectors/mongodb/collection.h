@@ -14,5 +14,10 @@ Json schema_of(const Json& options);
 // As those of Target. A collection that lists no properties takes any.
 Result<std::optional<ExistingTable>> inspect(Connection& connection, const Table& wanted);
 Result<std::optional<Table>> describe(Connection& connection, const TableName& name);
+Result<std::vector<ExistingIndex>> all_indexes(Connection& connection);
+Result<Additions> list_additions(Connection& connection, const Table& ours);
+
+// The specification of each, as listIndexes gives it.
+Result<Json> list_indexes(Connection& connection, const TableName& name);
 
 }  // namespace rowferry::mongodb

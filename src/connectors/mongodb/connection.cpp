@@ -57,7 +57,8 @@ Failure Connection::failure(int code, std::string_view message) const {
   if (message.contains("$divide by zero"))
     return fail(Fault::unreachable, "{} got a write after the job's lease had run out", shown_);
   return fail(fault_of(code), "{} answered: {}", shown_,
-              printable(first_bytes(message, shown_bytes)));
+              printable(first_bytes(message, shown_bytes)))
+      .unique_violation(code == duplicate_key);
 }
 
 Failure Connection::failure(const bson_error_t& error) const {

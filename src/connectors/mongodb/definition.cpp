@@ -78,6 +78,7 @@ Json revised(Json schema, const Alteration& alteration) {
            other->native_type == column.native_type;
   };
   std::vector<std::string> required = schema.value("required", Json::array());
+  const Json properties = schema["properties"];
   for (const Column& column : alteration.before.columns) {
     if (is_in(alteration.after, column)) continue;
     schema["properties"].erase(column.name);
@@ -85,7 +86,12 @@ Json revised(Json schema, const Alteration& alteration) {
   }
   for (const Column& column : alteration.after.columns) {
     if (is_in(alteration.before, column)) continue;
-    schema["properties"][column.name] = after["properties"][column.name];
+    // The user's keywords, such as a description, stay with their column.
+    const Column* const was = alteration.before.counterpart(column);
+    Json property = properties.value(was == nullptr ? column.name : was->name, Json::object());
+    property.erase("bsonType");
+    property.update(after["properties"][column.name]);
+    schema["properties"][column.name] = std::move(property);
     std::erase(required, column.name);
     if (!column.nullable) required.push_back(column.name);
   }

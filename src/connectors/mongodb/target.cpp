@@ -95,8 +95,15 @@ class MongoTarget final : public Target {
     return name.schema.empty() ? std::nullopt : mongodb::describe(connection_, name);
   }
 
-  // Each collection has its own names.
-  Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+  Result<std::vector<ExistingIndex>> indexes() override {
+    const std::scoped_lock guard(mutex_);
+    return all_indexes(connection_);
+  }
+
+  Result<Additions> additions(const Table& ours) override {
+    const std::scoped_lock guard(mutex_);
+    return list_additions(connection_, ours);
+  }
 
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return std::make_unique<MongoReader>(TRY(Connection::open(endpoint_, std::move(stop))));

@@ -13,6 +13,7 @@ constexpr std::size_t bulk_bytes = std::size_t{4} << 20;
 constexpr std::size_t bulk_rows = 20'000;
 
 using Rows = std::vector<Row>;
+using Fields = std::set<std::string>;
 
 // The rows that a unique index has refused, and the error for one of them.
 struct Refused {
@@ -52,10 +53,12 @@ class MongoWriter final : public Writer {
     // A unique value may pass from one row to another, whose turn came later.
     Refused refused = TRY(upsert(table, TRY(upsert(table, written)).rows));
     if (refused.rows.empty() || job_.job().empty()) return refused.as_result();
-    // Or rows have swapped theirs. After a kill, the log brings them back.
-    TRY(remove(table, refused.rows));
-    refused = TRY(upsert(table, refused.rows));
-    if (job_.was_cut_short()) TRY(remove_rows_ahead(table, refused.rows));
+    // Or rows have swapped theirs. After a kill, the log brings their values back.
+    if (refused.rows.size() > 1) {
+      TRY(release_values(table, refused.rows, TRY(unique_fields(table))));
+      refused = TRY(upsert(table, refused.rows));
+    }
+    if (job_.was_cut_short()) TRY(release_rows_ahead(table, refused.rows));
     return TRY(upsert(table, refused.rows)).as_result();
   }
 
@@ -75,13 +78,13 @@ class MongoWriter final : public Writer {
   Result<void> check_in_place(const Table& table) {
     if (!seen_.insert(table.id).second || TRY(find_collection(connection_, table.name))) return {};
     return fail(Fault::unsafe, "the target's collection {} has been dropped", table.name.text())
-        .hint("copy it again with --recopy");
+        .hint("resync it with --recopy");
   }
 
   // `operation_for` gives a row's part of the command.
   template <typename Encode>
   Result<Refused> write(Verb verb, const Table& table, const Rows& rows, bool has_deadline,
-                        const Encode& operation_for) {
+                        const Encode& operation_for, Json options = Json::object()) {
     Refused refused;
     DocumentEncoder encoder(table);
     for (std::size_t next = 0; next < rows.size();) {
@@ -93,8 +96,8 @@ class MongoWriter final : public Writer {
         bson_append_document(bulk, fmt::format_int(next - first).c_str(), -1, operation);
       }
       TRY(check_in_place(table));
-      const Json fence = TRY(job_.fence(has_deadline));
-      const Duplicates duplicates = TRY(connection_.write_bulk(verb, table.name, fence, bulk));
+      options.update(TRY(job_.fence(has_deadline)));
+      const Duplicates duplicates = TRY(connection_.write_bulk(verb, table.name, options, bulk));
       if (!duplicates.positions.empty()) refused.error = duplicates.error;
       for (const std::size_t position : duplicates.positions)
         refused.rows.push_back(rows[std::min(first + position, next - 1)]);
@@ -113,23 +116,60 @@ class MongoWriter final : public Writer {
                  });
   }
 
-  Result<Refused> remove(const Table& table, const Rows& rows, const Index* by = nullptr) {
-    return write(
-        deletes, table, rows, true,
-        [&](DocumentEncoder& encoder, Row row) -> Result<const bson_t*> {
-          const bson_t* const like = by == nullptr ? nullptr : encoder.same_values(row, *by);
-          bson_t* const operation = operation_.cleared();
-          bson_append_document(operation, "q", -1, like == nullptr ? encoder.same_id(row) : like);
-          bson_append_int32(operation, "limit", -1, 1);
-          return operation;
-        });
+  Result<Refused> remove(const Table& table, const Rows& rows) {
+    return write(deletes, table, rows, true,
+                 [&](DocumentEncoder& encoder, Row row) -> Result<const bson_t*> {
+                   bson_t* const operation = operation_.cleared();
+                   bson_append_document(operation, "q", -1, encoder.same_id(row));
+                   bson_append_int32(operation, "limit", -1, 1);
+                   return operation;
+                 });
+  }
+
+  // Our fields outside the key that are in a unique index, whoever has made it.
+  Result<Fields> unique_fields(const Table& table) {
+    Fields fields;
+    for (const Json& index : TRY(list_indexes(connection_, table.name))) {
+      if (index.value("unique", Json()) != true) continue;
+      for (std::size_t i = 0; i < table.columns.size(); ++i)
+        if (!table.is_in_key(i) &&
+            index.value("key", Json::object()).contains(table.columns[i].name))
+          fields.insert(table.columns[i].name);
+    }
+    return fields;
+  }
+
+  // Frees unique values by putting a new ObjectId in their place, in the documents of these rows or
+  // else in those that have the rows' values in an index. A delete would lose the user's fields.
+  Result<Refused> release_values(const Table& table, const Rows& rows, const Fields& fields,
+                                 const Index* by = nullptr) {
+    if (fields.empty()) return {};
+    const auto release = [&](DocumentEncoder& encoder, Row row) -> Result<const bson_t*> {
+      const bson_t* const like = by == nullptr ? nullptr : encoder.same_values(row, *by);
+      bson_t* const operation = operation_.cleared();
+      bson_append_document(operation, "q", -1, like == nullptr ? encoder.same_id(row) : like);
+      bson_oid_t placeholder;
+      bson_oid_init(&placeholder, nullptr);
+      Bson values;
+      for (const std::string& field : fields)
+        bson_append_oid(values.get(), field.c_str(), -1, &placeholder);
+      Bson update;
+      bson_append_document(update.get(), "$set", -1, values.get());
+      bson_append_document(operation, "u", -1, update.get());
+      return operation;
+    };
+    return write(updates, table, rows, true, release, {{"bypassDocumentValidation", true}});
   }
 
   // The source has these indexes too. So a row that holds one of these values got it later, from
-  // the last owner's unfinished unit, and the log will bring it again.
-  Result<void> remove_rows_ahead(const Table& table, const Rows& rows) {
-    for (const Index& index : table.indexes)
-      if (index.unique) TRY(remove(table, rows, &index));
+  // the last owner's unfinished transaction, and the log will bring it again.
+  Result<void> release_rows_ahead(const Table& table, const Rows& rows) {
+    for (const Index& index : table.indexes) {
+      Fields fields;
+      for (const IndexPart& part : index.parts)
+        if (!table.is_in_key(part.column)) fields.insert(table.columns[part.column].name);
+      if (index.unique) TRY(release_values(table, rows, fields, &index));
+    }
     return {};
   }
 

@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Vendor snowflake_vendor{
     .dialect = systems::snowflake,
+    .has_time_travel = true,
     .flush_interval = 300s,
     .metered_renewal = 300s,
     .escapes_by_backslash = true,
@@ -25,7 +26,8 @@ constexpr Vendor snowflake_vendor{
     .schema = {.create_stage = "CREATE TRANSIENT TABLE {table} ({columns})",
                .rename_table = "ALTER TABLE {table} RENAME TO {new_table}",
                .widen_column = "ALTER TABLE {table} ALTER COLUMN {column} SET DATA TYPE {type}",
-               .forbid_null = "ALTER TABLE {table} ALTER COLUMN {column} SET NOT NULL"},
+               .forbid_null = "ALTER TABLE {table} ALTER COLUMN {column} SET NOT NULL",
+               .drop_key = "ALTER TABLE {table} DROP PRIMARY KEY RESTRICT"},
 };
 
 // Its files lie in a temporary stage, which ends with the session however that ends.

@@ -1,5 +1,8 @@
 #include "connectors/spanner/catalog.h"
 
+#include <array>
+
+#include "dialects/alterations.h"
 #include "dialects/types.h"
 #include "model/target.h"
 
@@ -18,6 +21,44 @@ constexpr const char* list_index_columns = R"(
     ON c.table_schema = i.table_schema AND c.table_name = i.table_name
       AND c.index_name = i.index_name
   WHERE i.table_schema = @p1 AND i.table_name = @p2 ORDER BY i.index_name, c.ordinal_position)";
+
+constexpr const char* list_interleaved_tables = R"(
+  SELECT 'the interleaved table', table_name FROM information_schema.tables
+  WHERE table_schema = @p1 AND parent_table_name = @p2)";
+
+constexpr const char* list_referring_keys = R"(
+  SELECT 'the foreign key', r.constraint_name
+  FROM information_schema.referential_constraints r JOIN information_schema.table_constraints c
+    ON c.constraint_schema = r.unique_constraint_schema
+      AND c.constraint_name = r.unique_constraint_name
+  WHERE c.table_schema = @p1 AND c.table_name = @p2)";
+
+// Each row of these has the sort and the name of one addition.
+constexpr std::array addition_queries{
+    list_interleaved_tables,
+    list_referring_keys,
+    R"(SELECT 'the constraint', constraint_name FROM information_schema.table_constraints
+       WHERE table_schema = @p1 AND table_name = @p2 AND constraint_type IN ('CHECK', 'FOREIGN KEY')
+         AND NOT STARTS_WITH(constraint_name, 'CK_IS_NOT_NULL_'))",
+    R"(SELECT 'the default of', column_name FROM information_schema.columns
+       WHERE table_schema = @p1 AND table_name = @p2 AND column_default IS NOT NULL)",
+    R"(SELECT 'the row deletion policy', row_deletion_policy_expression
+       FROM information_schema.tables
+       WHERE table_schema = @p1 AND table_name = @p2 AND row_deletion_policy_expression <> '')",
+    R"(SELECT 'the change stream', change_stream_name FROM information_schema.change_stream_tables
+       WHERE table_schema = @p1 AND table_name = @p2)",
+};
+
+constexpr const char* list_views =
+    "SELECT table_name, view_definition FROM information_schema.views WHERE table_schema = @p1";
+
+constexpr const char* list_grants = R"(
+  SELECT DISTINCT 'the grant to', grantee FROM information_schema.column_privileges
+  WHERE table_schema = @p1 AND table_name = @p2)";
+
+constexpr const char* find_grants_view = R"(
+  SELECT table_name FROM information_schema.tables
+  WHERE LOWER(table_schema) = 'information_schema' AND LOWER(table_name) = 'column_privileges')";
 
 std::string default_schema(const Connection& connection) {
   return connection.speaks_postgresql() ? "public" : "";
@@ -79,7 +120,7 @@ Result<StoredTable> table_in_place(const Connection& connection, const std::stri
   std::optional<StoredTable> stored = TRY(find_table(connection, name));
   if (stored) return *std::move(stored);
   return fail(Fault::unsafe, "the target's table {} has been dropped", name)
-      .hint("copy the table again with --recopy");
+      .hint("resync the table with --recopy");
 }
 
 Result<std::vector<ExistingIndex>> all_indexes(const Connection& connection) {
@@ -90,6 +131,35 @@ Result<std::vector<ExistingIndex>> all_indexes(const Connection& connection) {
                             {default_schema(connection)})))
     all.push_back({{"", row[0]}, row[1]});
   return all;
+}
+
+Result<bool> has_dependent_rows(const Connection& connection, const std::string& name) {
+  for (const char* const query : {list_interleaved_tables, list_referring_keys})
+    if (!TRY(connection.query(query, {default_schema(connection), name})).empty()) return true;
+  return false;
+}
+
+Result<Additions> list_additions(const Connection& connection, const Table& ours) {
+  const std::optional<StoredTable> stored = TRY(find_table(connection, ours.name.name));
+  Additions found;
+  if (!stored) return found;
+  const std::string schema = default_schema(connection);
+  const std::string& name = stored->table.name.name;
+  for (const auto& row : TRY(connection.query(list_columns, {schema, lower_case(name)})))
+    if (!ours.find_column(row[2])) found.columns.push_back(row[2]);
+  for (const StoredIndex& index : stored->indexes) {
+    if (!index.is_managed && !std::ranges::contains(ours.indexes, index.name, &Index::name))
+      found.others.push_back("the index " + index.name);
+  }
+  std::vector<const char*> queries(addition_queries.begin(), addition_queries.end());
+  // The emulator has no grants, nor the view that lists them.
+  if (!TRY(connection.query(find_grants_view)).empty()) queries.push_back(list_grants);
+  for (const char* const query : queries)
+    for (const auto& row : TRY(connection.query(query, {schema, name})))
+      found.others.push_back(row[0] + " " + row[1]);
+  for (const auto& row : TRY(connection.query(list_views, {schema})))
+    if (sql::mentions(row[1], name)) found.others.push_back("the view " + row[0]);
+  return found;
 }
 
 }  // namespace rowferry::spanner

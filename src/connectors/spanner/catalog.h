@@ -32,4 +32,10 @@ Result<StoredTable> table_in_place(const Connection& connection, const std::stri
 
 Result<std::vector<ExistingIndex>> all_indexes(const Connection& connection);
 
+// Whether deleting one of the table's rows may delete rows of another table.
+Result<bool> has_dependent_rows(const Connection& connection, const std::string& name);
+
+// As Target::additions.
+Result<Additions> list_additions(const Connection& connection, const Table& ours);
+
 }  // namespace rowferry::spanner

@@ -25,7 +25,11 @@ class OpenTable {
   // The key's columns alone, in the database's order.
   const Shape& keys() const { return keys_; }
   bool has_indexes() const { return indexes_ > 0; }
-  bool has_other_columns() const { return has_other_columns_; }
+  // Whether a row can be deleted and written again without the loss of the user's columns, or of
+  // rows that depend on it.
+  Result<bool> may_reinsert(const Connection& connection) const {
+    return !has_other_columns_ && !TRY(has_dependent_rows(connection, rows_->name.name));
+  }
 
   // A row's cells for `keys`. Valid until the next call.
   std::string_view key_of(Row row);

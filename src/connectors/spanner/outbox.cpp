@@ -18,7 +18,8 @@ Cost cost_of(const StateUpdate& update) {
 Result<void> committed(const Outcome& outcome) {
   if (outcome.verdict == Outcome::Verdict::committed) return {};
   return fail(Fault::unsafe, "Spanner: {}", outcome.reason)
-      .hint("drop that unique index until the move is done, or copy its table again with --recopy");
+      .hint("drop that unique index until the move is done, or resync its table with --recopy")
+      .unique_violation(outcome.verdict == Outcome::Verdict::not_unique);
 }
 
 }  // namespace
@@ -63,8 +64,8 @@ Result<void> Outbox::undo_early_rows(const OpenTable& table) {
     const auto& [name, text] = *found.begin();
     const std::optional<std::string> bytes = from_base64(text);
     if (!bytes) return fail(Fault::corrupt, "the job's entry {} is damaged", name);
-    // The user's own columns would go with the rows.
-    for (ByteReader keys(*bytes); !table.has_other_columns() && !keys.at_end();) {
+    const bool may_reinsert = TRY(table.may_reinsert(connection_));
+    for (ByteReader keys(*bytes); may_reinsert && !keys.at_end();) {
       const auto size = keys.read<std::uint32_t>();
       keys.take(Row::header_size - sizeof size);
       const std::string_view key = keys.take(size);

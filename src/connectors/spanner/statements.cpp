@@ -6,11 +6,10 @@
 namespace rowferry::spanner {
 namespace {
 
-bool is_in_kept_index(const Alteration& alteration, std::size_t column) {
-  const Table added = sql::with_indexes_not_in(alteration.after, alteration.before);
-  return std::ranges::any_of(alteration.after.indexes, [&](const Index& index) {
-    return !std::ranges::contains(added.indexes, index) &&
-           std::ranges::contains(index.parts, column, &IndexPart::column);
+// Spanner does not change whether a column of an index may be NULL.
+sql::IndexChanges index_changes(const Table& before, const Table& after) {
+  return sql::index_changes({before, after}, [](const Column& was, const Column& now) {
+    return was.nullable != now.nullable;
   });
 }
 
@@ -35,10 +34,8 @@ bool can_alter_in_place(const Alteration& alteration) {
     const Column* const was = before.counterpart(now);
     if (was == nullptr) continue;
     const bool is_retyped = was->native_type != now.native_type;
-    if (was->name != now.name ||
-        (is_retyped &&
-         (was->type.kind != now.type.kind || !has_length(now.type.kind) || after.is_in_key(i))) ||
-        (was->nullable != now.nullable && is_in_kept_index(alteration, i)))
+    if (was->name != now.name || (is_retyped && (was->type.kind != now.type.kind ||
+                                                 !has_length(now.type.kind) || after.is_in_key(i))))
       return false;
   }
   return true;
@@ -86,7 +83,7 @@ std::string Ddl::alter_column(const Table& table, const Column& column) const {
 Statements Ddl::before_filling(const Alteration& alteration, const StoredTable& stored) const {
   const Table& before = alteration.before;
   const Table after = altered_table(alteration, stored);
-  Statements all = drop_indexes(sql::with_indexes_not_in(before, after), stored);
+  Statements all = drop_indexes(index_changes(before, after).dropped, stored);
   if (after.name != stored.table.name) {
     all.push_back(fmt::format("ALTER TABLE {} RENAME TO {}", name(stored.table.name.name),
                               name(after.name.name)));
@@ -113,8 +110,12 @@ Statements Ddl::after_filling(const Alteration& alteration, const StoredTable& s
   for (const auto& [position, fill] : alteration.fills)
     if (!after.columns[position].nullable)
       all.push_back(alter_column(after, after.columns[position]));
-  // One of the same name has just been dropped.
-  all.append_range(create_indexes(sql::with_indexes_not_in(after, alteration.before), {}));
+  const auto [dropped, added] = index_changes(alteration.before, after);
+  StoredTable left = stored;
+  std::erase_if(left.indexes, [&](const StoredIndex& index) {
+    return std::ranges::contains(dropped.indexes, index.name, &Index::name);
+  });
+  all.append_range(create_indexes(added, left));
   return all;
 }
 

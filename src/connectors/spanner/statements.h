@@ -7,8 +7,7 @@ namespace rowferry::spanner {
 
 using Statements = std::vector<std::string>;
 
-// Spanner cannot rename a column, retype one but for its length, or change whether a column of an
-// index may be NULL.
+// Spanner cannot rename a column, or retype one but for its length.
 bool can_alter_in_place(const Alteration& alteration);
 
 class Ddl {

@@ -51,6 +51,10 @@ class SpannerTarget final : public Target {
 
   Result<std::vector<ExistingIndex>> indexes() override { return all_indexes(connection_); }
 
+  Result<Additions> additions(const Table& ours) override {
+    return list_additions(connection_, ours);
+  }
+
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
     return make_reader(connection_.until(std::move(stop)));
   }

@@ -98,7 +98,7 @@ class SpannerWriter final : public Writer {
   // Frees the old values of rows that are about to be written, ahead of what the outbox holds.
   Result<void> take_out(const Table& planned, std::span<const Row> rows) {
     OpenTable table = TRY(OpenTable::of(connection_, planned));
-    if (table.has_other_columns()) return {};  // The user's own would go with the rows.
+    if (!TRY(table.may_reinsert(connection_))) return {};
     Outbox ahead(connection_, job_);
     for (const Row row : rows) {
       TRY(table.check(row));

@@ -1,28 +1,9 @@
 #include "connectors/sqlite/catalog.h"
 
-#include <cctype>
-
 #include "connectors/sqlite/table_definition.h"
+#include "dialects/alterations.h"
 
 namespace rowferry::sqlite {
-namespace {
-
-// SQLite does not list what a view or a trigger uses, so any word that is the name counts.
-bool mentions(const std::string& statement, const std::string& table) {
-  const std::string text = " " + lower_case(statement) + " ";
-  const std::string doubled = quoted(lower_case(table), '"');
-  if (text.contains(doubled)) return true;
-  const std::string name = lower_case(table);
-  const auto is_in_word = [&](std::size_t at) {
-    return std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_';
-  };
-  for (std::size_t at = text.find(name, 1); at < text.size() - name.size();
-       at = text.find(name, at + 1))
-    if (!is_in_word(at - 1) && !is_in_word(at + name.size())) return true;
-  return false;
-}
-
-}  // namespace
 
 Result<std::vector<UsersColumn>> users_columns(Database& database, const Table& ours) {
   const std::vector<const Column*> known = ours.all_columns();
@@ -57,7 +38,7 @@ Result<Additions> list_additions(Database& database, const Table& ours) {
     const bool is_addition = row[0] == "index"
                                  ? equal_ignoring_case(row[2], name) &&
                                        !std::ranges::contains(ours.indexes, row[1], &Index::name)
-                                 : mentions(row[3], name);
+                                 : sql::mentions(row[3], name);
     if (is_addition) found.others.push_back(fmt::format("the {} {}", row[0], row[1]));
   }
   for (const auto& row : TRY(database.query(

@@ -17,6 +17,12 @@ SELECT owner, table_name, attname::text AS column_name, attnum AS place, NOT att
 FROM stand_in.tables t JOIN pg_attribute ON attrelid = t.oid JOIN pg_type y ON y.oid = atttypid
 WHERE attnum > 0 AND NOT attisdropped;
 
+CREATE PROCEDURE stand_in.drop_key(name text) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE (SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', name, conname) FROM pg_constraint
+    WHERE conrelid = name::regclass AND contype = 'p');
+END $$;
+
 CREATE PROCEDURE stand_in.drop_index(schema text, name text) LANGUAGE plpgsql AS $$
 DECLARE
   unique_on regclass := (SELECT conrelid FROM pg_constraint WHERE conindid = format('%I.%I', schema, name)::regclass);
@@ -24,14 +30,44 @@ BEGIN
   EXECUTE coalesce('ALTER TABLE ' || unique_on || format(' DROP CONSTRAINT %I', name), format('DROP INDEX %I.%I', schema, name));
 END $$;
 
+CREATE VIEW stand_in.indexes AS
+SELECT t.oid, owner, table_name, relname::text AS name, indisprimary AS is_key
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN stand_in.tables t ON t.oid = indrelid;
+
+-- What a user can add to a table. A foreign key is listed for both of its tables.
+CREATE VIEW stand_in.additions AS
+SELECT t.oid, owner, table_name, sort, name::text FROM stand_in.tables t JOIN (
+  SELECT conrelid, contype::text, conname FROM pg_constraint WHERE contype IN ('c', 'f')
+  UNION SELECT confrelid, 'f', conname FROM pg_constraint WHERE contype = 'f'
+  UNION SELECT tgrelid, 'trigger', tgname FROM pg_trigger WHERE NOT tgisinternal
+  UNION SELECT polrelid, 'policy', polname FROM pg_policy
+  UNION SELECT objoid, 'comment', description FROM pg_description
+  UNION SELECT refobjid, 'view', (SELECT relname FROM pg_class WHERE oid = ev_class)
+    FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
+  UNION SELECT oid, 'grant', grantee::regrole::text FROM pg_class, aclexplode(relacl) WHERE grantee <> relowner
+) listed (oid, sort, name) USING (oid);
+
 -- SQL Server, Synapse and Fabric
 CREATE VIEW sys.schemas AS SELECT oid AS schema_id, nspname::text AS name FROM pg_namespace;
 CREATE FUNCTION db_name() RETURNS text RETURN 'pool';
 CREATE TABLE sys.databases AS SELECT 'pool' AS name, 1 AS is_read_committed_snapshot_on;
 CREATE VIEW sys.tables AS
-SELECT oid AS object_id, relnamespace AS schema_id, table_name AS name FROM stand_in.tables;
-CREATE VIEW sys.indexes AS
-SELECT indrelid AS object_id, relname::text AS name FROM pg_index JOIN pg_class c ON c.oid = indexrelid;
+SELECT oid AS object_id, relnamespace AS schema_id, table_name AS name, 0 AS is_tracked_by_cdc, 0 AS is_published
+FROM stand_in.tables;
+CREATE VIEW sys.indexes AS SELECT oid AS object_id, name, is_key::int AS is_primary_key FROM stand_in.indexes;
+CREATE FUNCTION object_id(text) RETURNS oid RETURN to_regclass($1);
+CREATE FUNCTION user_name(text) RETURNS text RETURN $1;
+CREATE FUNCTION has_perms_by_name(text, text, text) RETURNS int RETURN 1;
+CREATE VIEW sys.objects AS
+SELECT oid AS parent_object_id, name, upper(left(sort, 2)) AS type FROM stand_in.additions;
+CREATE VIEW sys.foreign_keys AS SELECT oid AS referenced_object_id, name FROM stand_in.additions WHERE sort = 'f';
+CREATE VIEW sys.database_permissions AS
+SELECT 1 AS class, oid AS major_id, name AS grantee_principal_id FROM stand_in.additions WHERE sort = 'grant';
+CREATE VIEW sys.security_predicates AS
+SELECT oid AS target_object_id, name AS predicate_definition FROM stand_in.additions WHERE sort = 'policy';
+CREATE VIEW sys.extended_properties AS
+SELECT 1 AS class, oid AS major_id, name FROM stand_in.additions WHERE sort = 'comment';
+CREATE TABLE sys.masked_columns (object_id oid, name text);
 CREATE VIEW sys.standard_columns AS
 SELECT owner AS table_schema, table_name, column_name, place AS ordinal_position, word AS data_type,
   CASE WHEN allows_null THEN 'YES' ELSE 'NO' END AS is_nullable,
@@ -51,18 +87,45 @@ SELECT owner, table_name, column_name, place AS column_id, CASE WHEN allows_null
   size AS data_length, size AS data_precision, scale AS data_scale
 FROM stand_in.columns;
 CREATE VIEW all_constraints AS
-SELECT owner, table_name AS constraint_name, 'P' AS constraint_type FROM stand_in.tables;
+SELECT owner, table_name, table_name AS constraint_name, 'P' AS constraint_type, name AS index_name,
+  NULL AS search_condition_vc, NULL AS r_owner, NULL AS r_constraint_name FROM stand_in.indexes WHERE is_key
+UNION ALL SELECT owner, table_name, name, upper(sort), NULL, NULL, NULL, NULL FROM stand_in.additions WHERE sort IN ('c', 'f');
 CREATE VIEW all_cons_columns AS
 SELECT owner, table_name, table_name AS constraint_name, column_name, key_place AS position
 FROM stand_in.columns WHERE key_place > 0;
 CREATE VIEW all_indexes AS
-SELECT owner AS table_owner, table_name, name AS index_name FROM sys.indexes JOIN stand_in.tables ON oid = object_id;
+SELECT owner AS table_owner, table_name, name AS index_name, 'NORMAL' AS index_type FROM stand_in.indexes;
+CREATE VIEW all_dependencies AS
+SELECT owner AS referenced_owner, table_name AS referenced_name, upper(sort) AS type, name
+FROM stand_in.additions WHERE sort IN ('view', 'trigger');
+CREATE VIEW all_tab_privs AS
+SELECT owner AS table_schema, table_name, name AS grantee FROM stand_in.additions WHERE sort = 'grant';
+CREATE VIEW all_policies AS
+SELECT owner AS object_owner, table_name AS object_name, name AS policy_name FROM stand_in.additions WHERE sort = 'policy';
+CREATE VIEW all_tab_comments AS SELECT owner, table_name, name AS comments FROM stand_in.additions WHERE sort = 'comment';
+CREATE VIEW all_col_comments AS SELECT *, '' AS column_name FROM all_tab_comments WHERE false;
 
 -- Db2 for z/OS
 CREATE VIEW sysibm.sysdummyu AS SELECT 1;
-CREATE VIEW sysibm.systables AS SELECT owner AS creator, table_name AS name FROM stand_in.tables;
+CREATE VIEW sysibm.systables AS
+SELECT owner AS creator, table_name AS name, coalesce(obj_description(oid, 'pg_class'), '') AS remarks FROM stand_in.tables;
 CREATE VIEW sysibm.sysindexes AS
-SELECT table_owner AS tbcreator, table_name AS tbname, index_name AS name FROM all_indexes;
+SELECT owner AS tbcreator, table_name AS tbname, name, CASE WHEN is_key THEN 'P' ELSE 'D' END AS uniquerule
+FROM stand_in.indexes;
+CREATE VIEW sysibm.syschecks AS
+SELECT owner AS tbowner, table_name AS tbname, name AS checkname FROM stand_in.additions WHERE sort = 'c';
+CREATE VIEW sysibm.sysrels AS
+SELECT owner AS creator, table_name AS tbname, owner AS reftbcreator, table_name AS reftbname, name AS relname
+FROM stand_in.additions WHERE sort = 'f';
+CREATE VIEW sysibm.systriggers AS
+SELECT owner AS tbowner, table_name AS tbname, name FROM stand_in.additions WHERE sort = 'trigger';
+CREATE VIEW sysibm.sysviewdep AS
+SELECT owner AS bcreator, table_name AS bname, name AS dname FROM stand_in.additions WHERE sort = 'view';
+CREATE VIEW sysibm.systabauth AS
+SELECT owner AS tcreator, table_name AS ttname, name AS grantee, owner AS grantor, ' ' AS granteetype
+FROM stand_in.additions WHERE sort = 'grant';
+CREATE VIEW sysibm.syscontrols AS
+SELECT owner AS tbschema, table_name AS tbname, name FROM stand_in.additions WHERE sort = 'policy';
 CREATE VIEW sysibm.syscolumns AS
 SELECT owner AS tbcreator, table_name AS tbname, column_name AS name, place AS colno, 'N' AS hidden,
   coalesce(key_place, 0) AS keyseq, CASE WHEN allows_null THEN 'Y' ELSE 'N' END AS nulls,
@@ -83,3 +146,19 @@ FROM stand_in.columns;
 CREATE VIEW v_catalog.primary_keys AS
 SELECT owner AS table_schema, table_name, column_name, key_place AS ordinal_position
 FROM stand_in.columns WHERE key_place > 0;
+CREATE VIEW v_catalog.projections AS
+SELECT owner AS projection_schema, table_name AS anchor_table_name, name AS projection_name,
+  CASE WHEN is_key THEN 'DELAYED CREATION' ELSE 'CREATE PROJECTION' END AS create_type FROM stand_in.indexes;
+CREATE VIEW v_catalog.constraint_columns AS
+SELECT owner AS table_schema, table_name, owner AS reference_table_schema, table_name AS reference_table_name,
+  name AS constraint_name, sort AS constraint_type FROM stand_in.additions;
+CREATE VIEW v_catalog.view_tables AS
+SELECT owner AS reference_table_schema, table_name AS reference_table_name, name AS table_name
+FROM stand_in.additions WHERE sort = 'view';
+CREATE VIEW v_catalog.grants AS
+SELECT owner AS object_schema, table_name AS object_name, name AS grantee, owner AS grantor
+FROM stand_in.additions WHERE sort = 'grant';
+CREATE VIEW v_catalog.access_policy AS
+SELECT owner || '.' || table_name AS table_name FROM stand_in.additions WHERE sort = 'policy';
+CREATE VIEW v_catalog.comments AS
+SELECT owner AS object_schema, table_name AS object_name FROM stand_in.additions WHERE sort = 'comment';

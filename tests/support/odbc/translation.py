@@ -153,6 +153,9 @@ class Translation:
     def translate_commands(self, statement):
         if found := statement.match(rf"DROP INDEX ({NAME})\.({NAME})"):
             statement.words = f"CALL stand_in.drop_index({found[1]}, {found[2]})".replace('"', "'")
+        elif found := statement.match(rf"ALTER TABLE ({TABLE}) DROP PRIMARY KEY DROP INDEX"):
+            table = statement.hidden(statement.sql(found[1]), "'")
+            statement.words = f"CALL stand_in.drop_key({table})"
         elif found := statement.match(rf"EXEC sp_rename ({TEXT}), ({TEXT})(, {TEXT})?"):
             path = Statement(statement.value(found[1]))
             schema, table, *column = (statement.hidden(part, '"') for part in path.values)

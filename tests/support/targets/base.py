@@ -44,6 +44,10 @@ class Target(ABC):
     left_out = {}  # More, which only its stand-in cannot hold, or only MariaDB has.
     has_64_bit_integers = True  # Otherwise `create` makes a bigint a wider number.
     variables = {}  # For rowferry's environment.
+    # Why a table never counts as free of additions, in the words of the message. None if it can.
+    always_loses = None
+    # Of "key", "retype", "drop" (of a column) and "relax" (of NOT NULL): what needs a new table.
+    cannot_alter = ()
     home_database = None  # The URL's, once a test copies several.
 
     @property
@@ -88,6 +92,14 @@ class Target(ABC):
 
     def drop_column(self, source, table, column):
         raise NotImplementedError
+
+    def add_index(self, source, table, column, unique=False):
+        """Named by_hand. Only where the target holds indexes."""
+        raise NotImplementedError
+
+    def history(self, source, table):
+        """A list that only grows, where a client can read a table's earlier versions."""
+        return []
 
     def rename(self, source, table, new_name):
         raise NotImplementedError
@@ -145,6 +157,10 @@ class SqlTarget(Target):
     def table(self, database, table):
         """Its name in a statement."""
 
+    def quote(self, name):
+        """For a name that is a word in lower case."""
+        return name
+
     def literal(self, value):
         return "NULL" if value is None else repr(value)
 
@@ -165,6 +181,10 @@ class SqlTarget(Target):
 
     def drop_column(self, source, table, column):
         self.alter(source, table, f"DROP {column}")
+
+    def add_index(self, source, table, column, unique=False):
+        on = f"{self.table(source.name, table)} ({self.quote(column)})"
+        self.query(f"CREATE {'UNIQUE ' * unique}INDEX {self.quote('by_hand')} ON {on}")
 
     def insert(self, source, table, **row):
         names, values = ", ".join(row), ", ".join(map(self.literal, row.values()))

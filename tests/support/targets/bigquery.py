@@ -21,6 +21,7 @@ READERS = {
 
 
 class BigQuery(Backticking):
+    always_loses = "its history"
     kind = "bigquery"
     met = "an emulator"
     types = {

@@ -15,6 +15,8 @@ STATE = "rowferry_state"
 
 
 class Bigtable(CqlReading, SqlTarget):
+    always_loses = "cannot list"
+    cannot_alter = ("key",)
     met = "an emulator"
     has_defaults = False
 

@@ -45,6 +45,7 @@ class CqlReading:
 
 
 class Cassandra(CqlReading, Keyspace, SqlTarget):
+    cannot_alter = ("key", "retype")
     mark_for_ci = None
     has_defaults = False
 

@@ -39,6 +39,8 @@ def as_wanted(value):
 class ClickHouse(SqlTarget):
     """Databases are the server's own, so one test at a time has all of them."""
 
+    cannot_alter = ("key",)
+
     def __init__(self, _name, _folder, find_server):
         self.server = find_server()
         self.url = self.server.url.removesuffix("default") + "public"

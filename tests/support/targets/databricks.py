@@ -8,6 +8,7 @@ from support.targets.warehouse import Backticking, arrow_rows, web
 
 
 class Databricks(Backticking):
+    always_loses = "its history"
     kind = "databricks"
     mark_for_ci = "core"
     types = {

@@ -9,6 +9,7 @@ KEY = "rowferry.key"
 
 
 class Delta(Lake):
+    always_loses = "its history"
     scheme = "delta"
 
     def location(self, name):
@@ -42,6 +43,14 @@ class Delta(Lake):
     def query(self, name, sql):
         """Its engine passes over files by their statistics."""
         return pa.table(QueryBuilder().register("t", self.table(name)).execute(sql).read_all())
+
+    def history(self, source, table):
+        name = self.name(source.name, table)
+        versions = (self.table(name, version=n) for n in range(self.table(name).version() + 1))
+        return [
+            (each.metadata().id, sorted(map(repr, each.to_pyarrow_table().to_pylist())))
+            for each in versions
+        ]
 
     def rewrite(self, name, rows):
         write_deltalake(self.table(name), rows, mode="overwrite", schema_mode="overwrite")

@@ -13,6 +13,8 @@ INSERT, UPDATE, DELETE, UPSERT = 0, 1, 2, 4
 
 
 class FabricMirror(Lake):
+    always_loses = "its history"
+    cannot_alter = ("key", "retype", "drop")
     met = "a stand-in"
     has_columns = False
     scheme = "fabric-mirror"
@@ -37,6 +39,9 @@ class FabricMirror(Lake):
         ordered = sorted(found, key=lambda path: path[-28:])
         assert [int(path[-28:-8]) for path in ordered] == list(range(1, len(ordered) + 1))
         return [f"{self.path(name)}/{path}" for path in ordered]
+
+    def history(self, source, table):
+        return list(map(self.folder.read, self.files(self.name(source.name, table))))
 
     def key(self, name):
         return json.loads(self.folder.read(f"{self.path(name)}/_metadata.json"))["keyColumns"]

@@ -16,6 +16,7 @@ class Text(str):
 
 
 class Firebolt(Warehouse):
+    cannot_alter = ("key", "retype", "drop", "relax")
     kind = "firebolt"
     mark_for_ci = "core"
     types = {"smallint": "INT", "int": "INT", "bigint": "BIGINT", "float": "REAL", "text": "TEXT"}

@@ -77,6 +77,7 @@ class FolderCatalog(NoopCatalog):
 
 
 class Iceberg(Lake):
+    always_loses = "its history"
     scheme = "iceberg"
 
     def __init__(self, *arguments):
@@ -97,6 +98,14 @@ class Iceberg(Lake):
 
     def files(self, name):
         return sorted(task.file.file_path for task in self.table(name).scan().plan_files())
+
+    def history(self, source, table):
+        held = self.table(self.name(source.name, table))
+        ids = (snapshot.snapshot_id for snapshot in held.snapshots())
+        return [
+            (each, sorted(map(repr, held.scan(snapshot_id=each).to_arrow().to_pylist())))
+            for each in ids
+        ]
 
     def rewrite(self, name, rows):
         with warnings.catch_warnings(action="ignore"):  # That there was nothing to delete.

@@ -77,6 +77,7 @@ clients_at = cache(Clients)
 
 
 class Kafka(Target):
+    cannot_alter = ("key",)
     has_defaults = False
     has_columns = False  # An event is a whole row: no column of the user's outlives it.
     format = WaEvent()
@@ -112,6 +113,9 @@ class Kafka(Target):
     def events(self, topic):
         """Each message's key and event, which is None in a tombstone."""
         return [(parse(key), value and parse(value)) for key, value in self.clients.messages(topic)]
+
+    def history(self, source, table):
+        return self.events(f"{self.prefix}.{source.name}.{table}")
 
     def held(self, topic):
         return {k: self.format.row(parse(v)) for k, v in self.clients.fold(topic).items()}

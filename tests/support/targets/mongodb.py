@@ -53,6 +53,7 @@ def stored_name(name, unwanted, names):
 class MongoDb(Target):
     """Databases are the server's own, so one test at a time has all of them."""
 
+    cannot_alter = ("key",)
     has_defaults = False
 
     def __init__(self, _name, _folder, find_server):
@@ -108,6 +109,9 @@ class MongoDb(Target):
         del schema["properties"][column]
         self.set_schema(collection, schema)
         collection.update_many({}, {"$unset": {column: True}})
+
+    def add_index(self, source, table, column, unique=False):
+        self.collection(source.name, table).create_index(column, name="by_hand", unique=unique)
 
     def insert(self, source, table, **row):
         collection = self.collection(source.name, table)

@@ -116,6 +116,8 @@ class MariaDb(MySqlFamily):
 class SingleStore(MySqlFamily):
     """MariaDB stands in for it."""
 
+    always_loses = "cannot list"
+    cannot_alter = ("key", "relax")
     met = "a stand-in"
     server_kind, scheme = "mariadb-2", "singlestore"
     out_of_range = NEGATIVE_ZERO | {"DATE": ["'0001-01-01'", "'0000-01-01'"]}

@@ -119,6 +119,7 @@ class SqlServer(Odbc):
 
 
 class Synapse(SqlServer):
+    always_loses = "cannot list"
     kind = "synapse"
     mark_for_ci = "least"
     holds_wide_keys = True
@@ -135,6 +136,8 @@ class Synapse(SqlServer):
 
 
 class Fabric(Synapse):
+    always_loses = "its history"
+    cannot_alter = ("relax",)
     kind = "fabric"
     types = Synapse.types | {"text": "varchar(2000)"}
 
@@ -147,6 +150,7 @@ class WithoutCreateSchema(Odbc):
 
 
 class Oracle(WithoutCreateSchema):
+    always_loses = "only the owner of the schema"
     kind = "oracle"
     types = {
         "smallint": "NUMBER(5,0)",
@@ -176,6 +180,7 @@ class Oracle(WithoutCreateSchema):
 
 
 class Db2(WithoutCreateSchema):
+    cannot_alter = ("key", "retype", "drop", "relax")
     kind = "db2"
     types = {
         "smallint": "SMALLINT",
@@ -192,6 +197,7 @@ class Db2(WithoutCreateSchema):
 
 
 class Vertica(Odbc):
+    cannot_alter = ("key", "retype", "drop")
     kind = "vertica"
     has_64_bit_integers = False
     types = {

@@ -8,6 +8,7 @@ from support.targets.warehouse import Backslashing, arrow_rows
 
 
 class Snowflake(Backslashing):
+    always_loses = "its history"
     kind = "snowflake"
     has_64_bit_integers = False
     met = "an emulator"

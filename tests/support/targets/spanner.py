@@ -29,6 +29,7 @@ def spelled(value):
 
 
 class Spanner(SqlTarget):
+    cannot_alter = ("key",)
     met = "an emulator"
     out_of_range = {"DATE": ["'0000-01-01'"]}
     mark, schema = "`", ""

@@ -121,6 +121,16 @@ Result<std::optional<Table>> describe_table(const Site& site, Connection& connec
   return table;
 }
 
+Result<std::vector<ExistingIndex>> all_indexes(Connection& connection) {
+  std::vector<ExistingIndex> all;
+  for (const TextRow& row : TRY(connection.query(
+           R"(SELECT table_schema, table_name, index_name FROM information_schema.statistics
+              WHERE seq_in_index = 1 AND index_name <> 'PRIMARY' AND table_schema
+                NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema'))")))
+    all.push_back({{row[0], row[1]}, row[2]});
+  return all;
+}
+
 Result<Findings> examine_site(const Site& site, Connection& connection, const TableName& state) {
   if (site.system == System::singlestore) return {};
   Findings findings{TRY(examine_grants(connection, state))};

@@ -14,6 +14,9 @@ Result<std::optional<ExistingTable>> inspect_table(const Site& site, Connection&
 Result<std::optional<Table>> describe_table(const Site& site, Connection& connection,
                                             const TableName& name);
 
+// As Target::indexes.
+Result<std::vector<ExistingIndex>> all_indexes(Connection& connection);
+
 // As Target::examine, for a job that keeps its state in this table.
 Result<Findings> examine_site(const Site& site, Connection& connection, const TableName& state);
 

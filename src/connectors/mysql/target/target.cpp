@@ -103,8 +103,11 @@ class MySqlTarget final : public Target {
     return describe_table(site_, *connection_, name);
   }
 
-  // Each table has its own names for them.
-  Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+  Result<std::vector<ExistingIndex>> indexes() override {
+    if (site_.system == System::singlestore) return {};  // A table there gets none of ours.
+    const std::scoped_lock guard(mutex_);
+    return all_indexes(*connection_);
+  }
 
   Result<Additions> additions(const Table& ours) override {
     const std::scoped_lock guard(mutex_);

@@ -76,7 +76,12 @@ Failure Handle::failure() const {
     if (fault == Fault::unsafe) fault = fault_of(each, quirks_);
   const std::string words =
       joined(all, "; ", [](const Diagnostic& each) { return each.state + " " + each.message; });
-  return fail(fault, "ODBC: {}", printable(first_bytes(words, 800)));
+  const auto is_duplicate = [&](const Diagnostic& each) {
+    return each.state == "23505" ||
+           (each.state == "23000" && std::ranges::contains(quirks_.duplicates, each.code));
+  };
+  return fail(fault, "ODBC: {}", printable(first_bytes(words, 800)))
+      .unique_violation(std::ranges::any_of(all, is_duplicate));
 }
 
 std::u16string to_wide(std::string_view utf8) {

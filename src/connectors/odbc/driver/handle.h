@@ -15,6 +15,7 @@ struct Quirks {
   // The system's own error numbers, where the SQLSTATE does not tell.
   std::span<const int> passing;  // Worth another try.
   std::span<const int> refusing;
+  std::span<const int> duplicates;        // A unique index has refused a row.
   SQLSMALLINT short_text = SQL_WVARCHAR;  // What such a parameter is said to be.
 };
 

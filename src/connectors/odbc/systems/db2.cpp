@@ -10,6 +10,23 @@ constexpr int db2_refusing[]{-551, -552, -30082};
 constexpr warehouse::Alias db2_aliases[]{{"clob(2147483647)", "CLOB(2G)"},
                                          {"blob(2147483647)", "BLOB(2G)"}};
 
+constexpr std::string_view db2_additions[]{
+    "SELECT 'the index', NAME FROM SYSIBM.SYSINDEXES "
+    "WHERE TBCREATOR = {schema} AND TBNAME = {table} AND UNIQUERULE <> 'P'",
+    "SELECT 'the check', CHECKNAME FROM SYSIBM.SYSCHECKS "
+    "WHERE TBOWNER = {schema} AND TBNAME = {table}",
+    "SELECT 'the foreign key', RELNAME FROM SYSIBM.SYSRELS WHERE CREATOR = {schema} "
+    "AND TBNAME = {table} OR REFTBCREATOR = {schema} AND REFTBNAME = {table}",
+    "SELECT 'the trigger', NAME FROM SYSIBM.SYSTRIGGERS "
+    "WHERE TBOWNER = {schema} AND TBNAME = {table}",
+    "SELECT 'the view', DNAME FROM SYSIBM.SYSVIEWDEP WHERE BCREATOR = {schema} AND BNAME = {table}",
+    "SELECT DISTINCT 'the grant to', GRANTEE FROM SYSIBM.SYSTABAUTH WHERE TCREATOR = {schema} "
+    "AND TTNAME = {table} AND GRANTEE <> GRANTOR AND GRANTEETYPE <> 'P'",
+    "SELECT 'the permission or mask', NAME FROM SYSIBM.SYSCONTROLS "
+    "WHERE TBSCHEMA = {schema} AND TBNAME = {table}",
+    "SELECT 'the comment on', NAME FROM SYSIBM.SYSTABLES "
+    "WHERE CREATOR = {schema} AND NAME = {table} AND REMARKS <> ''"};
+
 }  // namespace
 
 // For z/OS, where dropping or widening a column leaves the table waiting for a REORG.
@@ -45,7 +62,8 @@ constexpr System db2{
                   "WHERE TBCREATOR = {schema} AND TBNAME = {table} AND HIDDEN = 'N' ORDER BY COLNO",
               .key = "SELECT NAME FROM SYSIBM.SYSCOLUMNS WHERE TBCREATOR = {schema} "
                      "AND TBNAME = {table} AND KEYSEQ > 0 ORDER BY KEYSEQ",
-              .indexes = "SELECT RTRIM(TBCREATOR), TBNAME, NAME FROM SYSIBM.SYSINDEXES"},
+              .indexes = "SELECT RTRIM(TBCREATOR), TBNAME, NAME FROM SYSIBM.SYSINDEXES",
+              .additions = db2_additions},
          .aliases = db2_aliases,
          .schema = {.create_stage = "CREATE TABLE {table} ({columns}) CCSID UNICODE",
                     .rename_table = "RENAME TABLE {table} TO {new}",

@@ -10,7 +10,29 @@ constexpr int microsoft_passing[]{233,   1204,  1205,  1222,  3960,  4060,  4221
                                   10054, 10060, 10928, 10929, 24556, 24706, 24804, 40143, 40197,
                                   40501, 40540, 40613, 42108, 42109, 49918, 49919, 49920};
 constexpr int microsoft_refusing[]{229, 230, 262, 916, 18456};
+constexpr int microsoft_duplicates[]{2601, 2627};
 constexpr std::string_view microsoft_setup[]{"SET XACT_ABORT ON"};
+
+constexpr std::string_view sqlserver_additions[]{
+    "SELECT 'the index', name FROM sys.indexes WHERE object_id = OBJECT_ID({path}) "
+    "AND is_primary_key = 0 AND name IS NOT NULL",
+    "SELECT 'the constraint or trigger', name FROM sys.objects "
+    "WHERE parent_object_id = OBJECT_ID({path}) AND type IN ('C', 'D', 'F', 'TA', 'TR')",
+    "SELECT 'the foreign key', name FROM sys.foreign_keys "
+    "WHERE referenced_object_id = OBJECT_ID({path})",
+    "SELECT 'the view', VIEW_NAME FROM INFORMATION_SCHEMA.VIEW_TABLE_USAGE "
+    "WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {table}",
+    "SELECT DISTINCT 'the permissions of', USER_NAME(grantee_principal_id) "
+    "FROM sys.database_permissions WHERE class = 1 AND major_id = OBJECT_ID({path})",
+    "SELECT 'the security predicate', predicate_definition FROM sys.security_predicates "
+    "WHERE target_object_id = OBJECT_ID({path})",
+    "SELECT 'the mask of', name FROM sys.masked_columns WHERE object_id = OBJECT_ID({path})",
+    "SELECT 'the property', name FROM sys.extended_properties "
+    "WHERE class = 1 AND major_id = OBJECT_ID({path})",
+    "SELECT 'its', 'change capture or replication' FROM sys.tables "
+    "WHERE object_id = OBJECT_ID({path}) AND (is_tracked_by_cdc = 1 OR is_published = 1)",
+    "SELECT 'any permissions and policies,', 'which only VIEW DEFINITION shows' "
+    "WHERE HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'VIEW DEFINITION') = 0"};
 
 // A session of the driver's takes names in double quotes.
 constexpr System transact_sql(Dialect dialect) {
@@ -49,10 +71,12 @@ constexpr System transact_sql(Dialect dialect) {
       .attributes = "Server=tcp:{host},{port};Database={database};Encrypt=yes;LongAsMax=yes",
       .setup = microsoft_setup,
       .usual_schema = "dbo",
-      .quirks = {microsoft_passing, microsoft_refusing}};
+      .quirks = {microsoft_passing, microsoft_refusing, microsoft_duplicates}};
 }
 
-constexpr void alter_columns_in_place(warehouse::SchemaStatements& can) {
+constexpr void alter_columns_in_place(warehouse::Vendor& vendor) {
+  vendor.widens_integers = true;
+  warehouse::SchemaStatements& can = vendor.schema;
   can.widen_column = can.allow_null = can.forbid_null =
       "ALTER TABLE {table} ALTER COLUMN {column} {type} {null}";
 }
@@ -84,9 +108,13 @@ constexpr System sqlserver = [] {
   vendor.catalog.indexes =
       "SELECT s.name, t.name, i.name FROM sys.indexes i JOIN sys.tables t ON t.object_id = "
       "i.object_id JOIN sys.schemas s ON s.schema_id = t.schema_id WHERE i.name IS NOT NULL";
+  vendor.catalog.key_name =
+      "SELECT name FROM sys.indexes WHERE object_id = OBJECT_ID({path}) AND is_primary_key = 1";
+  vendor.catalog.additions = sqlserver_additions;
   vendor.schema.rename_column = "EXEC sp_rename {path}, {new_text}, 'COLUMN'";
   vendor.schema.drop_index = "DROP INDEX {new} ON {table}";
-  alter_columns_in_place(vendor.schema);
+  vendor.schema.drop_key = "ALTER TABLE {table} DROP CONSTRAINT {new}";
+  alter_columns_in_place(vendor);
   return system;
 }();
 
@@ -98,13 +126,14 @@ constexpr System synapse = [] {
       "in master, run: ALTER DATABASE ... SET READ_COMMITTED_SNAPSHOT ON"};
   system.vendor.schema.create_stage = "CREATE TABLE {table} ({columns}) WITH (HEAP)";
   system.vendor.schema.rename_table = "RENAME OBJECT {table} TO {new}";
-  alter_columns_in_place(system.vendor.schema);
+  alter_columns_in_place(system.vendor);
   return system;
 }();
 
 constexpr System fabric = [] {
   System system = warehouse_of(systems::fabric, "");
   system.vendor.conflicts_abort = true;
+  system.vendor.has_time_travel = true;
   system.attributes =
       "Server=tcp:{host},{port};Database={database};Encrypt=yes;LongAsMax=yes;"
       "Authentication=ActiveDirectoryServicePrincipal";

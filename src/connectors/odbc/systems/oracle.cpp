@@ -11,6 +11,7 @@ constexpr int oracle_passing[]{22,    28,    31,    45,    54,    60,    378,   
                                3113,  3114,  3122,  3135,  8177,  12153, 12170, 12514, 12526, 12527,
                                12528, 12537, 12541, 12547, 12570, 12583, 27146, 28511};
 constexpr int oracle_refusing[]{1017, 1031, 1045, 1950, 28000, 28001};
+constexpr int oracle_duplicates[]{1};
 constexpr std::string_view oracle_setup[]{
     "ALTER SESSION SET TIME_ZONE = '+00:00'",
     "ALTER SESSION SET NLS_NUMERIC_CHARACTERS = '.,'",
@@ -18,6 +19,31 @@ constexpr std::string_view oracle_setup[]{
     "ALTER SESSION SET NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS'",
     "ALTER SESSION SET NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS'",
     "ALTER SESSION SET NLS_COMP = 'BINARY'"};
+
+// NOT NULL is listed as a check that the system has named.
+constexpr std::string_view oracle_additions[]{
+    "SELECT 'the index', index_name FROM all_indexes i WHERE table_owner = NVL({schema}, USER) "
+    "AND table_name = {table} AND index_type <> 'LOB' AND NOT EXISTS (SELECT 1 FROM "
+    "all_constraints c WHERE c.owner = i.table_owner AND c.index_name = i.index_name "
+    "AND c.constraint_type = 'P')",
+    "SELECT 'the constraint', constraint_name FROM all_constraints "
+    "WHERE owner = NVL({schema}, USER) AND table_name = {table} AND constraint_type <> 'P' "
+    "AND NVL(search_condition_vc, '-') NOT LIKE '\"%\" IS NOT NULL'",
+    "SELECT 'the foreign key', f.constraint_name FROM all_constraints f JOIN all_constraints p "
+    "ON p.owner = f.r_owner AND p.constraint_name = f.r_constraint_name "
+    "WHERE p.owner = NVL({schema}, USER) AND p.table_name = {table}",
+    "SELECT 'the ' || LOWER(type), name FROM all_dependencies "
+    "WHERE referenced_owner = NVL({schema}, USER) AND referenced_name = {table}",
+    "SELECT DISTINCT 'the grant to', grantee FROM all_tab_privs "
+    "WHERE table_schema = NVL({schema}, USER) AND table_name = {table}",
+    "SELECT 'the policy', policy_name FROM all_policies "
+    "WHERE object_owner = NVL({schema}, USER) AND object_name = {table}",
+    "SELECT 'the comment on', table_name FROM all_tab_comments "
+    "WHERE owner = NVL({schema}, USER) AND table_name = {table} AND comments IS NOT NULL",
+    "SELECT 'the comment on', column_name FROM all_col_comments "
+    "WHERE owner = NVL({schema}, USER) AND table_name = {table} AND comments IS NOT NULL",
+    "SELECT 'any grants', 'that only the owner of the schema sees' FROM DUAL "
+    "WHERE NVL({schema}, USER) <> USER"};
 
 }  // namespace
 
@@ -49,19 +75,21 @@ constexpr System oracle{
                      "ON c.owner = k.owner AND c.constraint_name = k.constraint_name "
                      "WHERE c.constraint_type = 'P' AND k.owner = NVL({schema}, USER) "
                      "AND k.table_name = {table} ORDER BY k.position",
-              .indexes = "SELECT table_owner, table_name, index_name FROM all_indexes"},
+              .indexes = "SELECT table_owner, table_name, index_name FROM all_indexes",
+              .additions = oracle_additions},
          .schema = {.drop_table = "DROP TABLE {table} PURGE",
                     .add_column = "ALTER TABLE {table} ADD ({column} {type})",
                     .widen_column = "ALTER TABLE {table} MODIFY ({column} {type})",
                     .allow_null = "ALTER TABLE {table} MODIFY ({column} NULL)",
                     .forbid_null = "ALTER TABLE {table} MODIFY ({column} NOT NULL)",
-                    .drop_index = "DROP INDEX {index}"}},
+                    .drop_index = "DROP INDEX {index}",
+                    .drop_key = "ALTER TABLE {table} DROP PRIMARY KEY DROP INDEX"}},
     .driver = "Oracle 23 ODBC driver",
     .to_install = "Oracle Instant Client's Basic and ODBC packages",
     .port = 1521,
     .attributes = "DBQ={host}:{port}/{database}",
     .setup = oracle_setup,
     // As national text, 2,001 characters would be too long.
-    .quirks = {oracle_passing, oracle_refusing, SQL_VARCHAR}};
+    .quirks = {oracle_passing, oracle_refusing, oracle_duplicates, SQL_VARCHAR}};
 
 }  // namespace rowferry::odbc

@@ -12,6 +12,24 @@ constexpr warehouse::Alias vertica_aliases[]{{"int", "INTEGER"},
                                              {"timestamptz", "TIMESTAMPTZ(6)"},
                                              {"time(6)", "TIME"}};
 
+constexpr std::string_view vertica_additions[]{
+    "SELECT 'the projection', projection_name FROM v_catalog.projections WHERE "
+    "LOWER(projection_schema) = LOWER({schema}) AND LOWER(anchor_table_name) = LOWER({table}) "
+    "AND create_type IN ('CREATE PROJECTION', 'DESIGNER')",
+    "SELECT DISTINCT 'the constraint', constraint_name FROM v_catalog.constraint_columns WHERE "
+    "constraint_type IN ('c', 'f', 'u') AND (LOWER(table_schema) = LOWER({schema}) AND "
+    "LOWER(table_name) = LOWER({table}) OR LOWER(reference_table_schema) = LOWER({schema}) AND "
+    "LOWER(reference_table_name) = LOWER({table}))",
+    "SELECT 'the view', table_name FROM v_catalog.view_tables WHERE "
+    "LOWER(reference_table_schema) = LOWER({schema}) AND "
+    "LOWER(reference_table_name) = LOWER({table})",
+    "SELECT 'the grant to', grantee FROM v_catalog.grants WHERE LOWER(object_schema) = "
+    "LOWER({schema}) AND LOWER(object_name) = LOWER({table}) AND grantee <> grantor",
+    "SELECT 'the access policy on', table_name FROM v_catalog.access_policy WHERE "
+    "LOWER(table_name) = LOWER({schema} || '.' || {table})",
+    "SELECT 'the comment on', object_name FROM v_catalog.comments WHERE "
+    "LOWER(object_schema) = LOWER({schema}) AND LOWER(object_name) = LOWER({table})"};
+
 }  // namespace
 
 // Its driver turns arrays of an INSERT into COPY. A deleted row stays until it is purged, and a
@@ -32,7 +50,8 @@ constexpr System vertica{
                   "LOWER(table_name) = LOWER({table}) ORDER BY ordinal_position",
               .key = "SELECT column_name FROM v_catalog.primary_keys WHERE LOWER(table_schema) = "
                      "LOWER({schema}) AND LOWER(table_name) = LOWER({table}) ORDER BY "
-                     "ordinal_position"},
+                     "ordinal_position",
+              .additions = vertica_additions},
          .aliases = vertica_aliases,
          .schema = {.drop_column = "",
                     .forbid_null = "ALTER TABLE {table} ALTER COLUMN {column} SET NOT NULL"}},

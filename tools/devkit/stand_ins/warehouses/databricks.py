@@ -109,6 +109,16 @@ class Lakehouse:
             if not re.fullmatch(rf"{NAME} {TYPE}( NOT NULL)?", column, re.IGNORECASE):
                 raise RefusalError(f"[UNSUPPORTED_DATATYPE] {statement.sql(column)}")
 
+    def set_key(self, statement: Statement, keyed: re.Match[str]) -> None:
+        stored = "SELECT comment FROM catalog.tables WHERE table_schema = ? AND table_name = ?"
+        name = [statement.value(keyed[i]).lower() for i in (2, 3)]
+        facts = json.loads(self.cursor.execute(stored, name).fetchall()[0][0])
+        if bool(facts["key"]) == bool(keyed[4]):
+            raise RefusalError("[CONSTRAINT_ERROR] a table has one primary key or none")
+        facts["key"] = list(map(statement.value, split_list(keyed[4] or "")))
+        comment = quoted(json.dumps(facts), "'")
+        self.cursor.execute(f"COMMENT ON TABLE {statement.sql(keyed[1])} IS {comment}")
+
     def execute(self, statement: Statement) -> Any:
         if not statement.match(KNOWN):
             raise RefusalError("[UNSUPPORTED_FEATURE] this statement is not supported")
@@ -122,6 +132,11 @@ class Lakehouse:
             facts = json.dumps({"key": key, "maps": "delta.columnMapping.mode" in statement.values})
             comment = f"; COMMENT ON TABLE {statement.sql(made[1])} IS {quoted(facts, chr(39))}"
             statement.words = f"CREATE TABLE {made[1]} ({made[2]})"
+        if keyed := statement.match(
+            rf"ALTER TABLE (({NAME})\.({NAME})) "
+            rf"(?:DROP PRIMARY KEY|ADD CONSTRAINT {NAME} PRIMARY KEY \((.*)\))"
+        ):
+            return self.set_key(statement, keyed)
         if added := statement.match(rf"ALTER TABLE {TABLE} ADD COLUMN (.*)"):
             self.check_columns(statement, [added[1]])
         if edited := statement.match(rf"ALTER TABLE ({NAME})\.({NAME}) (DROP|RENAME) COLUMN .*"):

@@ -38,6 +38,13 @@ COLUMNS = r"""(SELECT schema_name table_schema, table_name, column_name,
       .replace('BLOB', 'BYTEA').replace('FLOAT', 'REAL').replace('DOUBLE', 'DOUBLE PRECISION')
       .replace(' WITH TIME ZONE', 'TZ').replace('DECIMAL', 'NUMERIC').replace(',', ', '),
       '(.*)\[\]', 'ARRAY(\1 NOT NULL)') data_type FROM duckdb_columns() WHERE NOT internal)"""
+CATALOG = {
+    "columns": COLUMNS,
+    "indexes": "(SELECT *, schema_name table_schema, 'aggregating' index_type FROM duckdb_indexes)",
+    "views": "(SELECT schema_name table_schema, view_name table_name, sql view_definition "
+    "FROM duckdb_views)",
+    "object_privileges": "(SELECT '' grantee, '' object_schema, '' object_name WHERE false)",
+}
 
 
 def spelled(value: Any) -> Any:
@@ -197,7 +204,11 @@ class Firebolt(Service):
         )
         with nullcontext() if is_query and not transaction else turn:
             check_merge(cursor, statement)
-            cursor.execute(statement.sql().replace("information_schema.columns", COLUMNS))
+            cursor.execute(
+                re.sub(
+                    r"information_schema\.(\w+)", lambda v: CATALOG.get(v[1], v[0]), statement.sql()
+                )
+            )
             reply.body = result_of(cursor.to_arrow_table()) if is_query else b""
         return reply
 

@@ -97,6 +97,19 @@ def define(duck: Any, statement: Statement) -> None:
     duck.execute(statement.sql(f"BEGIN; {statement.words}{''.join(comments)}; COMMIT"))
 
 
+def set_key(duck: Any, statement: Statement, keyed: re.Match[str]) -> None:
+    """A column's comment ends in whether it is in the key, which is not enforced."""
+    key = list(map(statement.value, split_list(keyed[4] or "")))
+    listed = "SELECT column_name, comment FROM duckdb_columns() WHERE database_name = "
+    listed += "current_database() AND schema_name = ? AND table_name = ?"
+    columns = duck.execute(listed, [statement.value(keyed[i]) for i in (2, 3)]).fetchall()
+    if any(comment.endswith("Y") for _, comment in columns) == bool(key):
+        raise RefusalError("a table has one primary key or none")
+    for name, comment in columns:
+        facts = quoted(comment[:-1] + "NY"[name in key], "'")
+        duck.execute(f"COMMENT ON COLUMN {statement.sql(keyed[1])}.{quoted(name)} IS {facts}")
+
+
 def copy(duck: Any, statement: Statement) -> None:
     found = statement.match(rf"COPY INTO ({TABLE}) FROM @({NAME})\.({NAME}) FILES = \((.*?)\) (.*)")
     if not found or "MATCH_BY_COLUMN_NAME" not in found[5] or len(split_list(found[4])) > 1000:
@@ -202,6 +215,11 @@ class Snowflake(Service):
         if found := statement.match("ALTER SESSION SET (.*)"):
             if not {pair.split()[0] for pair in split_list(found[1])} <= PARAMETERS:
                 raise RefusalError("a parameter is not valid")
+        elif keyed := statement.match(
+            rf"ALTER TABLE (({NAME})\.({NAME})) "
+            r"(?:DROP PRIMARY KEY RESTRICT|ADD PRIMARY KEY \((.*)\))"
+        ):
+            set_key(duck, statement, keyed)
         elif statement.match("(CREATE|ALTER|DROP) (TRANSIENT )?(TABLE|SCHEMA) .*"):
             define(duck.cursor().execute(f"USE {database_of(duck)}"), statement)
         elif statement.match("COPY INTO .*"):
