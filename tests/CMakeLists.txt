@@ -9,6 +9,7 @@ endfunction()
 find_package(GTest REQUIRED)
 add_test_program(unit_tests unit)
 target_link_libraries(unit_tests PRIVATE rowferry_core GTest::gtest_main)
+target_compile_definitions(unit_tests PRIVATE ROWFERRY_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/upgrades/samples")
 # Their time is the compiler's.
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)

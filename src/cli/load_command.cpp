@@ -26,7 +26,7 @@ class Load {
 
   Result<void> run() {
     TRY(input_.open(arguments_.input));
-    loader_ = TRY(Loader::open(invocation_.connect.target, arguments_.load, arguments_.settings,
+    loader_ = TRY(Loader::open(invocation_.connect.target_of, arguments_.load, arguments_.settings,
                                progress_, invocation_.stop));
     progress_.stage = Stage::loading;
     // The lines before a bad one are written too.

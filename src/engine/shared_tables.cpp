@@ -92,6 +92,13 @@ std::string OtherJobs::resyncing(const TableName& table) const {
   return "";
 }
 
+bool OtherJobs::has_record_of(const TableName& table, const std::string& writer) const {
+  const auto [first, end] = uses_.equal_range(table);
+  return std::any_of(first, end, [&](const auto& use) {
+    return use.second.has_ended && use.second.job == writer;
+  });
+}
+
 // A job that has emptied a table, or found it empty, came after the one that created it.
 std::vector<const OtherJobs::Use*> OtherJobs::sharers(const TablePlan& plan) const {
   std::vector<const Use*> found;
@@ -106,7 +113,7 @@ std::vector<const OtherJobs::Use*> OtherJobs::sharers(const TablePlan& plan) con
 
 std::string OtherJobs::sharing(const TablePlan& plan) const {
   const std::vector<const Use*> others = sharers(plan);
-  if (!others.empty()) return fmt::format("the rows of the job '{}'", others.front()->job);
+  if (!others.empty()) return fmt::format("the rows that '{}' has merged in", others.front()->job);
   return plan.origin == Origin::merged ? "the rows that it had before the job" : "";
 }
 
@@ -139,7 +146,8 @@ Result<void> record_merges(
     const std::stop_token& stop) {
   StateUpdate update;
   for (const TableName& table : tables)
-    if (!others.filling(table).empty()) Merges::add(table, writer, update);
+    if (!others.filling(table).empty() && !others.has_record_of(table, writer))
+      Merges::add(table, writer, update);
   if (update.put.empty()) return {};
   const std::unique_ptr<Target> record = TRY(connect(Merges::job_name(writer)));
   TRY(lock_and_claim(*record));

@@ -33,6 +33,7 @@ class OtherJobs {
   // The name of a job that fills the table, or that is resyncing it. Empty if there is none.
   std::string filling(const TableName& table) const;
   std::string resyncing(const TableName& table) const;
+  bool has_record_of(const TableName& table, const std::string& writer) const;
 
   // Whose rows the plan's table holds besides the job's, for a message. Empty if it is not shared.
   std::string sharing(const TablePlan& plan) const;

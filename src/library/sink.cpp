@@ -2,6 +2,7 @@
 
 #include "connectors/registry.h"
 #include "engine/load/loader.h"
+#include "model/random_name.h"
 
 namespace rowferry {
 namespace {
@@ -44,8 +45,10 @@ struct Sink::State {
                             .flush_rows = options.flush_rows,
                             .flush_bytes = options.flush_bytes,
                             .flush_interval = options.flush_interval};
-    loader =
-        TRY(Loader::open([url] { return open_target(url, {}, {}); }, load, settings, progress, {}));
+    const auto connect = [url, process = random_name(16)](const std::string& job) {
+      return open_target(url, {job, process}, {});
+    };
+    loader = TRY(Loader::open(connect, load, settings, progress, {}));
     return {};
   }
 

@@ -8,8 +8,8 @@
 namespace rowferry {
 
 // The tables of other jobs into which a writer has merged rows, for a writer that has no state in
-// the target to show it: a job whose state has been removed. The target keeps this record as the
-// state of a job of its own.
+// the target to show it: a load, or a job whose state has been removed. The target keeps this
+// record as the state of a job of its own.
 struct Merges {
   static std::string job_name(const std::string& writer) { return writer + "_merges_of_rowferry"; }
   static bool are_in(const StoredState& stored);

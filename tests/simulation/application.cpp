@@ -54,7 +54,7 @@ void Application::change_schema() {
   const std::string other(world_.pick(loose_names));
   Relation& relation = relations_.at(name);
   std::string statement;
-  const std::size_t choice = std::ranges::contains(loose_names, name) ? world_.roll(7) : 0;
+  const std::size_t choice = std::ranges::contains(loose_names, name) ? world_.roll(9) : 0;
   if (choice <= 2 && std::erase(relation.columns, "extra") != 0) {
     for (Record& row : relation.rows) row.erase("extra");
     statement = fmt::format("ALTER TABLE {} DROP COLUMN extra", name);
@@ -75,10 +75,24 @@ void Application::change_schema() {
     statement = swaps ? fmt::format("RENAME TABLE {0} TO t, {1} TO {0}, t TO {1}", name, other)
                       : fmt::format("RENAME TABLE {} TO {}", name, other);
     return database_.commit_ddl(statement, {name, other});
+  } else if (choice == 7 && !std::ranges::contains(relation.columns, "extra")) {
+    relation.columns.emplace_back("extra");
+    for (Record& row : relation.rows) row["extra"] = world_.roll(3);
+    statement = fmt::format("ALTER TABLE {} ADD extra BIGINT DEFAULT (RAND())", name);
+  } else if (choice == 8) {
+    exchange_rows(relation);
+    statement = fmt::format("ALTER TABLE {} TRUNCATE PARTITION p", name);
   } else {
     return create_any();
   }
   database_.commit_ddl(statement, {name});
+}
+
+// Some rows go, and the others pass their unique values on, with none of it in the log.
+void Application::exchange_rows(Relation& relation) {
+  std::erase_if(relation.rows, [&](const Record& /*row*/) { return world_.one_in(4); });
+  if (!std::ranges::contains(relation.columns, "card")) return;
+  for (Record& row : relation.rows) std::swap(row["card"], world_.pick(relation.rows)["card"]);
 }
 
 Value Application::new_value(const Relation& relation, const std::string& column) {

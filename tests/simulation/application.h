@@ -17,6 +17,7 @@ class Application {
   void create(const std::string& name, Relation relation);
   void create_any();
   void change_schema();
+  void exchange_rows(Relation& relation);
   void change_row(const std::string& table);
   void insert(const std::string& table);
   void update(const std::string& table, Record& row, const std::string& column, Value value);

@@ -107,6 +107,16 @@ void Database::log_change(const std::string& table, const Record* before, const 
   open_.push_back({type, std::move(body)});
 }
 
+bool Database::has_always_had(const std::string& table, const Value& id,
+                              std::uint64_t since) const {
+  return std::all_of(history_.lower_bound(since), history_.end(), [&](const auto& version) {
+    const Relations& then = version.second.relations;
+    return then.contains(table) &&
+           std::ranges::contains(then.at(table).rows, id,
+                                 [](const Record& row) { return row.at("id"); });
+  });
+}
+
 void Database::publish(std::chrono::nanoseconds delay) {
   for (Logged& each : std::exchange(open_, {})) log_.emplace_back(std::move(each)).at = elapsed();
   const std::chrono::nanoseconds last =

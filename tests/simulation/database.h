@@ -49,6 +49,8 @@ class Database {
   std::uint64_t head() const { return log_.size(); }
   std::uint64_t visible() const;
   bool is_purged(std::uint64_t place) const;
+  // Whether the table has had a row with that id all along, since a place in the log.
+  bool has_always_had(const std::string& table, const Value& id, std::uint64_t since) const;
   const Relations& at(std::uint64_t place) const { return history_.at(place).relations; }
 
  private:

@@ -22,7 +22,10 @@ using namespace std::chrono_literals;
 class Trial {
  public:
   Trial(std::uint64_t seed, bool is_told) : world_(seed, is_told) {
-    server_.after_commit = [this] { check_tables_in_step(); };
+    server_.after_commit = [this](const Store& before) {
+      check_tables_in_step();
+      check_resyncs_keep_rows(before);
+    };
     progress_.inform = progress_.warn = [this](std::string_view line) { world_.note(line); };
     settings_.workers = 1 + world_.roll(4);
     settings_.chunk_rows = 1 + world_.roll(6);
@@ -44,13 +47,17 @@ class Trial {
       is_quiet_ = true;
     });
     if (!world_.weather.has_short_retention && world_.one_in(5)) live(Mode::copy);
-    while (!is_quiet_) live(Mode::sync);
+    while (!is_quiet_) {
+      make_additions();
+      live(Mode::sync);
+    }
     world_.weather.has_faults = false;
     settings_.until_caught_up = true;
     if (const Result<void> last = run_engine(Mode::sync, {}); !last)
       world_.refute("the last run stops: " + last.error().message);
     check_end();
-    return fmt::format("{:016x} {} {}", world_.digest(), world_.faults, checks_);
+    return fmt::format("{:016x} {} {} {}", world_.digest(), world_.faults, checks_,
+                       resync_commits_);
   }
 
  private:
@@ -62,9 +69,21 @@ class Trial {
                              .target = std::bind_front(target_of, "shop"),
                              .target_of = target_of};
     JobReport report;
+    Settings settings = settings_;
+    if (world_.weather.has_faults && world_.one_in(8)) settings.recopy = {{schema, "a"}};
     world_.is_killed = false;
     world_.note(mode == Mode::copy ? "copy" : "sync");
-    return move_database(mode, connect, settings_, progress_, stop, report);
+    return move_database(mode, connect, settings, progress_, stop, report);
+  }
+
+  // Between two processes, and only on a table that no interrupted statement was about to drop.
+  void make_additions() {
+    const Result<JobState> state = JobState::from(server_.store.jobs["shop"]);
+    if (!state || !state->intents.empty() || !server_.late["shop"].empty()) return;
+    for (const auto& [id, table] : state->tables) {
+      const auto held = server_.store.tables.find(table.plan.target.name);
+      if (held != server_.store.tables.end() && world_.one_in(3)) held->second.has_additions = true;
+    }
   }
 
   // One process, until it ends, is killed or is asked to stop.
@@ -128,13 +147,40 @@ class Trial {
     }
   }
 
+  // A resync never lets readers miss a row that the source has had all the while.
+  void check_resyncs_keep_rows(const Store& before) {
+    for (const auto& [id, table] :
+         JobState::from(server_.store.jobs["shop"]).value_or(JobState()).tables) {
+      const TableName& name = table.plan.target.name;
+      if (!table.is_resyncing() || !table.progress.replay_from || !before.tables.contains(name))
+        continue;
+      ++resync_commits_;
+      const std::vector<Record>& now = server_.store.tables.at(name).rows;
+      for (const Record& row : before.tables.at(name).rows) {
+        const Value& key = row.at("id");
+        if (!std::ranges::contains(now, key, [](const Record& each) { return each.at("id"); }) &&
+            database_.has_always_had(name.name, key, place_of(*table.progress.replay_from)))
+          world_.refute(fmt::format("the resync of {} has removed the row {}", name.text(), row));
+      }
+    }
+  }
+
+  bool is_retained(const TableName& name) {
+    return std::ranges::any_of(
+        JobState::from(server_.store.jobs["shop"]).value_or(JobState()).retained,
+        [&](const auto& each) { return each.second.plan.target.name == name; });
+  }
+
   void check_end() {
     const Relations& source = database_.at(database_.head());
     for (const auto& [name, relation] : source)
       compare(source, name, {schema, name}, database_.head());
     for (const auto& [name, held] : server_.store.tables) {
-      if (!source.contains(name.name)) world_.refute("the target still has " + name.text());
-      if (held.table.find_column("card") && !std::ranges::contains(held.unique_columns, "card") &&
+      if (!source.contains(name.name)) {
+        if (!is_retained(name)) world_.refute("the target still has " + name.text());
+        continue;
+      }
+      if (held.table.find_column("card") && !held.unique_columns.contains("card") &&
           world_.weather.target_commits != Commits::one_row)
         world_.refute(name.text() + " lacks its unique index");
     }
@@ -150,6 +196,7 @@ class Trial {
   Progress progress_;
   bool is_quiet_ = false;
   std::size_t checks_ = 0;
+  std::size_t resync_commits_ = 0;
 };
 
 }  // namespace
@@ -160,7 +207,8 @@ int main(int count, char** words) {
     return i < count ? rowferry::parse_number<std::uint64_t>(words[i]).value_or(1) : 1;
   };
   for (std::uint64_t seed = number(1); seed < number(1) + number(2); ++seed) {
-    // The seed, a digest of all events, the count of faults, and that of tables checked midway.
+    // The seed, a digest of all events, and the counts of faults, of tables checked midway, and of
+    // commits during a resync.
     fmt::println("{} {}", seed, rowferry::simulation::Trial(seed, number(2) == 1).run());
     std::fflush(stdout);
   }

@@ -29,6 +29,10 @@ class SimulatedReader final : public SourceReader {
     return sink(batch_of(table, rows));
   }
 
+  bool blocks_ddl() const override { return true; }
+  bool splits_by_key() const override { return true; }
+  KeyPrefix key_at(const Bound& bound) const override { return {bound}; }
+
   Result<Window> open_snapshot() override {
     const Position low = TRY(log_.mark());
     TRY(world_.travel("open a snapshot", stop_));

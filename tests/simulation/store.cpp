@@ -10,7 +10,8 @@ Result<void> Store::Held::check_unique() const {
     for (const Record& row : rows) {
       const Value& value = row.at(column);
       if (value && !seen.insert(*value).second)
-        return fail(Fault::corrupt, "{} has the {} {} twice", table.name.text(), column, *value);
+        return fail(Fault::corrupt, "{} has the {} {} twice", table.name.text(), column, *value)
+            .unique_violation(column != "id");
     }
   }
   return {};
@@ -18,8 +19,9 @@ Result<void> Store::Held::check_unique() const {
 
 Result<Store::Held*> Store::find(const Table& table) {
   const auto found = tables.find(table.name);
-  if (found != tables.end() && std::ranges::equal(found->second.table.columns, table.columns, {},
-                                                  &Column::name, &Column::name))
+  if (found != tables.end() &&
+      std::ranges::is_permutation(found->second.table.columns, table.columns, {}, &Column::name,
+                                  &Column::name))
     return &found->second;
   return fail(Fault::corrupt, "the target has no such table as {}", table.name.text());
 }
@@ -28,16 +30,19 @@ Result<void> Store::evolve(const Table& table, SchemaStep step, bool has_unique_
   if (step == SchemaStep::create && !tables.try_emplace(table.name, table).second)
     return fail(Fault::corrupt, "the target already has {}", table.name.text());
   if (step == SchemaStep::drop) {
-    tables.erase(table.name);
-    return {};
+    const auto dropped = tables.extract(table.name);
+    if (!dropped || !dropped.mapped().has_additions) return {};
+    return fail(Fault::corrupt, "{} is dropped with the user's additions", table.name.text());
   }
   Held& held = *TRY(find(table));
   if (step == SchemaStep::truncate) held.rows.clear();
   if (step == SchemaStep::add_key_and_plain_indexes && !table.is_keyless())
-    held.unique_columns.emplace_back("id");
-  if (step == SchemaStep::add_unique_indexes && has_unique_indexes && table.find_column("card"))
-    held.unique_columns.emplace_back("card");
-  if (step == SchemaStep::drop_unique_indexes) std::erase(held.unique_columns, "card");
+    held.unique_columns.emplace("id");
+  if (step == SchemaStep::add_unique_indexes && !table.indexes.empty()) {
+    held.index = table.indexes[0].name;
+    if (has_unique_indexes) held.unique_columns.emplace("card");
+  }
+  if (step == SchemaStep::drop_unique_indexes) held.drop_index();
   return held.check_unique();
 }
 
@@ -56,6 +61,16 @@ Result<void> Store::alter(const Alteration& alteration) {
     }
   }
   held.table = after;
+  if (before.is_keyless() != after.is_keyless())
+    after.is_keyless() ? void(held.unique_columns.erase("id"))
+                       : void(held.unique_columns.emplace("id"));
+  if (after.indexes.empty() && !before.indexes.empty()) held.drop_index();
+  for (const Column& column : after.columns) {
+    const auto is_null = [&](const Record& row) { return !row.at(column.name); };
+    if (!column.nullable && std::ranges::any_of(held.rows, is_null))
+      return fail(Fault::corrupt, "{} has NULL in {}", after.name.text(), column.name);
+  }
+  TRY(held.check_unique());
   tables.erase(before.name);
   if (tables.try_emplace(after.name, std::move(held)).second) return {};
   return fail(Fault::corrupt, "the target already has {}", after.name.text());

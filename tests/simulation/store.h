@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/target.h"
 #include "world.h"
 
@@ -11,15 +13,21 @@ struct Store {
   struct Held {
     Table table;
     std::vector<Record> rows;
-    std::vector<std::string> unique_columns;  // Those that have their index by now.
+    std::set<std::string> unique_columns;  // Those that have their index by now.
+    std::string index;                     // The name of that on `card`.
+    bool has_additions = false;            // The user's, which must never be dropped.
 
     Result<void> check_unique() const;
+    void drop_index() {
+      unique_columns.erase("card");
+      index.clear();
+    }
   };
 
   std::map<TableName, Held> tables;
   std::map<std::string, StoredState> jobs;
 
-  // Fails unless it has these very columns.
+  // Fails unless it has these very columns, in any order.
   Result<Held*> find(const Table& table);
 
   Result<void> evolve(const Table& table, SchemaStep step, bool has_unique_indexes);

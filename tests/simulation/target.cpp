@@ -14,8 +14,7 @@ Result<Store> after(Store store, const std::vector<Step>& unit) {
 }
 
 Result<void> commit_unit(TargetServer& server, const std::vector<Step>& unit) {
-  server.store = TRY(after(server.store, unit));
-  server.after_commit();
+  server.after_commit(std::exchange(server.store, TRY(after(server.store, unit))));
   return {};
 }
 
@@ -101,6 +100,34 @@ class SimulatedWriter final : public Writer {
   std::vector<Step> unit_;
 };
 
+class SimulatedTargetReader final : public Reader {
+ public:
+  SimulatedTargetReader(World& world, TargetServer& server, std::stop_token stop)
+      : world_(world), server_(server), stop_(std::move(stop)) {}
+
+  Result<void> scan(const Table& table, const Range& /*whole*/, const BatchSink& sink) override {
+    return scan_keys(table, {}, sink);
+  }
+
+  Result<bool> can_scan_keys(const Table& /*table*/) override { return !world_.one_in(3); }
+
+  Result<void> scan_keys(const Table& table, const KeyRange& range,
+                         const BatchSink& sink) override {
+    TRY(world_.travel(fmt::format("read table {}", table.id), stop_));
+    std::vector<Record> rows = TRY(server_.store.find(table))->rows;
+    std::erase_if(rows, [&](const Record& row) {
+      return (range.after && row.at("id") <= std::stoll(range.after->at(0))) ||
+             (range.through && row.at("id") > std::stoll(range.through->at(0)));
+    });
+    return sink(batch_of(table, rows));
+  }
+
+ private:
+  World& world_;
+  TargetServer& server_;
+  std::stop_token stop_;
+};
+
 // There is one process at a time, so the lock is always free.
 class SimulatedTarget final : public Target {
  public:
@@ -118,7 +145,8 @@ class SimulatedTarget final : public Target {
             .renames_tables = true,
             .looks_up_rows = has_units,
             .commits_schema = commits == Commits::everything,
-            .holds_keyless_tables = has_units};
+            .holds_keyless_tables = has_units,
+            .alters_keys = true};
   }
 
   Result<void> lock() override { return world_.travel(""); }
@@ -141,7 +169,20 @@ class SimulatedTarget final : public Target {
 
   Result<std::map<std::string, StoredState>> other_jobs() override { return {}; }
   Result<std::optional<Table>> describe(const TableName& /*name*/) override { return {}; }
-  Result<std::vector<ExistingIndex>> indexes() override { return {}; }
+
+  Result<std::vector<ExistingIndex>> indexes() override {
+    std::vector<ExistingIndex> all;
+    for (const auto& [name, held] : server_.store.tables)
+      if (!held.index.empty()) all.push_back({name, held.index});
+    return all;
+  }
+
+  Result<Additions> additions(const Table& ours) override {
+    TRY(world_.travel(""));
+    const auto found = server_.store.tables.find(ours.name);
+    if (found == server_.store.tables.end() || !found->second.has_additions) return {};
+    return Additions{.others = {"a grant"}};
+  }
 
   Result<std::optional<ExistingTable>> inspect(const Table& wanted) override {
     TRY(world_.travel(""));
@@ -155,8 +196,8 @@ class SimulatedTarget final : public Target {
     return existing;
   }
 
-  Result<std::unique_ptr<Reader>> reader(std::stop_token /*stop*/) override {
-    return fail(Fault::usage, "a sync does not read its target");
+  Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
+    return std::make_unique<SimulatedTargetReader>(world_, server_, std::move(stop));
   }
 
   Result<std::unique_ptr<Writer>> writer(std::stop_token stop) override {

@@ -11,7 +11,7 @@ struct TargetServer {
   using Step = std::function<Result<void>(Store&)>;
 
   Store store;
-  std::function<void()> after_commit;
+  std::function<void(const Store& before)> after_commit;
   // For each job, units that were on their way when their connection was lost. They may yet
   // arrive, until the job is claimed again.
   std::map<std::string, std::vector<std::vector<Step>>> late;

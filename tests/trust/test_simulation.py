@@ -27,9 +27,10 @@ def simulate(first, count, program=SIMULATION):
 def test_every_seed_ends_equal(count):
     done = simulate(1, count)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
-    _, digests, faults, checks = zip(*map(str.split, done.stdout.splitlines()), strict=True)
+    _, digests, *counts = zip(*map(str.split, done.stdout.splitlines()), strict=True)
     assert len(set(digests)) == count
-    assert sum(map(int, faults)) > count and sum(map(int, checks)) > count
+    faults, checks, commits_in_resyncs = (sum(map(int, each)) for each in counts)
+    assert min(faults, checks, commits_in_resyncs) > count
 
 
 def test_a_seed_always_gives_the_same_run():
@@ -78,15 +79,15 @@ RULES = {
         "SchemaStep::add_key_and_plain_indexes)); "
         "TRY(writer_->evolve(table.plan.target, SchemaStep::add_unique_indexes));",
     ),
-    "DDL during a copy copies again": (
+    "DDL during a copy starts it over": (
         "follow/holding.cpp",
         "if (progress.phase != Phase::in_step)",
         "if (false)",
     ),
     "a keyless table replays from its snapshot": (
         "copy.cpp",
-        "progress.replay_from = TRY(scan_keyless(",
-        "std::ignore = TRY(scan_keyless(",
+        "progress.replay_from =\n        TRY(shared_.scans.scan_keyless(",
+        "std::ignore = TRY(shared_.scans.scan_keyless(",
     ),
     "a window must be quiet": (
         "keyless.cpp",
@@ -122,6 +123,36 @@ RULES = {
         "follow/cascader.cpp",
         "if (is_mixed || plan",
         "if (plan",
+    ),
+    "a resync removes extra rows": (
+        "resync/row_comparison.cpp",
+        "if (rules_.keeps_extra_rows) return {};",
+        "return {};",
+    ),
+    "a resync keeps the rows that both sides have": (
+        "resync/row_comparison.cpp",
+        "if (entry.copies > 1) {",
+        "if (entry.digest.row != digest.row) {",
+    ),
+    "a resynced table is in step only past its last range": (
+        "resync/table_alteration.cpp",
+        "progress.consistent_at = TRY(job.log->head());",
+        "progress.consistent_at = progress.replay_from;",
+    ),
+    "a range with refused rows is not done": (
+        "resync/difference_writer.cpp",
+        "if (conflicts.hold(piece)) return false;",
+        "if (conflicts.hold(piece)) return true;",
+    ),
+    "a resynced keyless table replays from its snapshot": (
+        "resync/resync.cpp",
+        "state.progress.replay_from =\n",
+        "std::ignore =\n",
+    ),
+    "a table with additions is not dropped": (
+        "table_removal.cpp",
+        "losses.append_range(additions.others);",
+        "",
     ),
     "a late commit is looked for": ("prepare.cpp", "digest_of(settled) != read", "false"),
 }

@@ -19,8 +19,8 @@ pytestmark = pytest.mark.parametrize("samples", every_version())
 
 
 @cache
-def shared_source(fleet, samples):
-    return samples.restore_server("source", fleet.start("mysql"))
+def shared_source(fleet, samples, name="source"):
+    return samples.restore_server(name, fleet.start("mysql"))
 
 
 @pytest.mark.parametrize("target", DUMPS)
@@ -35,11 +35,24 @@ def test_a_job_in_each_target(samples, fleet, new_target, target):
         assert target.count(source, "half") == 20
         return
     resumed = catch_up(source, target, "--json")
-    assert f"{NAME}.half will be copied again" not in resumed.err
+    assert f"{NAME}.half will be resynced" not in resumed.err
     assert resumed.json["this_run"]["changes"] > 0
     assert_equal(source, target, ["half"])
     wanted = [(int(key), note) for key, note in source.query("SELECT id, note FROM done")]
     assert target.select(source, "done", "id, note") == sorted(wanted)
+    run("verify", source, target)
+
+
+@pytest.mark.parametrize("kind", ["postgres", "sqlite", "mysql"])
+def test_a_resync_under_way(samples, fleet, new_target, kind):
+    """In format 1 that is a second copy, into a shadow table."""
+    source, target = shared_source(fleet, samples, "altered-source"), new_target(kind, name=NAME)
+    DUMPS[kind].restore(target, samples.read(f"{kind}-in-resync"))
+    catch_up(source, target)
+    assert_equal(source, target)
+    assert (2, "by hand") in target.query(f"SELECT id, note FROM {target.table(NAME, 't')}")
+    assert not [name for name in target.contents() if re.search(r"_rowferry_\w{8}_\d", str(name))]
+    assert len(target.indexes(source, "t")) == 3
     run("verify", source, target)
 
 
@@ -58,7 +71,7 @@ def test_local_files(samples, own_server, new_target):
     (rejects,) = STATE_DIR.glob("*.rejects.jsonl")
     before = rejects.read_bytes()
     resumed = catch_up(source, target, "--json", expect=1)
-    assert "again" not in resumed.err
+    assert "resynced" not in resumed.err
     assert (resumed.json["rejected"], rejects.read_bytes()) == (1, before)
     assert_equal(source, target, ["done", "half"])
     (event,) = run("tail", source, "--until-caught-up", f"--state-dir={STATE_DIR}").lines

@@ -106,6 +106,35 @@ def test_local_files(samples, own_server, new_source, new_target):
     samples.keep_server("purged-source", source)
 
 
+def test_a_resync_under_way(samples, own_server, new_source, new_target):
+    source = new_source(own_server("mysql"), NAME)
+    source.run("""
+        CREATE TABLE parent (id INT UNSIGNED PRIMARY KEY);
+        CREATE TABLE t (id INT PRIMARY KEY, gone INT NOT NULL, code INT UNIQUE, parent INT UNSIGNED,
+                        FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE);
+        CREATE TABLE _prices_old (id INT PRIMARY KEY);
+        INSERT INTO parent VALUES (0), (1);
+    """)
+    source.fill("t", 20, "n, n, n, n % 2")
+    targets = {kind: new_target(kind, name=NAME) for kind in ("postgres", "sqlite", "mysql")}
+    for target in targets.values():
+        catch_up(source, target)
+        target.add_column(source, "t", "note")
+        target.update(source, "t", {"id": 2}, note="by hand")
+    source.run("ALTER TABLE t DROP gone, ADD created DATETIME NOT NULL DEFAULT CURRENT_TIMESTAMP")
+    for kind, target in targets.items():
+        options = "--chunk-rows=5", "--workers=1", "--retries=0"
+        run("sync", source, target, *options, expect=4, ROWFERRY_CRASH_AT="unanswered-range:2")
+        samples.write(f"{kind}-in-resync", DUMPS[kind].dump(target))
+        target.close()
+    source.run("""
+        DELETE FROM parent WHERE id = 1;
+        INSERT INTO t (id) VALUES (21);
+        INSERT INTO _prices_old VALUES (1);
+    """)
+    samples.keep_server("altered-source", source)
+
+
 def test_a_way_back(samples, own_server, new_source):
     sides = [new_source(own_server(kind), NAME) for kind in ("mysql", "mysql-2")]
     urls = [side.admin_url for side in sides]

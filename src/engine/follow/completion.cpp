@@ -110,7 +110,7 @@ Result<void> check_completable(const Job& job, const TableState& table, const Ba
   if (obstacle == nullptr) return {};
   const std::string name = table.plan.source.name.text();
   return fail(Fault::unsafe, "the log holds only parts of the rows of {}, and {}", name, obstacle)
-      .hint("make every connection use binlog_row_image=FULL, and copy it again with --recopy {}",
+      .hint("make every connection use binlog_row_image=FULL, and resync it with --recopy {}",
             name);
 }
 

@@ -8,7 +8,7 @@ namespace {
 std::filesystem::path held_path(const Job& job) { return job.local_file("held"); }
 
 // A cascade is held only for the first table that it reaches. If that one has since left the job,
-// or is copied again, nothing would pass the cascade on.
+// or is resynced, nothing would pass the cascade on.
 bool may_lose_cascades(const Job& job, const HeldLog& held,
                        const std::vector<Subscription>& tables) {
   std::map<TableName, const Table*> kept;

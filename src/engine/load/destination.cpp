@@ -2,6 +2,7 @@
 
 #include "engine/netting.h"
 #include "engine/retry.h"
+#include "engine/shared_tables.h"
 #include "model/text.h"
 
 namespace rowferry {
@@ -25,7 +26,7 @@ Result<Destination> Destination::open(Connect connect, const std::string& name,
                                       const Settings& settings, Progress& progress,
                                       std::stop_token stop) {
   Destination destination(std::move(connect), settings, progress, std::move(stop));
-  destination.target_ = TRY(destination.connect_());
+  destination.target_ = TRY(destination.connect_(""));
   const Capabilities can = destination.target_->capabilities();
   if (!can.changes_rows) {
     return fail(Fault::usage, "rows cannot be changed in this target, so it takes no load")
@@ -33,6 +34,10 @@ Result<Destination> Destination::open(Connect connect, const std::string& name,
   }
   if (can.is_metered) destination.usual_flush_interval_ = can.flush_interval;
   destination.table_ = TRY(find_table(*destination.target_, name));
+  // An account that may not read the jobs' state can still load its own tables.
+  if (const Result<OtherJobs> jobs = OtherJobs::read(*destination.target_, ""))
+    TRY(record_merges({destination.table_.name}, "load", *jobs, destination.connect_,
+                      destination.stop_));
   destination.dialect_ = std::make_unique<const Dialect>(destination.target_->dialect());
   destination.writer_ = TRY(destination.target_->writer(destination.stop_));
   return destination;
@@ -43,7 +48,7 @@ Result<void> Destination::write(const Batch& changes) {
   return keep_trying(settings_, progress_, stop_, [&](Trial& trial) -> Result<void> {
     trial.may_repeat = true;
     // Both are spent after a failure.
-    std::unique_ptr<Target> target = target_ ? std::move(target_) : TRY(connect_());
+    std::unique_ptr<Target> target = target_ ? std::move(target_) : TRY(connect_(""));
     std::unique_ptr<Writer> writer = writer_ ? std::move(writer_) : TRY(target->writer(stop_));
     TRY(table_.is_keyless() ? writer->load(table_, changes) : writer->apply(table_, netted));
     // Without a key, rows whose commit may have gone through would be there twice.

@@ -13,7 +13,8 @@ namespace rowferry {
 // An existing table that takes rows from outside any job. For one thread at a time.
 class Destination {
  public:
-  using Connect = std::function<Result<std::unique_ptr<Target>>()>;
+  // Opens the target for a job, or with an empty name, as any application would.
+  using Connect = std::function<Result<std::unique_ptr<Target>>(const std::string& job)>;
 
   // `name` is `table` or `schema.table`. `settings` and `progress` must outlive it.
   static Result<Destination> open(Connect connect, const std::string& name,

@@ -138,7 +138,7 @@ void RowComparison::grow() {
 }
 
 std::string_view RowComparison::kept_cells(const Entry& entry) const {
-  const char* const start = kept_.data() + entry.offset;
+  const char* const start = kept_.view().data() + entry.offset;
   return {start + sizeof(std::uint64_t), load<std::uint64_t>(start)};
 }
 

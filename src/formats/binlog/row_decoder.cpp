@@ -208,7 +208,7 @@ void RowDecoder::decode_edits(std::size_t column, ByteReader& in, Batch& batch) 
              fields_[column].column->name)
             .hint(
                 "do not use binlog_row_value_options=PARTIAL_JSON together with a binlog_row_image "
-                "other than FULL, and copy the table again with --recopy")
+                "other than FULL, and resync the table with --recopy")
             .error();
     return;
   }

@@ -113,7 +113,7 @@ Result<ResultRows> ResultRows::of(const Table& table, std::span<const std::uint8
     if (!form) {
       return fail(Fault::unsafe, "{}.{} is no longer of the type {}", table.name.text(),
                   column.name, column.native_type)
-          .hint("copy the table again with --recopy");
+          .hint("resync the table with --recopy");
     }
     rows.fields_.push_back({*form, charsets[i]});
   }

@@ -39,6 +39,7 @@ BENCHMARKS: dict[str, tuple[Callable[..., None], tuple[str, ...]]] = {
     "transaction": (copy.transaction, ("mysql", "postgres")),
     "staged": (staged.speed, ("mysql", "postgres")),
     "verify": (proof.verify, ("mysql", "postgres")),
+    "resync": (proof.resync, ("mysql", "postgres")),
     "cutover": (proof.cutover, ("mysql", "postgres")),
     "cassandra-write": (cassandra.write, ("cassandra",)),
     "cassandra-read": (cassandra.read, ("cassandra", "postgres")),

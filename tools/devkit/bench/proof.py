@@ -1,4 +1,4 @@
-"""Verifying the orders table, and cutting it over."""
+"""Verifying the orders table, resyncing it, and cutting it over."""
 
 import json
 import subprocess
@@ -37,6 +37,31 @@ def verify(mysql_url: str, postgres_url: str) -> None:
     show("reladiff, seconds", (cost.seconds for cost in theirs))
     show("share of the copy's time", (proof.seconds / copy.seconds for copy, proof, _ in rounds))
     show_lead("reladiff", theirs, ours)
+
+
+def resync(mysql_url: str, postgres_url: str) -> None:
+    source, rounds = orders(mysql_url, 2), []
+    table = source.rsplit("/", 1)[1] + ".orders"
+    for _ in range(ROUNDS):
+        target = empty_target(postgres_url)
+        urls, cursor = [without_tls(source), target], clients.postgres(target)
+        recopy = [str(ROWFERRY), "copy", *urls, "--recopy", "orders"]
+        copy = measure([ROWFERRY, "copy", *urls])
+        cursor.execute("VACUUM ANALYZE")
+        proof, equal = measure([ROWFERRY, "verify", *urls]), measure(recopy)
+        cursor.execute(f"ALTER TABLE {table} ALTER quantity TYPE smallint USING -1 - quantity")
+        cursor.execute("VACUUM ANALYZE")
+        cursor.execute("CHECKPOINT")
+        rounds.append((copy, proof, equal, measure(recopy)))
+        measure([ROWFERRY, "verify", *urls])
+    print(f"Resync of 2 million rows: median (range) of {ROUNDS} rounds")
+    copies, proofs, equals, unequals = zip(*rounds, strict=True)
+    show("copy, seconds", (cost.seconds for cost in copies))
+    show("verify, seconds", (cost.seconds for cost in proofs))
+    show_costs("no row differs", equals)
+    show_costs("every row differs", unequals)
+    show("no row differs, over verify", (each[2].seconds / each[1].seconds for each in rounds))
+    show("every row differs, over copy", (each[3].seconds / each[0].seconds for each in rounds))
 
 
 def pause_of_cutover(source: str, urls: list[str]) -> float:

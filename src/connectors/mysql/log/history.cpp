@@ -87,7 +87,7 @@ class Interpreter {
       return {};
     return fail(Fault::unsafe, "a statement about {} cannot be understood: {}: {}", name.text(),
                 read.error().message, first_bytes(query_.sql, 300))
-        .hint("nothing of it has been applied; copy the table again with --recopy {}", name.text());
+        .hint("nothing of it has been applied; resync the table with --recopy {}", name.text());
   }
 
   Result<void> create(const TableName& name) {

@@ -49,7 +49,7 @@ void add_undecoded(const LoggedRows& rows, const FollowedTable& table, const Err
     return;
   }
   Error error = within(table.table().name.text(), problem).error();
-  if (error.remedy.empty()) error.remedy = "copy the table again with --recopy";
+  if (error.remedy.empty()) error.remedy = "resync the table with --recopy";
   transaction.add(Obstacle{table.from().value_or(Place()), std::move(error)});
 }
 

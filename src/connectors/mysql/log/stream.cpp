@@ -76,7 +76,7 @@ class LogStream final : public EventStream {
       case EventType::incident:
         if (!is_past_start()) return {};
         return fail(Fault::unsafe, "the server reports that changes are missing from its log")
-            .hint("copy again with --recopy '*.*'");
+            .hint("resync with --recopy '*.*'");
       default: return on_rowless(event);
     }
   }
@@ -180,10 +180,9 @@ class LogStream final : public EventStream {
       return fail(Fault::unsafe, "a write in the database {} is logged as a statement, not as rows",
                   database)
           .hint("make every connection use binlog_format=ROW, and {}",
-                publishes()
-                    ? "start after this place"
-                    : fmt::format("copy the tables that it changed again with --recopy '{}.*'",
-                                  database));
+                publishes() ? "start after this place"
+                            : fmt::format("resync the tables that it changed with --recopy '{}.*'",
+                                          database));
     }
     return {};
   }
@@ -210,7 +209,7 @@ class LogStream final : public EventStream {
       const auto has_rows = [&](const auto& each) { return each.second->has_written(change.id); };
       if ((open_ && open_->has_written(change.id)) || std::ranges::any_of(prepared_, has_rows)) {
         return fail(Fault::unsafe, "a table changes under a transaction that has written to it")
-            .hint("{}", publishes() ? "start after this place" : "copy again with --recopy '*.*'");
+            .hint("{}", publishes() ? "start after this place" : "resync with --recopy '*.*'");
       }
     }
     change_.tables.append_range(changes);
@@ -269,7 +268,7 @@ class LogStream final : public EventStream {
                 "an XA transaction commits that was prepared before the job began, "
                 "so its rows are neither in the copy nor in the log that follows")
         .hint("{}",
-              publishes() ? "start from before it was prepared" : "copy again with --recopy '*.*'");
+              publishes() ? "start from before it was prepared" : "resync with --recopy '*.*'");
   }
 
   Result<void> commit(std::unique_ptr<Transaction> transaction, const RawEvent& event) {
@@ -356,8 +355,10 @@ class LogStream final : public EventStream {
 
 std::unique_ptr<EventStream> make_stream(std::unique_ptr<EventFeed> feed,
                                          std::unique_ptr<FollowedTables> tables,
-                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool, Fingerprints fingerprints) {
-  return std::make_unique<LogStream>(std::move(feed), std::move(tables), std::move(gtids), std::move(fingerprints), spool);
+                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool,
+                                         Fingerprints fingerprints) {
+  return std::make_unique<LogStream>(std::move(feed), std::move(tables), std::move(gtids),
+                                     std::move(fingerprints), spool);
 }
 
 }  // namespace rowferry::mysql

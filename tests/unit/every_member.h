@@ -1,0 +1,146 @@
+#pragma once
+
+#include "state/job_state.h"
+
+// A job's state in which no stored member has its default, and no two neighbours have the same
+// value. tests/upgrades/samples/0.1.0/every-member.json is this state as that release stored it.
+namespace rowferry::every_member {
+
+inline Type type() {
+  return {.kind = Kind::record,
+          .size = 11,
+          .scale = 12,
+          .is_unsigned = true,
+          .padded = true,
+          .holds_negative_zero = false,
+          .is_finite = true,
+          .off_calendar = true,
+          .respells = true,
+          .max_bytes = 13,
+          .labels = {"a", "b", "c", "d", "e", "f", "g", "h"},
+          .variety = Variety::utf16,
+          .holds_exponent = true,
+          .by_element = true,
+          .name = "address",
+          // Each flag alone, so that two cannot trade keys unnoticed.
+          .elements = {{.kind = Kind::integer, .is_unsigned = true},
+                       {.kind = Kind::bytes, .padded = true},
+                       {.kind = Kind::float32, .holds_negative_zero = false},
+                       {.kind = Kind::float64, .is_finite = true},
+                       {.kind = Kind::date, .off_calendar = true},
+                       {.kind = Kind::json, .respells = true},
+                       {.kind = Kind::decimal, .holds_exponent = true},
+                       {.kind = Kind::list, .by_element = true, .elements = {{}}}}};
+}
+
+inline Table table(const std::string& name) {
+  const Column full{21, "full", type(), false, "frozen<address>", "latin1", "latin1_bin", true};
+  return {.id = 7,
+          .name = {"shop", name},
+          .columns = {{}, full},
+          .key = {"PRIMARY", true, {{1, 31, true}, {}}, "native key"},
+          .indexes = {{"by_full", false, {{1}}, "(full)"}},
+          .has_snapshots = false,
+          .traits = {{"trait", "value"}},
+          .partition_parts = 1,
+          .family = "cql",
+          .incarnation = "first",
+          .has_stamps = true,
+          .expires = true,
+          .computed = {{full, "1 + 1", 2}},
+          .references = {{"fk",
+                          {"full"},
+                          {"crm", "parent"},
+                          {"id"},
+                          Reference::Action::cascade,
+                          Reference::Action::set_null}}};
+}
+
+inline ColumnRule column_rule() {
+  return {"renamed",
+          true,
+          "text",
+          false,
+          "constant",
+          "expression",
+          BadValueRule{Treatment::fixed, "fixed"},
+          ColumnMode::repeated};
+}
+
+inline TableRule table_rule() {
+  return {"other",       LetterCase::upper, "id > 1", NameList{"k"}, TableType::dimension,
+          NameList{"i"}, NameList{"p"}};
+}
+
+inline JobRecord job() {
+  return {.instance = "instance",
+          .source = "server",
+          .selection = {{{"shop", "*"}}, {{"shop", "log_*"}}},
+          .on_bad_value = OnBadValue::reject,
+          .next_table_id = 8,
+          .left_behind = {{"views", {"shop.v"}}},
+          .filter = {"-5", "5", 41, 42},
+          .schema_names = {{"shop", "app"}},
+          .rules = {{{"*", "t"},
+                     "job.yaml:1",
+                     table_rule(),
+                     {{"blob", true, "job.yaml:2", column_rule()}}}},
+          .types = {true, 51, 52, 53},
+          .on_ddl = OnDdl::stop};
+}
+
+inline TablePlan plan() {
+  return {.source = table("source"),
+          .shaped = table("shaped"),
+          .target = table("target"),
+          .origin = Origin::merged,
+          .rules = {table_rule(), {{"full", column_rule()}}, {"added"}},
+          .types = {true, 61, 62, 63}};
+}
+
+inline Mended mended(std::uint64_t count) {
+  Mended counts;
+  counts["full"] = count;
+  return counts;
+}
+
+inline JobState state() {
+  JobState state;
+  state.job = job();
+  state.tables[7] = {
+      plan(),
+      {Phase::in_step, Position{"from"}, Position{"at"}, true, true, 71, 72, mended(73)},
+      {{3, {3, {"after", "through"}, 81, 82, mended(83)}}},
+      {{4, {"planned after", "planned through"}}}};
+  state.stream = {Position{"stream"}, 91};
+  state.rejects = {"/srv/job/rejects.jsonl", 92};
+  state.intents[9] = {{table("made")}, true};
+  state.cutover = {Position{"source"}, true, Position{"target"}};
+  state.pairing = {table("ours"), table("theirs"), {"marked"}, {"heard"}, 93, {"contested"}, true};
+  state.sharding = {"sharding", 3};
+  state.reject_files_of_shards = {"/srv/job/rejects.shard-1.jsonl"};
+  return state;
+}
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): a record that is missing must fail the test.
+inline StoredState stored(const JobState& state) {
+  StateUpdate update;
+  store(state.job.value(), update);
+  for (const auto& [id, each] : state.tables) {
+    store(each.plan, update);
+    store(id, each.progress, update);
+    for (const auto& [number, chunk] : each.chunks) store(id, chunk, update);
+    store_planned(each, update);
+  }
+  for (const auto& [id, intent] : state.intents) store(id, intent, update);
+  store(state.stream, update);
+  store(state.rejects, update);
+  store(state.cutover.value(), update);
+  store(state.pairing.value(), update);
+  store(state.sharding.value(), update);
+  store_reject_files_of_shards(state, update);
+  return update.put;
+}
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+}  // namespace rowferry::every_member
