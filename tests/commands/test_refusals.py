@@ -123,7 +123,7 @@ def test_a_log_that_cannot_be_followed(own_server, new_source, postgres):
         server.start()
         if message:
             refused(source, postgres, 2, message)
-    assert "copied again" in catch_up(source, postgres).err
+    assert "resynced" in catch_up(source, postgres).err
     source.reconnect()
     assert_equal(source, postgres)
 

@@ -11,7 +11,7 @@ from support.values import assert_equal
 CASES = sorted((Path(__file__).parents[1] / "cases" / "mysql").glob("*.sql"))
 
 # The log does not show what these do to a table's rows.
-COPIED_AGAIN = {"drop-partition", "drop-modify-change-column"}
+RESYNCED = {"drop-partition", "drop-modify-change-column"}
 # PostgreSQL cannot hold their values or their names, so these go to SQLite.
 FOR_SQLITE = {"nul-in-text", "zero-dates", "identifiers-64-characters"}
 
@@ -37,6 +37,6 @@ def test_case(case, kind, new_source, new_target):
     assert (
         ended.json["this_run"]["changes"] > 0 or source.tables() != seeded or "again" in ended.err
     )
-    assert ("copied again" in ended.err) == (case.stem in COPIED_AGAIN)
+    assert ("resynced" in ended.err) == (case.stem in RESYNCED)
     assert_equal(source, target)
     run("verify", source, target)

@@ -39,12 +39,16 @@ def assert_notes_are_kept(source, target):
     assert target.query(f"SELECT 1 FROM {table(source)} WHERE note IS NULL") == []
 
 
+def synced(source, target):
+    source.run("CREATE TABLE t (id INT PRIMARY KEY, code INT NOT NULL UNIQUE, s VARCHAR(20))")
+    source.fill("t", 1000, "n, n, CONCAT('row ', n)")
+    catch_up(source, target)
+    return source
+
+
 @pytest.fixture
 def shop(mysql, postgres):
-    mysql.run("CREATE TABLE t (id INT PRIMARY KEY, code INT NOT NULL UNIQUE, s VARCHAR(20))")
-    mysql.fill("t", 1000, "n, n, CONCAT('row ', n)")
-    catch_up(mysql, postgres)
-    return mysql
+    return synced(mysql, postgres)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +155,7 @@ def test_unique_values_move_between_ranges(shop, postgres, moved):
         "DROP PRIMARY KEY, ADD UNIQUE (id), ADD n BIGINT AUTO_INCREMENT PRIMARY KEY",
         "MODIFY id VARCHAR(20)",
         "MODIFY s VARCHAR(9), MODIFY code DECIMAL(9, 2) NOT NULL",
-        "RENAME COLUMN s TO label, ADD r DOUBLE DEFAULT (RAND())",
+        "RENAME COLUMN s TO label, ADD r DATETIME DEFAULT NOW()",
     ],
 )
 def test_the_users_column_keeps_its_values(shop, postgres, change):
@@ -204,8 +208,9 @@ def test_a_table_is_renamed_while_it_waits_for_its_resync(shop, postgres):
     assert identity(shop, postgres, "u") == same
 
 
-@pytest.mark.parametrize("method", ["rebuild_constraints", "drop_swap"])
-def test_pt_online_schema_change(shop, postgres, method):
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+def test_pt_online_schema_change(new_source, postgres, kind):
+    shop = synced(new_source(kind), postgres)
     program = install_from_debian("pt-online-schema-change", "percona-toolkit")
     shop.run("""
         CREATE TABLE child (id INT PRIMARY KEY, t INT,
@@ -218,7 +223,7 @@ def test_pt_online_schema_change(shop, postgres, method):
     subprocess.run(
         [
             *(program, "--execute", "--no-version-check", "--recursion-method=none"),
-            f"--alter-foreign-keys-method={method}",
+            "--alter-foreign-keys-method=rebuild_constraints",
             "--alter=ADD tier INT NOT NULL DEFAULT 3",
             f"h={url.hostname},P={url.port},u={url.username},D={shop.name},t=t",
         ],
@@ -231,6 +236,19 @@ def test_pt_online_schema_change(shop, postgres, method):
     assert_equal(shop, postgres)
     assert_notes_are_kept(shop, postgres)
     assert identity(shop, postgres) == same
+
+
+@pytest.mark.parametrize("first", ["DROP TABLE t", "ALTER TABLE t RENAME _t_old"])
+def test_a_swap_in_two_statements(shop, postgres, first):
+    add_note(shop, postgres)
+    shop.run(f"""
+        CREATE TABLE _t_new LIKE t; ALTER TABLE _t_new ADD tier INT;
+        INSERT INTO _t_new SELECT *, 3 FROM t;
+        {first}; RENAME TABLE _t_new TO t;
+    """)
+    catch_up(shop, postgres)
+    assert_equal(shop, postgres, ["t"])
+    assert_notes_are_kept(shop, postgres)
 
 
 def test_scratch_tables_are_replicated_only_by_name(mysql, postgres):

@@ -34,8 +34,8 @@ def has_secret(source, target):
     "statements",
     [
         "RENAME TABLE t TO u; INSERT INTO u VALUES (3, 'SECRET')",
-        "RENAME TABLE t TO u; ALTER TABLE u ADD r DOUBLE DEFAULT (RAND())",
-        "ALTER TABLE t ADD r DOUBLE DEFAULT (RAND()), RENAME TO u",
+        "RENAME TABLE t TO u; ALTER TABLE u ADD r DATETIME DEFAULT NOW()",
+        "ALTER TABLE t ADD r DATETIME DEFAULT NOW(), RENAME TO u",
         "CREATE TABLE u LIKE t; INSERT INTO u SELECT * FROM t",
         "CREATE TABLE u SELECT id, s AS S FROM t",
         "CREATE TABLE IF NOT EXISTS u LIKE t; INSERT INTO u SELECT * FROM t; DROP TABLE t",
@@ -79,7 +79,7 @@ def test_an_online_schema_change_cannot_rename_a_column_out_of_its_rule(small, p
     assert not has_secret(small, postgres) and tables(small, postgres) == ["t"]
 
 
-@pytest.mark.parametrize("before", ["", "ALTER TABLE t ADD r DOUBLE DEFAULT (RAND());"])
+@pytest.mark.parametrize("before", ["", "ALTER TABLE t ADD r DATETIME DEFAULT NOW();"])
 def test_drop_database_stops_the_job(small, new_source, postgres, before):
     other, chosen = new_source(), ("--tables", f"{small.name}.*,{{}}.*")
     other.run("CREATE TABLE o (id INT PRIMARY KEY)")
@@ -126,7 +126,7 @@ def tenants(new_source, postgres):
         ("TRUNCATE t", 0),
         ("DROP TABLE t", 2),
         ("ALTER TABLE t DROP v", 2),
-        ("ALTER TABLE t DROP v, ADD r DOUBLE NOT NULL DEFAULT (RAND())", 2),
+        ("ALTER TABLE t DROP v, ADD r DATETIME NOT NULL DEFAULT NOW()", 2),
     ],
 )
 def test_a_job_tells_its_own_rows_by_their_constant(tenants, postgres, which, statement, own_rows):

@@ -16,7 +16,7 @@ from support.values import assert_equal
 
 SECONDS = int(os.environ.get("DEV_SOAK_SECONDS", "3600"))
 ACCOUNTS = 2000
-# Each round makes a table, has it copied again, and drops it.
+# Each round makes a table, has it resynced, and drops it.
 CHURN = [
     "CREATE TABLE churn (id INT PRIMARY KEY, v VARCHAR(9)) SELECT id, 'v' AS v FROM accounts",
     "ALTER TABLE churn ADD made TIMESTAMP DEFAULT CURRENT_TIMESTAMP",
