@@ -116,8 +116,8 @@ int run_cutover(const Invocation& invocation) {
     if (!arguments.json) display.print_result(describe(difference));
   };
   const Result<CutoverReport> report =
-      cut_over(invocation.connect, choices, {arguments.settings, progress, invocation.spool, sink},
-               invocation.stop);
+      cut_over(reporting_lock_waits(invocation.connect, progress), choices,
+               {arguments.settings, progress, invocation.spool, sink}, invocation.stop);
   display.stop();
   if (!report) return report_failure(report.error(), arguments.json);
   const std::string text = cutover_text(*report, choices);

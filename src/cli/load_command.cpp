@@ -26,8 +26,8 @@ class Load {
 
   Result<void> run() {
     TRY(input_.open(arguments_.input));
-    loader_ = TRY(Loader::open(invocation_.connect.target, arguments_.load, arguments_.settings,
-                               progress_, invocation_.stop));
+    loader_ = TRY(Loader::open(reporting_lock_waits(invocation_.connect, progress_).target,
+                               arguments_.load, arguments_.settings, progress_, invocation_.stop));
     progress_.stage = Stage::loading;
     // The lines before a bad one are written too.
     const Result<void> read = read_lines();

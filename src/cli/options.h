@@ -144,9 +144,9 @@ inline void add_reading_options(CLI::App& command, Settings& settings, Typed& ty
          "Cassandra: only rows last written before then");
 }
 
-inline void add_retry_options(CLI::App& command, Settings& settings, Typed& typed) {
-  option(command, "--retries", "N", settings.retries,
-         "Tries to get a lost connection back; by default 10");
+inline void add_retry_options(CLI::App& command, Typed& typed) {
+  option(command, "--retries", "N", typed.retries,
+         "Tries to get a lost connection back; by default 10, and no limit for an endless sync");
   option(command, "--retry-interval", "SECONDS", typed.retry_seconds,
          "The first pause, which then doubles; by default 1")
       ->check(CLI::Range(0.001, 3600.0));
@@ -195,7 +195,7 @@ inline void add_load_options(CLI::App& command, Arguments& arguments, Typed& typ
   option(command, "--state-dir", "PATH", arguments.settings.state_dir,
          "For rejected lines; by default .rowferry");
   add_reject_options(command, arguments.settings, typed);
-  add_retry_options(command, arguments.settings, typed);
+  add_retry_options(command, typed);
   add_json_flag(command, arguments);
 }
 
@@ -299,7 +299,7 @@ inline void add_tail_options(CLI::App& command, Arguments& arguments, Typed& typ
   option(command, "--name", "NAME", settings.job_name,
          "Tells positions there apart; by default the source's database");
   add_spool_option(command, settings);
-  add_retry_options(command, settings, typed);
+  add_retry_options(command, typed);
 }
 
 inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
@@ -312,7 +312,7 @@ inline void add_commands(CLI::App& app, Arguments& arguments, Typed& typed) {
       add_planning_options(*command, which, arguments, typed);
     if (which == Command::schema) return command;
     add_reading_options(*command, arguments.settings, typed);
-    if (which != Command::check) add_retry_options(*command, arguments.settings, typed);
+    if (which != Command::check) add_retry_options(*command, typed);
     if (which == Command::copy || which == Command::verify)
       option(*command, "--shard", "I/N", typed.shard,
              "Do share I of N, counted from 0, beside other processes");

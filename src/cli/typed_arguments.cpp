@@ -6,6 +6,7 @@
 #include "cli/server_arguments.h"
 #include "connectors/registry.h"
 #include "dialects/registry.h"
+#include "engine/retry.h"
 #include "model/text.h"
 #include "model/time_text.h"
 
@@ -274,6 +275,8 @@ Result<void> interpret(const Typed& typed, Arguments& arguments) {
     settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
   settings.settle_timeout = from_seconds(typed.settle_seconds);
   arguments.cutover.quiet_period = from_seconds(typed.quiet_seconds);
+  const bool is_endless = arguments.command == Command::sync && !settings.until_caught_up;
+  settings.retries = typed.retries.value_or(is_endless ? unlimited_retries : settings.retries);
   settings.retry_interval = from_seconds(typed.retry_seconds);
   return {};
 }

@@ -22,6 +22,7 @@ struct Typed {
   std::string written_before;
   std::string if_exists;
   std::string on_bad_value;
+  std::optional<unsigned> retries;
   double retry_seconds = 1;
   double settle_seconds = 60;
   double quiet_seconds = 1;

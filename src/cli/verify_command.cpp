@@ -75,11 +75,12 @@ Outcome compare_and_list(const Invocation& invocation, VerifyPage& page,
                              : describe(difference));
   };
   const Verification run{arguments.settings, progress, invocation.spool, sink};
+  const Connectors connect = reporting_lock_waits(invocation.connect, progress);
   if (const std::optional<Shard>& shard = arguments.settings.shard)
-    return verify_share(*shard, invocation.connect, run, invocation.stop, shards_left);
+    return verify_share(*shard, connect, run, invocation.stop, shards_left);
   Outcome verdicts = arguments.repairs && !arguments.is_dry_run
-                         ? repair_database(invocation.connect, run, invocation.stop)
-                         : verify_database(invocation.connect, run, invocation.stop);
+                         ? repair_database(connect, run, invocation.stop)
+                         : verify_database(connect, run, invocation.stop);
   if (verdicts && arguments.is_dry_run) {
     progress.inform(fmt::format("nothing was changed; a repair would write {} and remove up to {}",
                                 count(writes, "row"), count(removals)));

@@ -87,7 +87,8 @@ std::optional<Type> stored_type(std::string_view type_name, int modifier) {
   if (type_name == "text" || type_name == "citext") return Type{Kind::text};
   if (type_name == "varchar") return Type{Kind::text, size};
   if (type_name == "bpchar") return Type{.kind = Kind::text, .size = size, .padded = true};
-  if (type_name == "json" || type_name == "jsonb") return Type{Kind::json};
+  if (type_name == "json" || type_name == "jsonb")
+    return Type{.kind = Kind::json, .respells = type_name == "jsonb"};
   if (type_name == "bytea") return Type{Kind::bytes};
   if (type_name == "uuid") return Type{Kind::uuid};
   if (type_name == "inet") return Type{Kind::inet};

@@ -13,6 +13,7 @@
 #include "engine/two_way/pairing.h"
 #include "engine/verify/logged_rows.h"
 #include "engine/workers.h"
+#include "model/connection_limit.h"
 #include "state/notices.h"
 
 namespace rowferry {
@@ -111,6 +112,10 @@ Result<void> move_one_way(Mode mode, const Connectors& connect, Settings& settin
       // What a successor has written can clash with our rows, before a commit would tell of it.
       if (!is_over && is_over.error().fault == Fault::unsafe && TRY(target.is_locked_by_another()))
         return job_was_taken(settings.job_name);
+      if (!is_over && copies && settings.workers > 1 && is_at_connection_limit(is_over.error())) {
+        settings.workers /= 2;  // The server may never have a connection for each of them.
+        progress.warn(fmt::format("--workers is lowered to {}", settings.workers));
+      }
       wants_copy = job.wants_copy;
       if (!is_over && !stop.stop_requested() && take_precautions(job, precautions)) continue;
       if (TRY(is_over)) return {};

@@ -41,6 +41,7 @@ struct Progress {
 
   std::atomic<bool> is_paused = false;  // To spare the source.
   std::atomic<std::uint64_t> retries = 0;
+  std::atomic<bool> has_connected = false;  // Both servers have answered, so their URLs are right.
 
   // In seconds, of the direction that is further behind.
   std::int64_t lag() const {

@@ -1,6 +1,8 @@
 #include "engine/retry.h"
 
 #include "engine/workers.h"
+#include "model/connection_limit.h"
+#include "model/lock_waits.h"
 #include "model/pause.h"
 
 namespace rowferry {
@@ -11,9 +13,11 @@ Result<void> keep_trying(const Settings& settings, Progress& progress, const std
   for (unsigned failures = 0; !stop.stop_requested();) {
     const Result<void> outcome = attempt(trial);
     if (!outcome && stop.stop_requested()) break;
-    if (outcome || outcome.error().fault != Fault::unreachable || !trial.may_repeat) return outcome;
+    if (outcome || outcome.error().fault != Fault::unreachable) return outcome;
+    if (!trial.may_repeat && !is_at_connection_limit(outcome.error())) return outcome;
     if (std::exchange(trial.made_progress, false)) failures = 0;
-    if (failures == settings.retries) {
+    const bool is_limited = settings.retries != unlimited_retries;
+    if (is_limited && failures == settings.retries) {
       return within(fmt::format("gave up after {} retries", failures), outcome.error())
           .hint("run the same command again to resume; --retries and --retry-interval wait longer");
     }
@@ -21,8 +25,9 @@ Result<void> keep_trying(const Settings& settings, Progress& progress, const std
         settings.retry_interval * (1 << std::min(failures++, 5U));
     progress.stage = Stage::preparing;
     ++progress.retries;
-    progress.warn(fmt::format("{}; retry {} of {} in {:g} s", outcome.error().message, failures,
-                              settings.retries, double(length.count()) / 1000));
+    progress.warn(fmt::format("{}; retry {}{} in {:g} s", outcome.error().message, failures,
+                              is_limited ? fmt::format(" of {}", settings.retries) : "",
+                              double(length.count()) / 1000));
     pause_for(length, stop);
   }
   return interrupted();
@@ -31,11 +36,22 @@ Result<void> keep_trying(const Settings& settings, Progress& progress, const std
 Result<void> with_retries(const Connectors& connect, const Settings& settings, Progress& progress,
                           const std::stop_token& stop, const Attempt& attempt) {
   return keep_trying(settings, progress, stop, [&](Trial& trial) -> Result<void> {
+    trial.may_repeat = progress.has_connected;
     const std::unique_ptr<Source> source = TRY(connect.source());
     const std::unique_ptr<Target> target = TRY(connect.target());
-    trial.may_repeat = true;
+    trial.may_repeat = progress.has_connected = true;
     return attempt(*source, *target, trial.made_progress);
   });
+}
+
+Connectors reporting_lock_waits(Connectors connect, Progress& progress) {
+  connect.target = [open = std::move(connect.target), &progress] {
+    Result<std::unique_ptr<Target>> target = open();
+    if (auto* const reporter = target ? dynamic_cast<LockWaitReporter*>(target->get()) : nullptr)
+      reporter->report_lock_waits([&progress](std::string_view line) { progress.warn(line); });
+    return target;
+  };
+  return connect;
 }
 
 }  // namespace rowferry

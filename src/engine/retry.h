@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <memory>
 #include <stop_token>
 
@@ -10,6 +11,9 @@
 
 namespace rowferry {
 
+// The value of Settings::retries with which a job never gives up.
+constexpr unsigned unlimited_retries = std::numeric_limits<unsigned>::max();
+
 // Sets its flag if it got somewhere before it failed.
 using Attempt = std::function<Result<void>(Source&, Target&, bool& made_progress)>;
 
@@ -18,8 +22,8 @@ struct Trial {
   bool made_progress = false;
 };
 
-// Runs `attempt` again when it loses a connection. The pause doubles, up to 32 times the interval,
-// until an attempt makes progress.
+// Runs `attempt` again when it loses a connection, or a server has none free. The pause doubles, up
+// to 32 times the interval, until an attempt makes progress.
 Result<void> keep_trying(const Settings& settings, Progress& progress, const std::stop_token& stop,
                          const std::function<Result<void>(Trial&)>& attempt);
 
@@ -27,5 +31,8 @@ Result<void> keep_trying(const Settings& settings, Progress& progress, const std
 // most often a mistyped URL.
 Result<void> with_retries(const Connectors& connect, const Settings& settings, Progress& progress,
                           const std::stop_token& stop, const Attempt& attempt);
+
+// The same connectors, with targets that warn of the sessions whose locks hold them up.
+Connectors reporting_lock_waits(Connectors connect, Progress& progress);
 
 }  // namespace rowferry

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <limits>
 
+#include "dialects/encoding.h"
 #include "dialects/types.h"
 #include "formats/json_text.h"
 #include "mapping/elements.h"
@@ -152,8 +153,8 @@ ColumnFit::Check ColumnFit::check_needed() const {
     case Kind::text:
     case Kind::enumeration:
     case Kind::label_set:
-      return check_unless(dialect_->text_holds_nul && has_any_length && !to_.padded &&
-                              to_.labels.empty() &&
+      return check_unless(dialect_->text_holds_nul && encoding_ == nullptr && has_any_length &&
+                              !to_.padded && to_.labels.empty() &&
                               (to_.variety == Variety::plain || to_.variety == from_.variety),
                           Check::text);
     case Kind::json: return Check::json;
@@ -200,6 +201,7 @@ std::optional<ColumnFit> ColumnFit::between(const Column& source, const Column& 
   fit.to_ = target.type;
   fit.nullable_ = target.nullable;
   fit.dialect_ = &dialect;
+  fit.encoding_ = Encoding::named(dialect.encoding);
   fit.role_ = role;
   fit.conversion_ = *conversion;
   fit.check_ = fit.check_needed();
@@ -252,6 +254,8 @@ Misfit ColumnFit::check_length(std::string_view value) const {
   if (value.empty()) return unless(dialect_->holds_empty_values, "is empty, which would be NULL");
   if (to_.kind == Kind::bytes && to_.padded && value.size() < to_.max_bytes)
     return "would be padded in the target's type";
+  if (encoding_ != nullptr && encoding_->counts_bytes() && to_.size != 0 && value.size() > to_.size)
+    return "is longer than the target's type allows, which counts bytes in this database";
   const auto count = to_.variety == Variety::utf16 ? count_utf16_units : count_characters;
   return unless((to_.max_bytes == 0 || value.size() <= to_.max_bytes) &&
                     (to_.size == 0 || value.size() <= to_.size || count(value) <= to_.size),
@@ -260,11 +264,21 @@ Misfit ColumnFit::check_length(std::string_view value) const {
 
 Misfit ColumnFit::check_text(std::string_view value) const {
   if (!dialect_->text_holds_nul && value.contains('\0')) return has_nul;
+  if (encoding_ != nullptr && !encoding_->holds(value)) return encoding_->misfit();
   if (!to_.labels.empty() && !std::ranges::contains(to_.labels, value))
     return "is not one of the labels of the target's type";
   if (to_.variety == Variety::ascii && !is_ascii(value)) return "is not ASCII";
   if (to_.padded && value.ends_with(' ')) return "ends in a space, which the target's type drops";
   return check_length(value);
+}
+
+Misfit ColumnFit::check_json(std::string_view value) const {
+  if (from_.kind != Kind::json && !is_nested(from_.kind) && !is_json(value)) return "is not JSON";
+  if (!dialect_->text_holds_nul && json_has_nul(value)) return has_nul;
+  if (encoding_ == nullptr) return "";
+  // A type that parses JSON stores the characters that its escapes stand for.
+  return unless(encoding_->holds(value) && (!to_.respells || encoding_->holds_escapes(value)),
+                encoding_->misfit());
 }
 
 Misfit ColumnFit::check_value(std::string_view value) const {
@@ -283,10 +297,7 @@ Misfit ColumnFit::check_value(std::string_view value) const {
       return check_real(to_.kind == Kind::float32 ? load<float>(at) : load<double>(at));
     case Check::length: return check_length(value);
     case Check::text: return check_text(value);
-    case Check::json:
-      if (from_.kind != Kind::json && !is_nested(from_.kind) && !is_json(value))
-        return "is not JSON";
-      return unless(dialect_->text_holds_nul || !json_has_nul(value), has_nul);
+    case Check::json: return check_json(value);
     case Check::uuid:
       if (value.size() != 16) return "does not have the 16 bytes of a UUID";
       return unless(to_.variety != Variety::time_based || uuid_version(value) == 1,

@@ -11,6 +11,8 @@
 
 namespace rowferry {
 
+class Encoding;
+
 // Why a value does not fit. Empty if it does.
 using Misfit = std::string_view;
 
@@ -89,6 +91,7 @@ class ColumnFit {
   Misfit check_real(double value) const;
   Misfit check_length(std::string_view value) const;
   Misfit check_text(std::string_view value) const;
+  Misfit check_json(std::string_view value) const;
   Misfit check_decimal(const Decimal& number) const;
   Misfit write_array(std::string_view value, Buffer& out) const;
   Misfit write_converted(std::string_view value, Buffer& out) const;
@@ -97,6 +100,7 @@ class ColumnFit {
   Type to_;
   bool nullable_ = true;
   const Dialect* dialect_ = nullptr;
+  const Encoding* encoding_ = nullptr;  // Null if the target holds all of Unicode.
   ColumnRole role_;
   bool checks_nothing_ = true;
   Conversion conversion_ = Conversion::none;

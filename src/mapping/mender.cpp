@@ -1,5 +1,6 @@
 #include "mapping/mender.h"
 
+#include "dialects/encoding.h"
 #include "mapping/literal.h"
 #include "model/text.h"
 #include "model/value_text.h"
@@ -42,6 +43,10 @@ Result<Mender> Mender::of(const BadValueRule& rule, const Column& source, const 
         .hint("let that column be NULL, which --recopy does for a table of rowferry's own");
   }
   Mender mender(rule.treatment, source.type, target.type, *fit);
+  const Encoding* const encoding = Encoding::named(dialect.encoding);
+  if (encoding != nullptr && encoding->counts_bytes() && target.type.kind == Kind::text &&
+      target.type.size != 0)
+    mender.to_.max_bytes = target.type.size;
   const bool is_unbounded = target.type.kind == Kind::decimal && target.type.size == 0 &&
                             target.type.variety != Variety::whole;
   mender.max_scale_ = is_unbounded ? dialect.max_fraction_digits : target.type.scale;

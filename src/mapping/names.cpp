@@ -5,6 +5,7 @@
 
 #include <cctype>
 
+#include "dialects/encoding.h"
 #include "model/text.h"
 
 namespace rowferry {
@@ -26,6 +27,8 @@ std::string NameScope::assign(std::string_view wanted) {
   const bool is_word =
       is_column ? dialect_->column_names_are_words : dialect_->table_names_are_words;
   std::string stem = whole;
+  if (const Encoding* const encoding = Encoding::named(dialect_->encoding))
+    stem = encoding->replace_missing(whole, [](std::string_view) { return std::string("_"); });
   for (char& letter : stem) {
     if ((is_word && std::isalnum(std::uint8_t(letter)) == 0) ||
         dialect_->forbidden_letters.contains(letter))

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from devkit import clients
 from support import bank
 from support.program import Running, catch_up, crash, following, run
 from support.values import assert_equal
@@ -39,6 +40,60 @@ def test_retries_run_out(own_server, new_source, postgres):
     sync = following(source, postgres, ROWFERRY_RETRIES="2", ROWFERRY_RETRY_INTERVAL="0.01")
     source.server.stop()
     assert "gave up after 2 retries" in sync.end(expect=4).err
+
+
+def test_only_an_endless_sync_has_no_limit_on_retries(own_server, mysql, new_target):
+    target = new_target("postgres", own_server("postgres"))
+    mysql.query("CREATE TABLE t (n INT)")
+    sync = following(mysql, target, "--retry-interval", 0.001)
+    target.server.stop()
+    mysql.query("INSERT INTO t VALUES (1)")
+    sync.wait_for_line("retry 15 in 0.032 s")
+    assert "retry" not in run("sync", mysql, target, expect=4).err, "it could be a mistyped URL"
+    target.server.start()
+    target.reconnect()
+    sync.wait_until(lambda: target.count(mysql, "t") == 1)
+    sync.stop()
+    target.query("CREATE USER full_up PASSWORD 'x' CONNECTION LIMIT 0")
+    full = clients.as_user(target.url, "full_up", "x")
+    ended = catch_up(mysql, full, "--retry-interval", 0.001, expect=4)
+    assert "gave up after 10 retries" in ended.err
+
+
+@pytest.mark.parametrize("limited", ["ROLE", "DATABASE"])
+def test_a_sync_waits_for_a_connection_to_the_target(mysql, postgres, limited):
+    mysql.query("CREATE TABLE t (id INT PRIMARY KEY)")
+    mysql.fill("t", 1000, "n")
+    name = postgres.name
+    postgres.query(f"CREATE USER {name} PASSWORD 'x'; GRANT CREATE ON DATABASE {name} TO {name}")
+    url = clients.as_user(postgres.url, name, "x")
+    postgres.query(f"ALTER {limited} {name} CONNECTION LIMIT 0")
+    sync = Running("sync", mysql, url, "--retry-interval", 0.01, "--chunk-rows", 10, "--workers", 8)
+    sync.wait_for_line("has no free connection", 2)
+    postgres.query(f"ALTER {limited} {name} CONNECTION LIMIT 5")  # Too few for all of its workers.
+    sync.wait_for_line("caught up")
+    sync.stop()
+    assert_equal(mysql, postgres)
+
+
+@pytest.mark.parametrize("kind", ["mysql", "mariadb"])
+def test_a_sync_waits_for_a_connection_to_the_source(new_source, postgres, kind):
+    source = new_source(kind)
+    source.query("CREATE TABLE t (id INT PRIMARY KEY)")
+    source.fill("t", 10, "n")
+    account = f"{source.name}@localhost"
+    source.query(f"CREATE USER {account} WITH MAX_USER_CONNECTIONS 1")
+    source.query(f"GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {account}")
+    url = clients.as_user(source.url, source.name, "")
+    other = clients.mysql(url)
+    sync = Running("sync", url, postgres, "--retry-interval", 0.01)
+    sync.wait_for_line("has no free connection", 2)
+    other.connection.close()  # The first connection now works, but no further one.
+    sync.wait_until(postgres.contents)
+    source.query(f"ALTER USER {account} WITH MAX_USER_CONNECTIONS 0")
+    sync.wait_for_line("caught up")
+    sync.stop()
+    assert_equal(source, postgres)
 
 
 @pytest.fixture

@@ -115,7 +115,8 @@ def test_a_column_that_is_in_use_is_not_dropped(mysql, postgres, table):
 
 def test_rows_swap_unique_values_and_keep_the_users_columns(mysql, postgres, table):
     postgres.query(f"""
-        ALTER TABLE {table} ADD UNIQUE (n), ADD note text, ADD serial int GENERATED ALWAYS AS IDENTITY,
+        ALTER TABLE {table} ADD UNIQUE (n), ADD note text,
+          ADD serial int GENERATED ALWAYS AS IDENTITY,
           ADD twice int GENERATED ALWAYS AS (n * 2) STORED;
         UPDATE {table} SET note = s""")
     serials = postgres.query(f"SELECT serial FROM {table} ORDER BY id")

@@ -54,12 +54,6 @@ Result<void> add_column(Connection& connection, const std::string& alter, const 
       fmt::format("{} DEFAULT {}; {} ALTER COLUMN {} DROP DEFAULT", add, value, alter, name));
 }
 
-// The table with its computed columns as ordinary ones, after the others.
-Table with_computed_as_columns(Table table) {
-  for (const ComputedColumn& each : table.computed) table.columns.push_back(each.column);
-  return table;
-}
-
 bool has_same_key(const Table& before, const Table& after) {
   return std::ranges::equal(
       before.key.parts, after.key.parts, [&](const IndexPart& was, const IndexPart& now) {
@@ -111,31 +105,10 @@ std::vector<TypeChange> type_changes(const Alteration& alteration) {
   std::vector<TypeChange> changes;
   for (std::size_t i = 0; i < after.columns.size(); ++i) {
     const Column* const was = alteration.before.counterpart(after.columns[i]);
-    const bool is_computed = i >= after.columns.size() - after.computed.size();
     if (was != nullptr && was->native_type != after.columns[i].native_type)
-      changes.push_back({was, &after.columns[i], is_computed || alteration.converted.contains(i)});
+      changes.push_back({was, &after.columns[i], alteration.converted.contains(i)});
   }
   return changes;
-}
-
-// No comparison of rows sees a computed column, so a new or changed one is filled here.
-Result<void> fill_computed_columns(Connection& connection, const Table& before,
-                                   const Table& after) {
-  const std::string table = sql::name(after.name);
-  std::vector<std::string> assignments;
-  for (const ComputedColumn& each : after.computed) {
-    const auto is_same = [&](const ComputedColumn& was) {
-      return was.column == each.column && was.expression == each.expression;
-    };
-    if (std::ranges::any_of(before.computed, is_same)) continue;
-    const std::string name = sql::name(each.column.name);
-    if (before.counterpart(each.column) == nullptr)
-      TRY(connection.execute(
-          fmt::format("ALTER TABLE {} ADD COLUMN {} {}", table, name, each.column.native_type)));
-    assignments.push_back(fmt::format("{} = ({}\n)", name, each.expression));
-  }
-  if (assignments.empty()) return {};
-  return connection.execute(fmt::format("UPDATE {} SET {}", table, joined(assignments, ", ")));
 }
 
 Result<void> alter_columns(Connection& connection, const Alteration& alteration, bool keeps_key) {
@@ -148,43 +121,42 @@ Result<void> alter_columns(Connection& connection, const Alteration& alteration,
   const std::string alter = "ALTER TABLE " + sql::name(after.name);
   for (const auto& [column, fill] : fills)
     TRY(add_column(connection, alter, after.columns[column], Cell(fill.data())));
-  TRY(fill_computed_columns(connection, before, after));
   return set_nullable(connection, alteration, false);
 }
 
 // Whether the index behind the table's replica identity may go, or come back.
 bool may_affect_identity(const Table& before, const Table& after) {
+  const auto has_unique = [](const Table& table) {
+    return std::ranges::any_of(table.indexes, &Index::unique);
+  };
   const auto keeps_nullability = [&](const Column& column) {
     const Column* const was = before.counterpart(column);
     return was == nullptr || was->nullable == column.nullable;
   };
-  return !has_same_key(before, after) || before.indexes != after.indexes ||
+  return !has_same_key(before, after) || has_unique(sql::with_indexes_not_in(before, after)) ||
+         has_unique(sql::with_indexes_not_in(after, before)) ||
          !std::ranges::all_of(after.columns, keeps_nullability);
 }
 
 }  // namespace
 
 Result<void> alter_table(Connection& connection, const Alteration& alteration) {
-  const Alteration whole{with_computed_as_columns(alteration.before),
-                         with_computed_as_columns(alteration.after), alteration.fills,
-                         alteration.converted};
-  const Table& before = whole.before;
-  const Table& after = whole.after;
+  const auto& [before, after, fills, converted] = alteration;
   const bool guards_identity = may_affect_identity(before, after);
-  if (guards_identity) TRY(connection.execute(suspend_replica_identity(before.name)));
+  const bool changes_key = !has_same_key(before, after);
+  if (guards_identity) TRY(connection.execute(suspend_replica_identity(before.name, changes_key)));
   for (const Index& index : sql::with_indexes_not_in(before, after).indexes)
     TRY(connection.execute("DROP INDEX IF EXISTS " +
                            sql::name(TableName{before.name.schema, index.name})));
   TRY(rename(connection, before.name, after.name));
-  const bool lacks_key =
-      !has_same_key(before, after) && TRY(drop_primary_key(connection, before, after));
-  TRY(alter_columns(connection, whole, !lacks_key));
+  const bool lacks_key = changes_key && TRY(drop_primary_key(connection, before, after));
+  TRY(alter_columns(connection, alteration, !lacks_key));
   if (lacks_key && !after.is_keyless()) TRY(connection.execute(postgresql::add_primary_key(after)));
   for (const Index& index : sql::with_indexes_not_in(after, before).indexes)
     TRY(connection.execute(create_missing_index(after, index)));
   if (guards_identity) TRY(connection.execute(restore_replica_identity(after.name)));
   if (after.computed.empty()) return {};
-  return connection.execute(sql::try_computed(alteration.after));
+  return connection.execute(sql::try_computed(after));
 }
 
 }  // namespace rowferry::postgres

@@ -32,7 +32,7 @@ std::string index_statements(const Table& table, SchemaStep step) {
   std::string all;
   if (is_about_unique && std::ranges::none_of(table.indexes, &Index::unique)) return all;
   if (step == SchemaStep::drop_unique_indexes) {
-    all = suspend_replica_identity(table.name) + ";" +
+    all = suspend_replica_identity(table.name, false) + ";" +
           joined(postgresql::statements(table, step), ";") + ";";
   } else {
     if (!is_about_unique && !table.is_keyless())

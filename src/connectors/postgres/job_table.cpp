@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "connectors/postgres/server_encoding.h"
 #include "dialects/sql.h"
 #include "model/random_name.h"
 
@@ -13,9 +14,6 @@ namespace {
 // The first half of our advisory locks' keys: "rowf".
 constexpr int lock_space = 0x726F7766;
 constexpr std::chrono::seconds patience_with_lock{5};
-
-// Read by a server that has standard_conforming_strings on.
-std::string literal(std::string_view text) { return quoted(text, '\''); }
 
 }  // namespace
 
@@ -44,16 +42,20 @@ std::string JobTable::lock_key() const {
 Result<void> JobTable::lock(Connection& connection) {
   if (claimant_ == owner_.process) claimant_ += "/" + random_name(8);
   const std::string attempt =
-      fmt::format("SELECT pg_try_advisory_lock({}, {})", lock_space, lock_key());
+      fmt::format("SELECT pg_try_advisory{}_lock({}, {})", connection.is_pooled() ? "_xact" : "",
+                  lock_space, lock_key());
   const auto deadline = std::chrono::steady_clock::now() + patience_with_lock;
   while (std::chrono::steady_clock::now() < deadline) {
-    if (TRY(connection.query(attempt))[0][0] == "t") return {};
+    if (TRY(connection.query(attempt))[0][0] == "t") {
+      holder_pid_ = connection.activity()->pid;
+      return {};
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
   const std::string ours =
       "SELECT 1 FROM _rowferry.jobs WHERE job = $1 AND split_part(owner, '/', 1) = $2";
   if (TRY(has_job_tables(connection)) &&
-      !TRY(connection.query(ours, {owner_.job, owner_.process})).empty())
+      !TRY(connection.query(ours, {escape_state(connection, owner_.job), owner_.process})).empty())
     return fail(Fault::unreachable,
                 "the target still holds the job's lock for a connection that we lost");
   return job_is_busy(owner_.job);
@@ -63,8 +65,10 @@ Result<bool> JobTable::is_locked_by_another(Connection& connection) const {
   constexpr const char* holders = R"(
     SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
     WHERE locktype = 'advisory' AND classid = $1 AND objid = $2 AND objsubid = 2 AND granted
-      AND datname = current_database() AND pid <> pg_backend_pid())";
-  return !TRY(connection.query(holders, {std::to_string(lock_space), lock_key()})).empty();
+      AND datname = current_database() AND pid <> $3)";
+  return !TRY(connection.query(
+                  holders, {std::to_string(lock_space), lock_key(), std::to_string(holder_pid_)}))
+              .empty();
 }
 
 Result<void> JobTable::claim(Connection& connection) const {
@@ -80,31 +84,35 @@ Result<void> JobTable::claim(Connection& connection) const {
   // This waits for any commit of the last owner that is already under way.
   TRY(connection.query(
       "INSERT INTO _rowferry.jobs VALUES ($1, $2) ON CONFLICT (job) DO UPDATE SET owner = $2",
-      {owner_.job, claimant_}));
+      {escape_state(connection, owner_.job), claimant_}));
   return {};
 }
 
 Result<StoredState> JobTable::read(Connection& connection) const {
   StoredState state;
   if (!TRY(has_job_tables(connection))) return state;
-  for (auto& row :
-       TRY(connection.query("SELECT key, value FROM _rowferry.state WHERE job = $1", {owner_.job})))
-    state.emplace(std::move(row[0]), std::move(row[1]));
+  for (const auto& row :
+       TRY(connection.query("SELECT key, value FROM _rowferry.state WHERE job = $1",
+                            {escape_state(connection, owner_.job)})))
+    state.emplace(unescape_state(connection, row[0]), unescape_state(connection, row[1]));
   return state;
 }
 
 Result<std::map<std::string, StoredState>> JobTable::read_others(Connection& connection) const {
   std::map<std::string, StoredState> jobs;
   if (!TRY(has_job_tables(connection))) return jobs;
-  for (const auto& row : TRY(connection.query(
-           "SELECT job, key, value FROM _rowferry.state WHERE job <> $1", {owner_.job})))
-    jobs[row[0]][row[1]] = row[2];
+  for (const auto& row :
+       TRY(connection.query("SELECT job, key, value FROM _rowferry.state WHERE job <> $1",
+                            {escape_state(connection, owner_.job)})))
+    jobs[unescape_state(connection, row[0])][unescape_state(connection, row[1])] =
+        unescape_state(connection, row[2]);
   return jobs;
 }
 
 Result<void> JobTable::commit(Connection& connection, const std::string& last_statements,
                               const StateUpdate& update) const {
   if (!has_job()) return connection.execute(last_statements + "COMMIT");
+  const auto literal = std::bind_front(state_literal, std::cref(connection));
   const std::string job = literal(owner_.job);
   const std::string ours = fmt::format("SELECT 1 FROM _rowferry.jobs WHERE job = {} AND owner = {}",
                                        job, literal(claimant_));
@@ -127,7 +135,8 @@ Result<void> JobTable::commit(Connection& connection, const std::string& last_st
   }
   Result<void> committed = connection.execute(sql + "COMMIT");
   if (committed || committed.error().fault != Fault::unsafe) return committed;
-  const Result<TextRows> still_ours = connection.query("ROLLBACK;" + ours);
+  const Result<TextRows> still_ours =
+      connection.execute("ROLLBACK").and_then([&] { return connection.query(ours); });
   return still_ours && still_ours->empty() ? job_was_taken(owner_.job) : committed;
 }
 

@@ -15,7 +15,7 @@ class JobTable {
 
   bool has_job() const { return !owner_.job.empty(); }
 
-  // The lock lasts as long as the connection.
+  // The lock lasts as long as the connection, or if that is pooled, as its open transaction.
   Result<void> lock(Connection& connection);
   Result<bool> is_locked_by_another(Connection& connection) const;
   Result<void> claim(Connection& connection) const;
@@ -33,7 +33,11 @@ class JobTable {
   // New with each lock, so that a commit that is still on its way over a connection that this very
   // process has given up is stopped too.
   std::string claimant_;
+  int holder_pid_ = 0;  // The server process that holds the lock for us.
 };
+
+constexpr const char* drop_job_tables =
+    "DROP TABLE _rowferry.state, _rowferry.jobs; DROP SCHEMA _rowferry;";
 
 Result<bool> has_job_tables(Connection& connection);
 Result<bool> has_schema(Connection& connection, const std::string& schema);

@@ -1,6 +1,7 @@
 #include "connectors/postgres/postgres_target.h"
 
 #include "connectors/postgres/additions.h"
+#include "connectors/postgres/ddl_queue.h"
 #include "connectors/postgres/reader.h"
 #include "connectors/postgres/relation.h"
 #include "connectors/postgres/writer.h"
@@ -12,9 +13,27 @@ namespace rowferry::postgres {
 
 Result<std::unique_ptr<Connection>> System::connect(const Url& url, bool has_job,
                                                     const std::stop_token& stop) const {
-  std::unique_ptr<Connection> connection = TRY(Connection::open(url, stop));
-  TRY(connection->execute(std::string(session_settings) + (has_job ? "" : "; RESET search_path")));
+  const std::string all =
+      std::string(settings) + (has_job ? "" : "; SET {scope} search_path = DEFAULT");
+  const auto in_scope = [&](bool are_local) {
+    return fmt::format(fmt::runtime(all), fmt::arg("is_local", are_local),
+                       fmt::arg("scope", are_local ? "LOCAL" : "SESSION"));
+  };
+  return Connection::open(url, in_scope, stop);
+}
+
+Result<std::unique_ptr<Connection>> PostgresTarget::connect(const std::stop_token& stop) const {
+  std::unique_ptr<Connection> connection = TRY(system_.connect(url_, job_.has_job(), stop));
+  if (monitor_) monitor_->watch(*connection);
   return connection;
+}
+
+void PostgresTarget::report_lock_waits(std::function<void(std::string_view)> report) {
+  const auto connect = [this](const std::stop_token& stop) {
+    return system_.connect(url_, true, stop);
+  };
+  monitor_ = std::make_unique<LockMonitor>(connect, std::move(report));
+  monitor_->watch(*connection_);
 }
 
 Capabilities PostgresTarget::capabilities() const {
@@ -33,7 +52,13 @@ Capabilities PostgresTarget::capabilities() const {
 Result<void> PostgresTarget::lock() {
   const std::scoped_lock guard(mutex_);
   will_write_ = true;
-  return job_.lock(*connection_);
+  if (!connection_->is_pooled()) return job_.lock(*connection_);
+  std::unique_ptr<Connection> holder =
+      lock_holder_ ? std::move(lock_holder_) : TRY(connect(connection_->stop()));
+  TRY(holder->execute("BEGIN"));
+  TRY(job_.lock(*holder));
+  lock_holder_ = std::move(holder);
+  return {};
 }
 
 Result<bool> PostgresTarget::is_locked_by_another() {
@@ -125,15 +150,14 @@ Result<std::vector<Touch>> PostgresTarget::finishing_touches(const Table& table,
   return postgresql::finishing_touches(table, extras, is_ours);
 }
 
-// Statements that are sent together are one transaction.
 Result<void> PostgresTarget::perform(const Touch& touch) {
   const std::scoped_lock guard(mutex_);
-  return connection_->execute(joined(touch.statements, ";\n"));
+  return run_ddl(*connection_, joined(touch.statements, ";\n") + ";");
 }
 
 Result<void> PostgresTarget::drop_state_tables() {
   const std::scoped_lock guard(mutex_);
-  return connection_->execute("DROP TABLE _rowferry.state, _rowferry.jobs; DROP SCHEMA _rowferry");
+  return run_ddl(*connection_, drop_job_tables);
 }
 
 Result<std::unique_ptr<Reader>> PostgresTarget::reader(std::stop_token stop) {

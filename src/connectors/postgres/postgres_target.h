@@ -3,14 +3,19 @@
 #include <mutex>
 
 #include "connectors/postgres/job_table.h"
+#include "connectors/postgres/lock_monitor.h"
+#include "connectors/postgres/server_encoding.h"
+#include "model/lock_waits.h"
 #include "model/url.h"
 
 namespace rowferry::postgres {
 
 // One of the systems that speak PostgreSQL's protocol.
 struct System {
-  const Dialect& dialect;
-  std::string_view session_settings;
+  const Dialect* dialect;
+  // Statements for each connection, in which {is_local} stands for true or false, and {scope} for
+  // LOCAL or SESSION.
+  std::string_view settings;
 
   // With no job, a table and its triggers' tables are found as for any application.
   Result<std::unique_ptr<Connection>> connect(const Url& url, bool has_job,
@@ -18,7 +23,7 @@ struct System {
 };
 
 // A system that lacks some of PostgreSQL's SQL overrides what needs it.
-class PostgresTarget : public Target {
+class PostgresTarget : public Target, public LockWaitReporter {
  public:
   PostgresTarget(System system, Url url, JobOwner owner, std::unique_ptr<Connection> connection)
       : system_(system),
@@ -26,8 +31,10 @@ class PostgresTarget : public Target {
         job_(std::move(owner)),
         connection_(std::move(connection)) {}
 
-  const Dialect& dialect() const override { return system_.dialect; }
+  const Dialect& dialect() const override { return *system_.dialect; }
   Capabilities capabilities() const override;
+
+  void report_lock_waits(std::function<void(std::string_view)> report) override;
 
   Result<void> lock() override;
   Result<bool> is_locked_by_another() override;
@@ -49,11 +56,9 @@ class PostgresTarget : public Target {
   Result<std::optional<FrozenView>> freeze(const std::stop_token& stop) override;
 
  protected:
-  Result<std::unique_ptr<Connection>> connect(const std::stop_token& stop) const {
-    return system_.connect(url_, job_.has_job(), stop);
-  }
+  Result<std::unique_ptr<Connection>> connect(const std::stop_token& stop) const;
 
-  // Runs `use` on the connection that holds the job's lock.
+  // Runs `use` on the connection that the target's own methods share.
   auto with_connection(const auto& use) {
     const std::scoped_lock guard(mutex_);
     return use(*connection_);
@@ -66,6 +71,17 @@ class PostgresTarget : public Target {
   bool will_write_ = false;
   std::mutex mutex_;
   std::unique_ptr<Connection> connection_;  // Guarded by the mutex.
+  // Behind a pooler, an open transaction on this connection holds the job's lock.
+  std::unique_ptr<Connection> lock_holder_;
+  std::unique_ptr<LockMonitor> monitor_;
 };
+
+template <typename Kind>
+Result<std::unique_ptr<Target>> open_system(System system, const Url& url, const JobOwner& owner,
+                                            const std::stop_token& stop) {
+  std::unique_ptr<Connection> connection = TRY(system.connect(url, !owner.job.empty(), stop));
+  system.dialect = TRY(with_server_encoding(*system.dialect, *connection));
+  return std::make_unique<Kind>(system, url, owner, std::move(connection));
+}
 
 }  // namespace rowferry::postgres

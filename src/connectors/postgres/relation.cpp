@@ -155,7 +155,7 @@ std::string lock_for_writing(const TableName& name) {
 }
 
 Result<void> silence_triggers(Connection& connection, const TableName& name) {
-  const Result<void> silenced = connection.execute("SET session_replication_role = replica");
+  const Result<void> silenced = connection.execute(act_as_replica);
   if (silenced || silenced.error().fault != Fault::refused) return silenced;
   return fail(Fault::refused,
               "the target's table {} has triggers or foreign keys, which would "

@@ -62,8 +62,12 @@ Result<bool> takes_merges(Connection& connection, const TableName& name);
 // an answer above would.
 std::string lock_for_writing(const TableName& name);
 
-// Until the connection ends, as on any replica: the source has already run its triggers and checked
-// its foreign keys, and rows arrive in another order.
+// It lasts until the transaction ends. As on any replica, the source has already run its triggers
+// and checked its foreign keys, and rows arrive in another order.
+constexpr const char* act_as_replica =
+    "SELECT pg_catalog.set_config('session_replication_role', 'replica', true);";
+
+// Runs that statement, and explains a refusal.
 Result<void> silence_triggers(Connection& connection, const TableName& name);
 
 Failure unusable(const TableName& table, const std::string& column,

@@ -16,18 +16,19 @@ std::string block_for_table(const TableName& table, std::string_view code) {
 
 }  // namespace
 
-std::string suspend_replica_identity(const TableName& table) {
-  return block_for_table(table, R"(
+std::string suspend_replica_identity(const TableName& table, bool drops_primary_key) {
+  return block_for_table(table, fmt::format(R"(
     SELECT relname INTO chosen FROM pg_index JOIN pg_class c ON c.oid = indexrelid
       WHERE indrelid = t AND indisreplident;
-    IF chosen IS NOT NULL OR EXISTS (
+    IF chosen IS NOT NULL OR {} AND EXISTS (
         SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
           JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname)
         WHERE c.oid = t AND relreplident = 'd') THEN
       EXECUTE format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %2$I, REPLICA IDENTITY FULL,
                         ADD CONSTRAINT %2$I CHECK (true) NOT VALID', t, marker);
       EXECUTE format('COMMENT ON CONSTRAINT %I ON %s IS %L', marker, t, chosen);
-    END IF;)");
+    END IF;)",
+                                            drops_primary_key));
 }
 
 std::string restore_replica_identity(const TableName& table) {

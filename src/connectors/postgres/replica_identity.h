@@ -13,8 +13,8 @@ namespace rowferry::postgres {
 // made the identity FULL. Its comment names the index that was the identity, if one was chosen.
 constexpr std::string_view interim_identity_marker = "_rowferry_interim_replica_identity";
 
-// Returns the statement to run before an index of the table may be dropped or changed.
-std::string suspend_replica_identity(const TableName& table);
+// Returns the statement to run before a unique index of the table is dropped or changed.
+std::string suspend_replica_identity(const TableName& table, bool drops_primary_key);
 
 // Returns the statement that gives the table its own identity back, if the index for it is there.
 std::string restore_replica_identity(const TableName& table);

@@ -6,14 +6,17 @@
 namespace rowferry::postgres {
 namespace {
 
-// Set only where this version of the server has them.
-constexpr std::string_view session_settings = R"(
-  SELECT pg_catalog.set_config(name, value, false) FROM (VALUES
+// Each is set only where this version of the server has it. A database without an encoding may hold
+// bytes that are not UTF-8, which the server would refuse to send to a client that expects it.
+constexpr std::string_view settings = R"(
+  SELECT pg_catalog.set_config(name, value, {is_local}) FROM (VALUES
+    ('client_encoding', CASE pg_catalog.current_setting('server_encoding')
+                          WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END),
     ('search_path', 'pg_catalog'), ('standard_conforming_strings', 'on'), ('TimeZone', 'UTC'),
     ('extra_float_digits', '3'), ('row_security', 'off'), ('jit', 'off'),
     ('default_transaction_isolation', 'read committed'),
     ('statement_timeout', '0'), ('transaction_timeout', '0'), ('idle_session_timeout', '0'),
-    ('idle_in_transaction_session_timeout', '0'),
+    ('idle_in_transaction_session_timeout', '0'), ('lock_timeout', '0'),
     -- So that the server soon lets go of the locks of a process, or a machine, that has died.
     ('client_connection_check_interval', '500'), ('tcp_keepalives_idle', '15'),
     ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3')
@@ -21,9 +24,7 @@ constexpr std::string_view session_settings = R"(
 
 Result<std::unique_ptr<Target>> open_as(const Dialect& dialect, const Url& url,
                                         const JobOwner& owner, const std::stop_token& stop) {
-  const System system{dialect, session_settings};
-  return std::make_unique<PostgresTarget>(system, url, owner,
-                                          TRY(system.connect(url, !owner.job.empty(), stop)));
+  return open_system<PostgresTarget>({&dialect, settings}, url, owner, stop);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "connectors/postgres/alteration.h"
 #include "connectors/postgres/change_statements.h"
+#include "connectors/postgres/ddl_queue.h"
 #include "connectors/postgres/hypertable.h"
 #include "connectors/postgres/indexes.h"
 #include "connectors/postgres/reader.h"
@@ -30,6 +31,7 @@ struct OpenTable {
   CopyCodec codec;
   std::vector<Relation::Attribute> attributes;  // In the order of the table's columns.
   std::vector<std::string> other_columns;       // The user's own, whose values must stay.
+  bool has_triggers = false;
 
   // Looked up when the first changes come.
   bool knows_indexes = false;
@@ -64,28 +66,20 @@ class PostgresWriter final : public Writer {
  public:
   PostgresWriter(std::unique_ptr<Connection> connection, const JobTable& job,
                  const Dialect& dialect)
-      : connection_(std::move(connection)), job_(job), dialect_(dialect) {}
+      : connection_(std::move(connection)), job_(job), dialect_(dialect), ddl_(*connection_) {}
 
   Result<void> evolve(const Table& table, SchemaStep step) override {
-    if (step == SchemaStep::create && schemas_.insert(table.name.schema).second) {
+    if (step == SchemaStep::truncate) {
+      TRY(open(table));
       TRY(be_ready());
-      TRY(create_schema(*connection_, table.name.schema));
+      return connection_->execute(joined(postgresql::statements(table, step), ";"));
     }
-    if (step == SchemaStep::truncate) TRY(open(table));
-    TRY(begin());
-    if (step != SchemaStep::create && step != SchemaStep::drop && step != SchemaStep::truncate) {
-      locked_.erase(table.id);
-      deferred_ += index_statements(table, step);
-      return {};
-    }
-    for (const std::string& statement : postgresql::statements(table, step))
-      deferred_ += statement + ";";
-    const bool is_plain = table.computed.empty() && !table.traits.contains(postgresql::hypertable);
-    if (step != SchemaStep::create || is_plain) return {};
-    TRY(be_ready());
-    TRY(make_hypertable(*connection_, table));
-    if (table.computed.empty()) return {};
-    return connection_->execute(sql::try_computed(table)).transform_error(bad_expression(table));
+    locked_.erase(table.id);
+    awaiting_ddl_.insert(table.name);
+    if (step == SchemaStep::create) return create(table);
+    ddl_.add(step == SchemaStep::drop ? joined(postgresql::statements(table, step), ";") + ";"
+                                      : index_statements(table, step));
+    return {};
   }
 
   Result<void> load(const Table& table, const Batch& rows) override {
@@ -94,6 +88,9 @@ class PostgresWriter final : public Writer {
   }
 
   Result<void> apply(const Table& table, const Batch& changes) override {
+    // The setting can share a round trip with the lock.
+    if (const auto known = tables_.find(table.id); known != tables_.end())
+      TRY(insist_on_indexes(known->second.has_primary_key));
     OpenTable* const target = TRY(open(table));
     if (!std::exchange(target->knows_indexes, true) && job_.has_job()) {
       TRY(be_ready());
@@ -135,17 +132,18 @@ class PostgresWriter final : public Writer {
 
   Result<void> alter(const Alteration& alteration) override {
     TRY(insist_on_indexes(false));
-    TRY(be_ready());
     tables_.clear();
     locked_.clear();
-    // An alteration may delete or update rows.
-    const std::optional<Relation> relation =
-        TRY(describe(*connection_, alteration.before.name, dialect_));
-    const bool writes_rows =
-        !alteration.converted.empty() || alteration.before.computed != alteration.after.computed;
-    if (writes_rows && relation && relation->has_triggers)
-      TRY(silence_triggers(*connection_, alteration.before.name));
-    return alter_table(*connection_, alteration);
+    ddl_.add([this, alteration]() -> Result<void> {
+      const auto& [before, after, fills, converted] = alteration;
+      // Converting a key may delete rows.
+      if (!converted.empty()) {
+        const std::optional<Relation> relation = TRY(describe(*connection_, before.name, dialect_));
+        if (relation && relation->has_triggers) TRY(silence_triggers(*connection_, before.name));
+      }
+      return alter_table(*connection_, alteration);
+    });
+    return run_queued_ddl();
   }
 
   Result<void> look_up(const Table& table, const std::vector<std::size_t>& columns,
@@ -161,17 +159,40 @@ class PostgresWriter final : public Writer {
   }
 
   Result<void> commit(const StateUpdate& progress) override {
-    TRY(begin());
-    in_transaction_ = false;
+    TRY(run_queued_ddl());
+    ddl_.forget_done();
+    in_transaction_ = insists_on_indexes_ = false;
     locked_.clear();
     if (tables_.size() > most_remembered_tables) tables_.clear();
     return job_.commit(*connection_, std::exchange(deferred_, {}), progress);
   }
 
  private:
+  Result<void> create(const Table& table) {
+    if (schemas_.insert(table.name.schema).second)
+      ddl_.add([this, schema = table.name.schema] { return create_schema(*connection_, schema); });
+    ddl_.add(joined(postgresql::statements(table, SchemaStep::create), ";") + ";");
+    if (table.computed.empty() && !table.traits.contains(postgresql::hypertable)) return {};
+    ddl_.add([this, table]() -> Result<void> {
+      TRY(make_hypertable(*connection_, table));
+      if (table.computed.empty()) return {};
+      return connection_->execute(sql::try_computed(table)).transform_error(bad_expression(table));
+    });
+    return run_queued_ddl();
+  }
+
+  // DDL waits for the commit unless its table is written first. It then needs few round trips, and
+  // does not hold its locks while other tables are loaded.
+  Result<void> run_queued_ddl() {
+    TRY(begin());
+    awaiting_ddl_.clear();
+    return ddl_.has_pending() ? ddl_.run(std::exchange(deferred_, {})) : Result<void>();
+  }
+
   // In a transaction, and not in a COPY.
   Result<void> be_ready() {
     TRY(begin());
+    ddl_.forget_done();
     return deferred_.empty() ? Result<void>() : connection_->execute(std::exchange(deferred_, {}));
   }
 
@@ -191,15 +212,18 @@ class PostgresWriter final : public Writer {
     if (std::exchange(insists_on_indexes_, wanted) == wanted) return {};
     TRY(begin());
     for (const char* const way : {"seqscan", "hashjoin", "mergejoin"})
-      deferred_ += fmt::format("SET enable_{} = {};", way, wanted ? "off" : "DEFAULT");
+      deferred_ += fmt::format("SET LOCAL enable_{} = {};", way, wanted ? "off" : "DEFAULT");
     return {};
   }
 
   // Users may alter a table while the job runs, so each unit looks at it again.
   Result<OpenTable*> open(const Table& table) {
+    if (awaiting_ddl_.contains(table.name)) TRY(run_queued_ddl());
     auto known = tables_.find(table.id);
     if (!locked_.insert(table.id).second) return &known->second;
     TRY(begin());
+    ddl_.forget_done();
+    if (known != tables_.end() && known->second.has_triggers) deferred_ += act_as_replica;
     std::string version =
         TRY(connection_->query(std::exchange(deferred_, {}) + lock_for_writing(table.name)))[0][0];
     if (known == tables_.end() || known->second.version != version)
@@ -216,7 +240,8 @@ class PostgresWriter final : public Writer {
       if (!attribute.is_generated && !std::ranges::contains(ours, name, &Column::name))
         opened.other_columns.push_back(name);
     }
-    if (relation.has_triggers && job_.has_job()) TRY(silence_triggers(*connection_, table.name));
+    opened.has_triggers = relation.has_triggers && job_.has_job();
+    if (opened.has_triggers) TRY(silence_triggers(*connection_, table.name));
     return opened;
   }
 
@@ -300,6 +325,8 @@ class PostgresWriter final : public Writer {
   std::unique_ptr<Connection> connection_;
   const JobTable& job_;
   const Dialect& dialect_;
+  DdlQueue ddl_;
+  std::set<TableName> awaiting_ddl_;
   std::map<TableId, OpenTable> tables_;
   std::set<TableId> locked_;       // By this unit.
   std::set<std::string> schemas_;  // Known to be there.

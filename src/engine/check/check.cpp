@@ -105,6 +105,12 @@ class Check {
   }
 
   void examine_plans(const Dialect& dialect) {
+    if (!dialect.encoding.empty() && !check_.scans) {
+      report_.findings.push_back(
+          {warning, "target encoding",
+           fmt::format("the target's encoding is {}, so some text may not fit", dialect.encoding),
+           "create the database with the encoding UTF8, or find such values with --scan"});
+    }
     LeftBehind left_behind = catalog_.left_behind;
     for (const TablePlan& plan : plans_) {
       const std::string name = plan.source.name.text();

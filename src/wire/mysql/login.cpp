@@ -12,6 +12,8 @@
 
 #include <filesystem>
 
+#include "model/connection_limit.h"
+
 namespace rowferry::mysql {
 namespace {
 
@@ -97,6 +99,9 @@ Failure login_failure(MYSQL* handle, const Endpoint& endpoint) {
         .hint("name its authority with ssl-ca=FILE, and use the host name that it was made for");
   }
   const unsigned number = mysql_errno(handle);
+  if (number == ER_CON_COUNT_ERROR || number == ER_TOO_MANY_USER_CONNECTIONS ||
+      number == ER_USER_LIMIT_REACHED)
+    return too_many_connections(endpoint.shown, mysql_error(handle));
   if (fault_of(number) == Fault::unreachable) {
     return fail(Fault::unreachable, "cannot reach {}: {}", endpoint.shown, mysql_error(handle))
         .hint("check the host and port, and that the server is running");
@@ -109,6 +114,7 @@ Failure login_failure(MYSQL* handle, const Endpoint& endpoint) {
 
 Fault fault_of(unsigned error_number) {
   constexpr unsigned connection_killed = 1927;  // MariaDB.
+  constexpr unsigned offline_mode = 3032;       // MySQL.
   constexpr unsigned idle_for_too_long = 4031;  // MySQL.
   switch (error_number) {
     case CR_CONNECTION_ERROR:
@@ -121,6 +127,8 @@ Fault fault_of(unsigned error_number) {
     case CR_ERR_NET_WRITE:
     case ER_CON_COUNT_ERROR:
     case ER_TOO_MANY_USER_CONNECTIONS:
+    case ER_USER_LIMIT_REACHED:
+    case ER_CANT_CREATE_THREAD:
     case ER_SERVER_SHUTDOWN:
     case ER_NET_READ_ERROR:
     case ER_NET_READ_INTERRUPTED:
@@ -130,6 +138,7 @@ Fault fault_of(unsigned error_number) {
     case ER_LOCK_WAIT_TIMEOUT:
     case ER_LOCK_DEADLOCK:
     case ER_TABLE_DEF_CHANGED:  // Since our snapshot was opened.
+    case offline_mode:
     case connection_killed:
     case idle_for_too_long: return Fault::unreachable;
     case ER_ACCESS_DENIED_ERROR:

@@ -2,42 +2,11 @@
 
 #include <libpq-fe.h>
 
-#include <map>
-
 #include "model/random_name.h"
 #include "model/text.h"
 
 namespace rowferry::postgres {
 namespace {
-
-std::map<std::string, std::string> connection_parameters(const Url& url) {
-  std::map<std::string, std::string> parameters = url.options;
-  const auto host = [](const Address& each) { return each.host; };
-  const auto port = [](const Address& each) { return each.port ? std::to_string(*each.port) : ""; };
-  parameters.insert({{"host", joined(url.addresses, ",", host)},
-                     {"port", joined(url.addresses, ",", port)},
-                     {"user", url.user},
-                     {"password", url.password.value_or("")},
-                     {"dbname", url.database},
-                     {"fallback_application_name", "rowferry"},
-                     {"connect_timeout", "10"},
-                     {"keepalives_idle", "15"},
-                     {"keepalives_interval", "5"},
-                     {"keepalives_count", "6"}});
-  parameters["client_encoding"] = "UTF8";
-  return parameters;
-}
-
-// libpq's messages run over several lines.
-std::string one_line(const char* message) {
-  std::string line;
-  for (const char letter : std::string_view(message == nullptr ? "" : message)) {
-    const bool blank = letter == '\n' || letter == '\t' || letter == ' ';
-    if (!blank || !line.ends_with(' ')) line += blank ? ' ' : letter;
-  }
-  if (line.ends_with(' ')) line.pop_back();
-  return line;
-}
 
 Fault fault_of(std::string_view sqlstate) {
   const bool passing = sqlstate.empty() || sqlstate.starts_with("08") ||  // The connection.
@@ -50,62 +19,89 @@ Fault fault_of(std::string_view sqlstate) {
 
 }  // namespace
 
-Connection::Connection(PGconn* handle, std::string shown)
-    : handle_(handle, PQfinish), shown_(std::move(shown)) {}
+Connection::Connection(Handle handle, std::string shown, const std::stop_token& stop)
+    : handle_(std::move(handle)),
+      shown_(std::move(shown)),
+      stop_(stop),
+      socket_(PQsocket(handle_.get()), stop) {
+  PQsetNoticeProcessor(handle_.get(), [](void* /*context*/, const char* /*notice*/) {}, nullptr);
+}
 
-Result<std::unique_ptr<Connection>> Connection::open(const Url& url, const std::stop_token& stop) {
-  const std::map<std::string, std::string> parameters = connection_parameters(url);
-  std::vector<const char*> names;
-  std::vector<const char*> values;
-  for (const auto& [name, value] : parameters) {
-    names.push_back(name.c_str());
-    values.push_back(value.c_str());
+// A pooler cannot know at the login which server process will serve a client. So it makes up the
+// process id that a client needs to cancel a query, and that gives it away.
+Result<std::unique_ptr<Connection>> Connection::open(const Url& url, const SettingsSql& settings,
+                                                     const std::stop_token& stop) {
+  std::unique_ptr<Connection> connection(new Connection(TRY(log_in(url)), url.shown(), stop));
+  TRY(connection->ask_for_pid(""));
+  if (connection->activity_->pid == PQbackendPID(connection->handle_.get())) {
+    TRY(connection->execute(settings(false)));
+    return connection;
   }
-  names.push_back(nullptr);
-  std::unique_ptr<Connection> connection(
-      new Connection(PQconnectdbParams(names.data(), values.data(), 0), url.shown()));
-  PGconn* const handle = connection->handle_.get();
-  if (PQstatus(handle) != CONNECTION_OK) {
-    // libpq gives no error code here, but a ping tells the three cases apart.
-    const std::string reason = one_line(PQerrorMessage(handle));
-    const PGPing ping = PQpingParams(names.data(), values.data(), 0);
-    if (ping == PQPING_NO_ATTEMPT) return fail(Fault::usage, "{}: {}", url.shown(), reason);
-    if (ping != PQPING_OK) {
-      return fail(Fault::unreachable, "cannot reach {}: {}", url.shown(), reason)
-          .hint("check the host and port, and that the server is running");
-    }
-    // It may have come up between the two tries.
-    PQreset(handle);
-    if (PQstatus(handle) != CONNECTION_OK) {
-      return fail(Fault::refused, "{} refused the login: {}", url.shown(), reason)
-          .hint("check the user, the password, and that the database exists");
-    }
-  }
-  PQsetNoticeProcessor(handle, [](void* /*context*/, const char* /*notice*/) {}, nullptr);
-  connection->socket_.emplace(PQsocket(handle), stop);
-  return connection;
+  connection->local_settings_ = settings(true) + ";";
+  const Result<void> tried = connection->execute("SELECT 1");
+  if (tried) return connection;
+  if (!tried.error().message.contains("statement pooling")) return Failure(tried.error());
+  return fail(Fault::usage, "{} is a pooler that allows no transactions", url.shown())
+      .hint("connect to PostgreSQL itself, or use the pool mode `transaction` or `session`");
 }
 
 int Connection::version() const { return PQserverVersion(handle_.get()); }
 
+std::string Connection::server_encoding() const {
+  const char* const name = PQparameterStatus(handle_.get(), "server_encoding");
+  return name == nullptr ? "UTF8" : name;
+}
+
+Result<void> Connection::ask_for_pid(const std::string& first) {
+  const Reply reply = TRY(exchange(first + "SELECT pg_catalog.pg_backend_pid()"));
+  activity_->pid = parse_number<int>(PQgetvalue(reply.get(), 0, 0)).value_or(0);
+  return {};
+}
+
+// The settings have a round trip of their own, as some of them decide how `sql` is parsed.
+template <typename Use>
+auto Connection::with_settings(const std::string& sql, const Use& use) -> decltype(use()) {
+  if (!is_pooled() || PQtransactionStatus(handle_.get()) != PQTRANS_IDLE) return use();
+  const bool stays_open = sql.starts_with("BEGIN");
+  const bool has_own_mode = sql.starts_with("BEGIN ISOLATION");
+  TRY(ask_for_pid(
+      (has_own_mode ? sql.substr(0, sql.find(';')) : "BEGIN ISOLATION LEVEL READ COMMITTED") + ";" +
+      local_settings_));
+  auto outcome = use();
+  if (stays_open) return outcome;
+  if (outcome) {
+    TRY(exchange("COMMIT"));
+  } else {
+    PQclear(PQexec(handle_.get(), "ROLLBACK"));
+  }
+  return outcome;
+}
+
+Result<Connection::Reply> Connection::exchange(const std::string& sql) {
+  const Activity::Busy busy(*activity_);
+  return checked(PQexec(handle_.get(), sql.c_str()));
+}
+
 Result<void> Connection::execute(const std::string& sql) {
-  TRY(checked(PQexec(handle_.get(), sql.c_str())));
+  TRY(with_settings(sql, [&] { return exchange(sql); }));
   return {};
 }
 
 // Planning a query of the catalog takes longer than running it, so one that recurs is prepared.
+// Behind a pooler it would stay on the server's connection.
 Result<Connection::Reply> Connection::run(const std::string& sql,
                                           const std::vector<std::string>& parameters) {
   constexpr int uses_before_preparing = 3;
   PGconn* const handle = handle_.get();
-  if (parameters.empty()) return checked(PQexec(handle, sql.c_str()));
+  if (parameters.empty()) return exchange(sql);
+  const Activity::Busy busy(*activity_);
   std::vector<const char*> values;
   values.reserve(parameters.size());
   for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
   const int count = int(values.size());
   Usage& usage = statements_[sql];
   if (usage.prepared_as.empty()) {
-    if (usage.count++ < uses_before_preparing)
+    if (is_pooled() || usage.count++ < uses_before_preparing)
       return checked(
           PQexecParams(handle, sql.c_str(), count, nullptr, values.data(), nullptr, nullptr, 0));
     const std::string name = "rowferry_" + random_name(8);
@@ -118,7 +114,7 @@ Result<Connection::Reply> Connection::run(const std::string& sql,
 
 Result<TextRows> Connection::query(const std::string& sql,
                                    const std::vector<std::string>& parameters) {
-  const Reply reply = TRY(run(sql, parameters));
+  const Reply reply = TRY(with_settings(sql, [&] { return run(sql, parameters); }));
   TextRows rows;
   for (int row = 0; row < PQntuples(reply.get()); ++row) {
     rows.emplace_back();
@@ -145,14 +141,18 @@ Result<void> Connection::send(const std::string& sql, std::span<const BinaryPara
 
 Result<std::uint64_t> Connection::change(const std::string& sql,
                                          std::span<const BinaryParameter> parameters) {
-  TRY(send(sql, parameters));
-  const Reply reply = TRY(last_reply());
+  const Reply reply = TRY(with_settings(
+      sql, [&] { return send(sql, parameters).and_then([&] { return last_reply(); }); }));
   return parse_number<std::uint64_t>(PQcmdTuples(reply.get())).value_or(0);
 }
 
 Result<void> Connection::fetch(const std::string& sql, std::span<const BinaryParameter> parameters,
                                const std::function<Result<void>(const BinaryRow&)>& on_row) {
-  TRY(send(sql, parameters));
+  return with_settings(
+      sql, [&] { return send(sql, parameters).and_then([&] { return receive_rows(on_row); }); });
+}
+
+Result<void> Connection::receive_rows(const std::function<Result<void>(const BinaryRow&)>& on_row) {
   PQsetSingleRowMode(handle_.get());
   BinaryRow row;
   while (PGresult* const raw = PQgetResult(handle_.get())) {
@@ -163,7 +163,7 @@ Result<void> Connection::fetch(const std::string& sql, std::span<const BinaryPar
       if (PQgetisnull(raw, 0, i) == 0)
         row[i].emplace(PQgetvalue(raw, 0, i), PQgetlength(raw, 0, i));
     if (Result<void> handled = on_row(row); !handled) {
-      if (socket_) socket_->hang_up();
+      socket_.hang_up();
       return handled;
     }
   }
@@ -173,6 +173,7 @@ Result<void> Connection::fetch(const std::string& sql, std::span<const BinaryPar
 Result<void> Connection::begin_copy_in(const std::string& sql) { return execute(sql); }
 
 Result<void> Connection::send_copy_data(std::string_view data) {
+  const Activity::Busy busy(*activity_);
   // In pieces, so that a huge value is not held twice.
   constexpr std::size_t piece = std::size_t{1} << 20;
   for (std::size_t at = 0; at < data.size(); at += piece) {
@@ -183,20 +184,26 @@ Result<void> Connection::send_copy_data(std::string_view data) {
 }
 
 Result<void> Connection::end_copy_in() {
-  if (PQputCopyEnd(handle_.get(), nullptr) != 1) return lost();
+  if (const Activity::Busy busy(*activity_); PQputCopyEnd(handle_.get(), nullptr) != 1)
+    return lost();
   return finish_copy();
 }
 
 Result<void> Connection::copy_out(const std::string& sql,
                                   const std::function<Result<void>(std::string_view)>& on_message) {
-  TRY(execute(sql));
+  return with_settings(
+      sql, [&] { return execute(sql).and_then([&] { return receive_copy(on_message); }); });
+}
+
+Result<void> Connection::receive_copy(
+    const std::function<Result<void>(std::string_view)>& on_message) {
   for (;;) {
     char* data = nullptr;
     const int size = PQgetCopyData(handle_.get(), &data, 0);
     if (size < 0) return size == -1 ? finish_copy() : lost();
     const std::unique_ptr<char, decltype(&PQfreemem)> owned(data, PQfreemem);
     if (Result<void> handled = on_message({data, std::size_t(size)}); !handled) {
-      if (socket_) socket_->hang_up();
+      socket_.hang_up();
       return handled;
     }
   }
@@ -209,17 +216,23 @@ Result<void> Connection::finish_copy() {
 
 // It reads on after an error too, so that the connection can take another statement.
 Result<Connection::Reply> Connection::last_reply() {
+  const Activity::Busy busy(*activity_);
   Result<Reply> reply = checked(PQgetResult(handle_.get()));
   while (PQstatus(handle_.get()) == CONNECTION_OK) {
     PGresult* const rest = PQgetResult(handle_.get());
     if (rest == nullptr) break;
-    if (Result<Reply> next = checked(rest); reply && !next) reply = std::move(next);
+    if (reply) {
+      if (Result<Reply> next = checked(rest); !next) reply = std::move(next);
+    } else {
+      PQclear(rest);
+    }
   }
   return reply;
 }
 
 Result<Connection::Reply> Connection::checked(PGresult* raw) {
   Reply reply(raw, PQclear);
+  sqlstate_.clear();
   const ExecStatusType status = PQresultStatus(raw);
   if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) return reply;
   const auto field = [&](char code) { return one_line(PQresultErrorField(raw, code)); };

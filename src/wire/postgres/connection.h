@@ -14,8 +14,9 @@
 #include "model/error.h"
 #include "model/url.h"
 #include "wire/hang_up.h"
+#include "wire/postgres/activity.h"
+#include "wire/postgres/login.h"
 
-struct pg_conn;
 struct pg_result;
 
 namespace rowferry::postgres {
@@ -30,16 +31,26 @@ struct BinaryParameter {
 
 using BinaryRow = std::vector<std::optional<std::string_view>>;
 
-// One connection, for one thread at a time.
+// Returns the statements that set up a session, or else only the current transaction.
+using SettingsSql = std::function<std::string(bool are_local)>;
+
+// One connection, for one thread at a time. Behind a pooler such as PgBouncer, other clients share
+// the server's connection between transactions. So there it makes its settings anew in each
+// transaction, and prepares no statement. Callers must change only what ends with a transaction,
+// and must start one with a call whose first word is BEGIN.
 class Connection {
  public:
-  // The URL's options are libpq's, and what it leaves out comes from libpq's usual places.
-  static Result<std::unique_ptr<Connection>> open(const Url& url, const std::stop_token& stop);
+  static Result<std::unique_ptr<Connection>> open(const Url& url, const SettingsSql& settings,
+                                                  const std::stop_token& stop);
 
+  bool is_pooled() const { return !local_settings_.empty(); }
+  const std::stop_token& stop() const { return stop_; }
+  const std::shared_ptr<Activity>& activity() const { return activity_; }
+  std::string server_encoding() const;
   // 18.1 is 180001.
   int version() const;
 
-  // The code of the last error that the server reported.
+  // The code of the error with which the last statement failed, if it did.
   const std::string& sqlstate() const { return sqlstate_; }
 
   // Any number of statements, in one round trip.
@@ -53,6 +64,7 @@ class Connection {
   Result<void> fetch(const std::string& sql, std::span<const BinaryParameter> parameters,
                      const std::function<Result<void>(const BinaryRow&)>& on_row);
 
+  // A transaction must be open.
   Result<void> begin_copy_in(const std::string& sql);
   Result<void> send_copy_data(std::string_view data);
   Result<void> end_copy_in();
@@ -64,8 +76,15 @@ class Connection {
  private:
   using Reply = std::unique_ptr<pg_result, void (*)(pg_result*)>;
 
-  Connection(pg_conn* handle, std::string shown);
+  Connection(Handle handle, std::string shown, const std::stop_token& stop);
 
+  // Calls `use`, which runs `sql`, with this connection's settings in force.
+  template <typename Use>
+  auto with_settings(const std::string& sql, const Use& use) -> decltype(use());
+  Result<void> ask_for_pid(const std::string& first);
+  Result<Reply> exchange(const std::string& sql);
+  Result<void> receive_rows(const std::function<Result<void>(const BinaryRow&)>& on_row);
+  Result<void> receive_copy(const std::function<Result<void>(std::string_view)>& on_message);
   Result<Reply> checked(pg_result* raw);
   Result<Reply> run(const std::string& sql, const std::vector<std::string>& parameters);
   Result<void> send(const std::string& sql, std::span<const BinaryParameter> parameters);
@@ -73,10 +92,13 @@ class Connection {
   Result<Reply> last_reply();
   Failure lost() const;
 
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
+  Handle handle_;
   std::string shown_;
   std::string sqlstate_;
-  std::optional<HangUpOnStop> socket_;
+  std::string local_settings_;  // Empty unless it is pooled.
+  std::stop_token stop_;
+  HangUpOnStop socket_;
+  std::shared_ptr<Activity> activity_ = std::make_shared<Activity>();
   struct Usage {
     int count = 0;
     std::string prepared_as;

@@ -1,13 +1,12 @@
 #include "connectors/postgres/yellowbrick/job_table.h"
 
 #include "connectors/postgres/job_table.h"
+#include "connectors/postgres/server_encoding.h"
 
 namespace rowferry::postgres::yellowbrick {
 namespace {
 
 constexpr std::size_t piece_bytes = 60'000;
-
-std::string literal(std::string_view text) { return quoted(text, '\''); }
 
 Result<void> create_tables(Connection& connection) {
   if (TRY(has_job_tables(connection))) return {};
@@ -23,36 +22,37 @@ Result<void> create_tables(Connection& connection) {
 
 Result<std::string> JobTable::read_owner(Connection& connection) const {
   if (!TRY(has_job_tables(connection))) return "";
-  const TextRows found =
-      TRY(connection.query("SELECT owner FROM _rowferry.jobs WHERE job = " + literal(owner_.job)));
+  const TextRows found = TRY(connection.query("SELECT owner FROM _rowferry.jobs WHERE job = " +
+                                              state_literal(connection, owner_.job)));
   return found.empty() ? "" : found[0][0];
 }
 
 // No key is enforced, so two first runs could each add the job's row but for the lock.
 Result<bool> JobTable::swap_owner(Connection& connection, const std::string& expected,
                                   const std::string& next) const {
-  const std::string job = literal(owner_.job);
+  const std::string job = state_literal(connection, owner_.job);
   if (!expected.empty()) {
     return TRY(connection.change(
                fmt::format("UPDATE _rowferry.jobs SET owner = {} WHERE job = {} AND owner = {}",
-                           literal(next), job, literal(expected)),
+                           state_literal(connection, next), job,
+                           state_literal(connection, expected)),
                {})) > 0;
   }
   TRY(create_tables(connection));
   TRY(connection.execute("BEGIN; LOCK TABLE _rowferry.jobs"));
   const bool is_free = TRY(read_owner(connection)).empty();
   if (is_free)
-    TRY(connection.execute(
-        fmt::format("INSERT INTO _rowferry.jobs VALUES ({}, {})", job, literal(next))));
+    TRY(connection.execute(fmt::format("INSERT INTO _rowferry.jobs VALUES ({}, {})", job,
+                                       state_literal(connection, next))));
   TRY(connection.execute("COMMIT"));
   return is_free;
 }
 
 // An UPDATE locks on any system, which SELECT ... FOR UPDATE may not.
 Result<void> JobTable::check_owner(Connection& connection) const {
-  const std::string touch =
-      fmt::format("UPDATE _rowferry.jobs SET owner = owner WHERE job = {} AND owner LIKE {}",
-                  literal(owner_.job), literal(owner_.process + " %"));
+  const std::string touch = fmt::format(
+      "UPDATE _rowferry.jobs SET owner = owner WHERE job = {} AND owner LIKE {}",
+      state_literal(connection, owner_.job), state_literal(connection, owner_.process + " %"));
   return TRY(connection.change(touch, {})) > 0 ? Result<void>() : job_was_taken(owner_.job);
 }
 
@@ -61,27 +61,31 @@ Result<std::map<std::string, StoredState>> JobTable::read(Connection& connection
   if (!TRY(has_job_tables(connection))) return jobs;
   for (const auto& row : TRY(connection.query(
            fmt::format("SELECT job, key, value FROM _rowferry.state WHERE job {} {} ORDER BY piece",
-                       ours ? "=" : "<>", literal(owner_.job)))))
-    jobs[row[0]][row[1]] += row[2];
+                       ours ? "=" : "<>", state_literal(connection, owner_.job)))))
+    jobs[unescape_state(connection, row[0])][unescape_state(connection, row[1])] += row[2];
+  for (auto& [job, state] : jobs)
+    for (auto& [key, value] : state) value = unescape_state(connection, value);
   return jobs;
 }
 
 Result<void> JobTable::commit(Connection& connection, const StateUpdate& update) const {
   if (owner_.job.empty()) return connection.execute("COMMIT");
   TRY(check_owner(connection));
-  const std::string job = literal(owner_.job);
+  const std::string job = state_literal(connection, owner_.job);
   std::vector<std::string> stale;
   stale.reserve(update.erase_prefixes.size() + update.put.size());
   for (const std::string& prefix : update.erase_prefixes)
-    stale.push_back(fmt::format("substr(key, 1, {}) = {}", prefix.size(), literal(prefix)));
+    stale.push_back(fmt::format("substr(key, 1, {}) = {}", escape_state(connection, prefix).size(),
+                                state_literal(connection, prefix)));
   std::vector<std::string> rows;
   for (const auto& [key, value] : update.put) {
-    stale.push_back("key = " + literal(key));
-    std::string_view rest = value;
+    stale.push_back("key = " + state_literal(connection, key));
+    const std::string stored = escape_state(connection, value);
+    std::string_view rest = stored;
     do {
       const std::string_view piece = first_bytes(rest, piece_bytes);
-      rows.push_back(fmt::format("({}, {}, {}, {})", job, literal(key), value.size() - rest.size(),
-                                 literal(piece)));
+      rows.push_back(fmt::format("({}, {}, {}, {})", job, state_literal(connection, key),
+                                 stored.size() - rest.size(), quoted(piece, '\'')));
       rest.remove_prefix(piece.size());
     } while (!rest.empty());
   }

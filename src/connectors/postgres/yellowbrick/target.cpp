@@ -10,9 +10,9 @@
 namespace rowferry::postgres {
 namespace {
 
-constexpr System yellowbrick_system{systems::yellowbrick, R"(
-  SET search_path = pg_catalog; SET standard_conforming_strings = on; SET TIME ZONE 'UTC';
-  SET statement_timeout = 0)"};
+constexpr System yellowbrick_system{&systems::yellowbrick, R"(
+  SET {scope} search_path = pg_catalog; SET {scope} standard_conforming_strings = on;
+  SET {scope} TIME ZONE 'UTC'; SET {scope} statement_timeout = 0)"};
 
 class YellowbrickReader final : public Reader {
  public:
@@ -30,8 +30,9 @@ class YellowbrickReader final : public Reader {
 
 class YellowbrickTarget final : public PostgresTarget {
  public:
-  YellowbrickTarget(const Url& url, const JobOwner& owner, std::unique_ptr<Connection> connection)
-      : PostgresTarget(yellowbrick_system, url, owner, std::move(connection)),
+  YellowbrickTarget(System system, const Url& url, const JobOwner& owner,
+                    std::unique_ptr<Connection> connection)
+      : PostgresTarget(system, url, owner, std::move(connection)),
         jobs_(owner),
         lease_(owner, lease_store()) {}
 
@@ -54,9 +55,12 @@ class YellowbrickTarget final : public PostgresTarget {
              now->nullable == was.nullable;
     };
     const auto is_null = [](const auto& fill) { return Cell(fill.second.data()).is_null(); };
-    return before.name.schema == after.name.schema && before.computed == after.computed &&
+    return before.name.schema == after.name.schema &&
            std::ranges::all_of(before.columns, is_kept) && std::ranges::all_of(fills, is_null);
   }
+
+  // It does not have pg_blocking_pids.
+  void report_lock_waits(std::function<void(std::string_view)> /*report*/) override {}
 
   Result<void> lock() override { return lease_.lock(); }
   Result<bool> is_locked_by_another() override { return lease_.is_locked_by_another(); }
@@ -70,6 +74,10 @@ class YellowbrickTarget final : public PostgresTarget {
                                                const TableExtras& /*extras*/,
                                                bool /*is_ours*/) override {
     return {};
+  }
+
+  Result<void> drop_state_tables() override {
+    return with_connection([](Connection& shared) { return shared.execute(drop_job_tables); });
   }
 
   Result<std::unique_ptr<Reader>> reader(std::stop_token stop) override {
@@ -104,8 +112,7 @@ class YellowbrickTarget final : public PostgresTarget {
 
 Result<std::unique_ptr<Target>> open_yellowbrick(const Url& url, const JobOwner& owner,
                                                  const std::stop_token& stop) {
-  return std::make_unique<YellowbrickTarget>(
-      url, owner, TRY(yellowbrick_system.connect(url, !owner.job.empty(), stop)));
+  return open_system<YellowbrickTarget>(yellowbrick_system, url, owner, stop);
 }
 
 }  // namespace rowferry::postgres
