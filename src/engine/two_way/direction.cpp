@@ -130,6 +130,7 @@ class Direction {
 
   Result<void> add(Commit commit_event) {
     const SchemaChange doubts = std::exchange(doubts_, {});
+    if (!doubts.tables.empty()) referee_.forget_definitions();
     if (!is_echo_) TRY(await_same_change(job_, doubts, gathered_.position, roster_, stop_));
     if (!log_.covers(gathered_.position, commit_event.position)) ++entries_;
     open_.reset();
@@ -214,6 +215,7 @@ Result<Pairing> take_up(Job& job, Writer& writer, Stance stance) {
   TRY(check_same_source(job.state, job.source, job.settings.job_name));
   job.progress.found(stored);
   job.log = TRY(job.source.log());
+  TRY(job.log->check_settings({}));
   for (auto& [id, table] : job.state.tables) {
     TRY(job.target.inspect({.name = table.plan.target.name}));
     job.tables.emplace_back(table, TRY(TableFit::of(table.plan, job.target.dialect())));

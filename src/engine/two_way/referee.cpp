@@ -62,8 +62,25 @@ Result<Rulings> Referee::replay(const std::vector<News>& news, PendingRejects& l
     TRY(insist(steps, stop));
   if (std::ranges::any_of(steps, [&](const Step& step) { return is_contested(step); }))
     rulings.contested_through = rivals_.last_change();
+  TRY(check_cascades_of(steps, stop));
   rivals_.reset();
   return rulings;
+}
+
+const CascadingKeys& Referee::cascading_keys() {
+  return cascading_keys_ ? *cascading_keys_ : cascading_keys_.emplace(job_.state);
+}
+
+Result<void> Referee::check_cascades_of(const std::vector<Step>& steps,
+                                        const std::stop_token& stop) {
+  if (cascading_keys().all().empty()) return {};
+  const bool overwrites = stance_ == Stance::overwrite;
+  std::vector<ReplayedChange> replayed;
+  replayed.reserve(steps.size());
+  for (const Step& step : steps)
+    replayed.push_back(
+        {step.news->plan, step.change, step.news->heard, overwrites && is_contested(step)});
+  return check_cascades(job_, writer_, rivals_, cascading_keys(), replayed, overwrites, stop);
 }
 
 // A row that is its before image may still have been changed, and changed back. The log is read
@@ -92,6 +109,9 @@ Result<void> Referee::insist(const Step& step) {
   };
   const auto is_forbidden = [&] { return miss && !miss->constraint.empty(); };
   if (before) miss = TRY(by_key(*before, after));
+  // A delete and an insert would not take the row's children to its new key.
+  if (is_forbidden() && cascading_keys().are_set_off(*step.news->plan, step.change))
+    return conflict(table, step.change, miss.value_or(Miss()), stance_);
   if (miss && before && step.moves_key()) miss = TRY(by_key(*before, std::nullopt));
   if (after && !(before && is_forbidden())) {
     miss = TRY(by_key(*after, after));
@@ -111,17 +131,13 @@ bool Referee::is_contested(const Step& step) const {
 }
 
 // The winner's changes will put the row back on the other side, but not what it cascaded into.
-Result<void> Referee::leave_out(const Step& step, PendingRejects& lost) const {
+Result<void> Referee::leave_out(const Step& step, PendingRejects& lost) {
   const Table& table = step.table();
   const RowChange& change = step.change;
+  const TablePlan& plan = *step.news->plan;
   const bool takes_key = change.before && (!change.after || step.moves_key());
-  for (const auto& [id, other] : job_.state.tables) {
-    for (const Reference& key : other.plan.source.references) {
-      if (!takes_key || !key.acts() || key.parent != step.news->plan->source.name) continue;
-      const Miss miss{"it has cascaded into " + other.plan.source.name.text()};
-      return conflict(table, change, miss, stance_);
-    }
-  }
+  if (takes_key ? cascading_keys().has_parent(plan) : cascading_keys().are_set_off(plan, change))
+    return conflict(table, change, Miss{"it has cascaded through a foreign key"}, stance_);
   return lost.add(step.news->plan->target, subject_of(change), table.key.parts.front().column,
                   fmt::format("its {} lost a conflict", verb_of(change)));
 }

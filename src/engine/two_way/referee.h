@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/job.h"
-#include "engine/two_way/rivals.h"
+#include "engine/two_way/cascade_conflicts.h"
 
 namespace rowferry {
 
@@ -32,7 +32,11 @@ class Referee {
   Result<Rulings> replay(const std::vector<News>& news, PendingRejects& lost,
                          const std::stop_token& stop);
 
-  void forget_definitions() { rivals_.forget_definitions(); }
+  // Call it whenever the job's tables may have changed.
+  void forget_definitions() {
+    rivals_.forget_definitions();
+    cascading_keys_.reset();
+  }
 
  private:
   struct Step {
@@ -52,12 +56,15 @@ class Referee {
                        const std::stop_token& stop);
   bool is_contested(const Step& step, const std::optional<Row>& row) const;
   bool is_contested(const Step& step) const;
-  Result<void> leave_out(const Step& step, PendingRejects& lost) const;
+  const CascadingKeys& cascading_keys();
+  Result<void> check_cascades_of(const std::vector<Step>& steps, const std::stop_token& stop);
+  Result<void> leave_out(const Step& step, PendingRejects& lost);
 
   const Stance stance_;
   Job& job_;
   Writer& writer_;
   Rivals rivals_;
+  std::optional<CascadingKeys> cascading_keys_;
 };
 
 }  // namespace rowferry

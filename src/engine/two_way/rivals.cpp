@@ -26,9 +26,9 @@ Result<void> Rivals::open(const Position& start, const std::stop_token& stop) {
   if (!side_) {
     side_ = TRY(connect_.source());
     log_ = TRY(side_->log());
+    other_target_ = TRY(connect_.target());
   }
-  const JobState& state =
-      state_ ? *state_ : state_.emplace(TRY(JobState::read(*TRY(connect_.target()))));
+  const JobState& state = state_ ? *state_ : state_.emplace(TRY(JobState::read(*other_target_)));
   if (!state.pairing) return fail(Fault::unsafe, "the other direction's state is gone");
   Following following{{subscription_to_marker(*state.pairing, start, *log_)}};
   following.tables.append_range(state.subscriptions(start));
@@ -38,14 +38,35 @@ Result<void> Rivals::open(const Position& start, const std::stop_token& stop) {
 }
 
 Result<void> Rivals::read(const Position& start, const std::stop_token& stop) {
+  return read(start, stop, [&](const Table& table, const Batch& rows, const Position& transaction) {
+    for (const Row row : rows) {
+      const auto watched = changed_.find(name_of(table.name, table, row));
+      if (watched != changed_.end()) watched->second = last_change_ = transaction;
+    }
+    return Result<void>();
+  });
+}
+
+Result<void> Rivals::scan(const Position& start, const std::stop_token& stop,
+                          const ChangeSink& sink) {
+  reset();
+  return read(start, stop, sink);
+}
+
+Result<Position> Rivals::passed_on_through() {
+  return TRY(JobState::read(*other_target_)).stream.position.value_or(Position());
+}
+
+Result<void> Rivals::read(const Position& start, const std::stop_token& stop,
+                          const ChangeSink& sink) {
   if (!stream_) TRY(open(start, stop));
-  Result<void> done = read_through(TRY(log_->head()));
+  Result<void> done = read_through(TRY(log_->head()), sink);
   // The other direction's definitions may be behind, or ahead, for a moment.
   if (!done && done.error().fault != Fault::interrupted) done.error().fault = Fault::unreachable;
   return done;
 }
 
-Result<void> Rivals::read_through(const Position& end) {
+Result<void> Rivals::read_through(const Position& end, const ChangeSink& sink) {
   Position transaction;
   for (bool is_echo = false; !log_->covers(reached_, end);) {
     const Event event = TRY(stream_->next());
@@ -57,11 +78,7 @@ Result<void> Rivals::read_through(const Position& end) {
     const auto* const rows = std::get_if<Batch>(&event);
     is_echo |= rows != nullptr && rows->table() == marker_id;
     if (rows == nullptr || is_echo || rows->label().cascade != 0 || !state_) continue;
-    const Table& table = state_->tables.at(rows->table()).plan.source;
-    for (const Row row : *rows) {
-      const auto watched = changed_.find(name_of(table.name, table, row));
-      if (watched != changed_.end()) watched->second = last_change_ = transaction;
-    }
+    TRY(sink(state_->tables.at(rows->table()).plan.source, *rows, transaction));
   }
   return {};
 }

@@ -12,6 +12,9 @@ namespace rowferry {
 // are still on their way to overwrite the other side.
 class Rivals {
  public:
+  // Takes logged rows, with their table and the end of their transaction.
+  using ChangeSink = std::function<Result<void>(const Table&, const Batch&, const Position&)>;
+
   // For the direction from that side.
   explicit Rivals(Connectors connect) : connect_(std::move(connect)) {}
 
@@ -29,12 +32,21 @@ class Rivals {
   bool has_changed(const std::string& row, const Position& after) const;
   const Position& last_change() const { return last_change_; }  // Of any watched row.
 
+  // Resets, and hands over all that the side's own users have changed after `start`.
+  Result<void> scan(const Position& start, const std::stop_token& stop, const ChangeSink& sink);
+  // After a read or a scan: the side's log.
+  const Log& log() const { return *log_; }
+  // How much of that log the other direction has committed by now.
+  Result<Position> passed_on_through();
+
  private:
   Result<void> open(const Position& start, const std::stop_token& stop);
-  Result<void> read_through(const Position& end);
+  Result<void> read(const Position& start, const std::stop_token& stop, const ChangeSink& sink);
+  Result<void> read_through(const Position& end, const ChangeSink& sink);
 
   Connectors connect_;
   std::unique_ptr<Source> side_;
+  std::unique_ptr<Target> other_target_;  // The other direction's, which holds its state.
   Log* log_ = nullptr;
   std::optional<JobState> state_;
   std::unique_ptr<EventStream> stream_;

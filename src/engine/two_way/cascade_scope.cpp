@@ -1,0 +1,180 @@
+#include "engine/two_way/cascade_scope.h"
+
+namespace rowferry {
+namespace {
+
+// Empty if the table lacks one of them.
+std::vector<std::size_t> positions_in(const Table& table, const std::vector<std::string>& names) {
+  std::vector<std::size_t> positions;
+  for (const std::string& name : names) {
+    const std::optional<std::size_t> found = table.find_column(name);
+    if (!found) return {};
+    positions.push_back(*found);
+  }
+  return positions;
+}
+
+// Any generated column may have changed too.
+std::vector<std::string> changed_columns(const TablePlan& table, const RowChange& change) {
+  std::vector<std::string> names;
+  if (!change.before || !change.after) return names;
+  Packed<Cell> after = change.after->begin();
+  for (auto column = table.target.columns.begin(); const Cell cell : *change.before) {
+    if (cell.encoded() != after.next().encoded()) names.push_back(column->name);
+    ++column;
+  }
+  for (const Column& column : table.source.columns)
+    if (!table.target.find_column(column.name)) names.push_back(column.name);
+  return names;
+}
+
+// An encoded row of these columns alone. None if one is NULL, as nothing refers to that.
+std::optional<std::string> value_in(Row row, const std::vector<std::size_t>& columns) {
+  std::vector<Cell> cells;
+  row.split(cells);
+  Batch value;
+  value.begin_row(Op::insert);
+  for (const std::size_t column : columns) {
+    if (!cells[column].has_value()) return std::nullopt;
+    value.add_cell(cells[column]);
+  }
+  return std::string(value.end_row().encoded());
+}
+
+std::vector<const Column*> text_columns_of(const CascadingKeys::Key& key) {
+  const TablePlan& child = *key.child;
+  std::vector<const Column*> texts;
+  for (const std::size_t position : key.columns) {
+    const Column& column = child.shaped.columns[position];
+    texts.push_back(column.type.kind == Kind::text ? &column : nullptr);
+  }
+  return texts;
+}
+
+}  // namespace
+
+CascadingKeys::CascadingKeys(const JobState& state) {
+  std::map<TableName, const TablePlan*> plans;
+  for (const auto& [id, table] : state.tables) plans[table.plan.source.name] = &table.plan;
+  for (const auto& [name, child] : plans) {
+    for (const Reference& reference : child->source.references) {
+      if (!reference.acts() || !plans.contains(reference.parent)) continue;
+      const TablePlan* const parent = plans.at(reference.parent);
+      Key key{&reference, child, parent, positions_in(child->target, reference.columns),
+              positions_in(parent->target, reference.parent_columns)};
+      if (key.columns.size() != key.parent_columns.size()) key = {&reference, child, parent};
+      keys_.push_back(std::move(key));
+    }
+  }
+}
+
+bool CascadingKeys::has_parent(const TablePlan& table) const {
+  return std::ranges::contains(keys_, &table, &Key::parent);
+}
+
+bool CascadingKeys::are_set_off(const TablePlan& table, const RowChange& change) const {
+  if (!change.before || change.skips_foreign_keys || !has_parent(table)) return false;
+  const std::vector<std::string> changed = changed_columns(table, change);
+  return std::ranges::any_of(keys_, [&](const Key& key) {
+    return key.parent == &table && key.reference->is_set_off(!change.after, changed);
+  });
+}
+
+CascadeScope::Values::Values(const Key& key, Log& log)
+    : key_(key), matcher_(log, text_columns_of(key), key.columns) {}
+
+bool CascadeScope::Values::add(const std::string& value) {
+  const auto [stored, is_new] = values_.insert(value);
+  if (is_new) matcher_.add(Row(stored->data()));
+  return is_new;
+}
+
+Result<bool> CascadeScope::Values::match(Row child) {
+  const std::optional<std::string> value = value_in(child, key_.columns);
+  if (!value || values_.contains(*value)) return value.has_value();
+  std::vector<Cell> cells;
+  child.split(cells);
+  return matcher_.matches(cells);
+}
+
+bool CascadeScope::acts(const Key& key, Cause cause, const std::vector<std::string>& changed) {
+  return cause == Cause::any || key.reference->is_set_off(cause == Cause::removal, changed);
+}
+
+void CascadeScope::add(const TablePlan& table, const RowChange& change) {
+  if (!change.before) return;
+  add(table, *change.before, change.after ? Cause::update : Cause::removal,
+      changed_columns(table, change));
+}
+
+void CascadeScope::add_descendants(const TablePlan& table, Row row) {
+  add(table, row, Cause::any, {});
+}
+
+void CascadeScope::add(const TablePlan& table, Row row, Cause cause,
+                       const std::vector<std::string>& changed) {
+  for (const Key& key : context_.keys.all()) {
+    if (key.parent != &table || !acts(key, cause, changed)) continue;
+    std::optional<std::string> value = value_in(row, key.parent_columns);
+    if (value && reached_.try_emplace({&key, cause}, key, context_.log).first->second.add(*value))
+      unread_[{&key, cause}].push_back(*std::move(value));
+  }
+}
+
+Result<void> CascadeScope::read_children(const Key& key, const std::vector<std::string>& values,
+                                         const RowSink& sink) const {
+  // A reader finds rows by the table's key, so the foreign key takes that place.
+  Table by_parent = key.child->target;
+  by_parent.key.parts.clear();
+  for (const std::size_t column : key.columns) by_parent.key.parts.push_back({column});
+  Values parents(key, context_.log);
+  Batch wanted;
+  std::vector<Cell> cells;
+  for (const std::string& value : values) {
+    parents.add(value);
+    Row(value.data()).split(cells);
+    wanted.begin_row(Op::insert);
+    for (std::size_t column = 0; column < by_parent.columns.size(); ++column) {
+      const auto part = std::ranges::find(key.columns, column);
+      part == key.columns.end() ? wanted.add_absent()
+                                : wanted.add_cell(cells[part - key.columns.begin()]);
+    }
+    wanted.end_row();
+  }
+  const auto [first, last] = context_.written.equal_range(key.child->source.id);
+  for (const auto& [id, row] : std::ranges::subrange(first, last))
+    if (TRY(parents.match(row))) sink(*key.child, row);
+  return context_.reader.find(by_parent, wanted, [&](const Batch& rows) -> Result<void> {
+    for (const Row row : rows)
+      if (TRY(parents.match(row))) sink(*key.child, row);
+    return {};
+  });
+}
+
+Result<void> CascadeScope::descend(const RowSink& found) {
+  while (!unread_.empty()) {
+    const auto level = unread_.extract(unread_.begin());
+    const Key& key = *level.key().first;
+    const Reference& reference = *key.reference;
+    Cause cause = level.key().second;
+    if (cause == Cause::removal && reference.on_delete != Reference::Action::cascade)
+      cause = Cause::update;
+    const auto passes_on = [&](const Key& next) {
+      return next.parent == key.child && acts(next, cause, reference.columns);
+    };
+    if (!found && std::ranges::none_of(context_.keys.all(), passes_on)) continue;
+    TRY(read_children(key, level.mapped(), [&](const TablePlan& table, Row row) {
+      if (found) found(table, row);
+      add(table, row, cause, reference.columns);
+    }));
+  }
+  return {};
+}
+
+Result<bool> CascadeScope::reaches(const TablePlan& table, Row row) {
+  for (auto& [how, values] : reached_)
+    if (how.first->child == &table && TRY(values.match(row))) return true;
+  return false;
+}
+
+}  // namespace rowferry
