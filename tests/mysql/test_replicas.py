@@ -1,5 +1,6 @@
 """Going on from a replica, and sparing one that lags."""
 
+import shutil
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from support import bank
 from support.program import Running, catch_up, following, run, wait_until
 from support.relay import Relay
-from support.values import assert_equal, contents_but_notices
+from support.values import assert_equal
 
 
 class Pair:
@@ -81,11 +82,64 @@ def test_a_replica_that_lacks_what_was_applied_is_refused(pair, postgres):
     pair.primary.query("UPDATE accounts SET balance = 0 WHERE id = 1")
     catch_up(pair.url, postgres)
     pair.primary.server.kill()
-    before = postgres.contents()
+    before = postgres.select(pair.replica, "accounts", "id, balance")
     for n in (2, 3):
         assert "transaction" in catch_up(pair.url, postgres, expect=3).err
         pair.replica.query(f"UPDATE accounts SET balance = 0 WHERE id = {n}")
-    assert contents_but_notices(postgres) == before
+    assert "refused before" in catch_up(pair.url, postgres, expect=3).err
+    assert postgres.select(pair.replica, "accounts", "id, balance") == before
+    catch_up(pair.url, postgres, "--recopy", "*.*")
+    assert_equal(pair.replica, postgres)
+
+
+LAST_TRANSACTIONS = (
+    "CREATE TABLE odd (id INT PRIMARY KEY, c CHAR(9), b BIT(3), j JSON, v INT AS (id + 1) VIRTUAL)",
+    # Its statements and its commit each have another second.
+    "BEGIN; SET timestamp = 1e9; INSERT INTO odd (id, c, b, j) VALUES (1, 'x', 5, '[1]');"
+    "SET timestamp = DEFAULT; UPDATE odd SET c = NULL; UPDATE accounts SET balance = 1; COMMIT",
+    "SET binlog_row_image = MINIMAL; DELETE FROM odd",
+    "DROP TABLE odd",
+)
+
+
+def test_a_replica_that_is_behind_is_waited_for(pair, new_target):
+    """Each time, the job goes from the primary to the replica, which logs the change later."""
+    target = new_target("sqlite")
+    for script in LAST_TRANSACTIONS:
+        pair.replica.query("STOP REPLICA")
+        pair.primary.run(script)
+        catch_up(pair.primary, target)
+        sync = Running("sync", pair.replica, target, "--until-caught-up", "--retry-interval", 0.1)
+        sync.wait_for_line("lacks the transaction")
+        pair.replica.query("START REPLICA")
+        assert "failing over" in sync.end().err
+
+
+@pytest.mark.parametrize("kind", ["mariadb", pytest.param("mysql", marks=pytest.mark.long)])
+def test_a_restored_server_that_reuses_gtids_is_refused(own_server, new_source, new_target, kind):
+    source = new_source(own_server(kind), "shop")
+    server, target = source.server, new_target("sqlite")
+    source.query("CREATE TABLE t (id INT PRIMARY KEY)")
+    server.stop()
+    shutil.copytree(server.data, "backup")
+    server.start()
+    source.run("SET timestamp = 1e9; INSERT INTO t VALUES (1)")
+    catch_up(source, target)
+    run("tail", source, "--until-caught-up", "--state-dir", "tail")
+
+    server.stop()
+    shutil.rmtree(server.data)
+    shutil.move("backup", server.data)
+    server.start()
+    source.run("SET timestamp = 1e9; INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)")
+    server.stop()
+    (server.data / "auto.cnf").unlink(missing_ok=True)
+    server.options = ["--server-id=2"]
+    server.start()
+    assert "has reused the GTID" in catch_up(source, target, expect=3).err
+    assert "refused before" in catch_up(source, target, expect=3).err
+    tail = run("tail", source, "--until-caught-up", "--state-dir", "tail", expect=3)
+    assert "has reused the GTID" in tail.err
 
 
 def test_a_copy_pauses_while_a_replica_lags(pair, new_target):

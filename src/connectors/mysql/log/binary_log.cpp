@@ -272,7 +272,8 @@ Result<std::unique_ptr<EventStream>> BinaryLog::follow(Following following, std:
   if (gtids && following.newcomers && fingerprints.all().empty())
     fingerprints = TRY(fingerprints_before(server_, start.at));
   std::unique_ptr<EventFeed> feed = TRY(ServerFeed::open(server_, start.read_from(), true, stop));
-  return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_, std::move(fingerprints));
+  return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_,
+                     std::move(fingerprints));
 }
 
 }  // namespace rowferry::mysql

@@ -67,7 +67,8 @@ Result<LogPosition> LogPosition::decode(const Position& position) {
   if ((fields.size() == 4 || fields.size() == 7) && fields[0] == version) {
     const std::optional<Place> at = to_place(std::span(fields).subspan(1));
     const std::optional<Place> since = to_place(std::span(fields).last(3));
-    if (at && since) return LogPosition{*at, fields.size() == 7 ? since : std::nullopt, gtids, fingerprints};
+    if (at && since)
+      return LogPosition{*at, fields.size() == 7 ? since : std::nullopt, gtids, fingerprints};
   }
   return fail(Fault::corrupt, "'{}' is not a position in a binary log", position.token);
 }

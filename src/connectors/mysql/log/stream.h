@@ -14,6 +14,7 @@ namespace rowferry::mysql {
 // GTIDs that came before that, and their fingerprints, its positions have theirs.
 std::unique_ptr<EventStream> make_stream(std::unique_ptr<EventFeed> feed,
                                          std::unique_ptr<FollowedTables> tables,
-                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool, Fingerprints fingerprints = {});
+                                         std::optional<binlog::GtidSet> gtids, SpoolSpace& spool,
+                                         Fingerprints fingerprints = {});
 
 }  // namespace rowferry::mysql
