@@ -24,6 +24,52 @@ const char* outcome_of(const CutoverReport& report, const CutoverSettings& choic
   return choices.is_dry_run ? "ready" : "done";
 }
 
+Json audit_of(const CutoverReport& report, const CutoverSettings& choices) {
+  switch (report.audit) {
+    case AuditStatus::none: return {};
+    case AuditStatus::pending: return choices.is_dry_run ? "pending" : "incomplete";
+    case AuditStatus::passed: return "passed";
+    case AuditStatus::failed: return "failed";
+  }
+  std::unreachable();
+}
+
+// Empty unless the audit has failed or was cut short.
+std::string audit_problem(const CutoverReport& report, const CutoverSettings& choices) {
+  if (report.audit == AuditStatus::failed) {
+    return fmt::format(
+        "the audit found rows that differ, and the application is already on the target. They are "
+        "listed in {}; correct them in the target",
+        report.audit_file.string());
+  }
+  if (report.audit != AuditStatus::pending || choices.is_dry_run) return "";
+  return "the audit did not finish, and the application is already on the target. With "
+         "--full-verify this compares the two sides again, where the application's writes count "
+         "as differences";
+}
+
+// Keeps every difference that the audit finds, since its snapshots cannot be read again.
+class AuditFile {
+ public:
+  void add(const std::filesystem::path& path, const Difference& difference) {
+    if (outcome_) outcome_ = write(path, to_text(to_json(difference)) + "\n");
+  }
+  Result<void> close() { return outcome_ && file_ ? file_->sync() : outcome_; }
+
+ private:
+  Result<void> write(const std::filesystem::path& path, std::string_view line) {
+    if (!file_) {
+      File file = TRY(File::open(path));
+      TRY(file.seek(TRY(file.size())));
+      file_ = std::move(file);
+    }
+    return file_->write(line);
+  }
+
+  std::optional<File> file_;
+  Result<void> outcome_;
+};
+
 std::string indented(const std::string& heading, const std::vector<std::string>& lines) {
   const auto indent = [](const std::string& line) { return "  " + printable(line) + "\n"; };
   return lines.empty() ? "" : heading + "\n" + joined(lines, "", indent) + "\n";
@@ -52,13 +98,16 @@ std::string last_words(const CutoverReport& report, const CutoverSettings& choic
   if (report.pause_seconds)
     text += fmt::format(", after a pause of {:.2f} s", *report.pause_seconds);
   text += ".\n";
+  if (report.audit == AuditStatus::passed) text += "The audit found every row equal.\n";
+  if (const std::string problem = audit_problem(report, choices); !problem.empty())
+    text += "Not proved equal: " + printable(problem) + ".\n";
   if (report.written_late) {
     return text + "The source has been written since then, which the target lacks: first " +
            printable(*report.written_late) + ".\n";
   }
   if (!report.finishing.failures.empty()) text += "Run this again to retry what was refused.\n";
   return text +
-         (choices.removes_state
+         (report.has_removed_state
               ? "The job's state is removed from the target.\n"
               : "To remove the job's state from the target, run this again with --remove-state.\n");
 }
@@ -69,9 +118,10 @@ std::string cutover_text(const CutoverReport& report, const CutoverSettings& cho
     text = table(rows_of(report.verdicts), 1) + "\n";
     for (const std::string& line : conclusion(report.verdicts)) text += printable(line) + "\n";
     if (const std::size_t rest = report.verdicts.size() - report.tables_read_whole;
-        rest > 0 && !report.refusal) {
+        report.audit == AuditStatus::pending && choices.is_dry_run) {
       text += fmt::format(
-          "For {}, the counts are the last verify's, and only the rows changed since were read.\n",
+          "For {}, only the rows changed since the last verify were read. An audit would read "
+          "the rest after the pause.\n",
           count(rest, "table"));
     }
     text += "\n";
@@ -95,6 +145,7 @@ Json cutover_json(const CutoverReport& report, const Arguments& arguments,
           {"differences", differences},
           {"tables", tables},
           {"tables_read_whole", report.tables_read_whole},
+          {"audit", audit_of(report, arguments.cutover)},
           {"statements", statements_of(report.finishing)},
           {"carried_over", report.finishing.carried},
           {"not_carried_over", report.finishing.left_behind},
@@ -115,10 +166,17 @@ int run_cutover(const Invocation& invocation) {
     differences.push_back(to_json(difference));
     if (!arguments.json) display.print_result(describe(difference));
   };
+  AuditFile audit_file;
+  const AuditSink audit_sink = [&](const std::filesystem::path& path, const Difference& found) {
+    audit_file.add(path, found);
+    sink(found);
+  };
   const Result<CutoverReport> report =
       cut_over(invocation.connect, choices, {arguments.settings, progress, invocation.spool, sink},
-               invocation.stop);
+               audit_sink, invocation.stop);
   display.stop();
+  if (const Result<void> closed = audit_file.close(); !closed)
+    progress.warn(closed.error().message);
   if (!report) return report_failure(report.error(), arguments.json);
   const std::string text = cutover_text(*report, choices);
   std::error_code ignored;
@@ -128,9 +186,11 @@ int run_cutover(const Invocation& invocation) {
     saved ? progress.inform("the report is kept in " + report->file.string())
           : progress.warn(saved.error().message);
   }
+  const std::string problem = audit_problem(*report, choices);
+  if (arguments.json && !problem.empty()) progress.warn(problem);
   print(arguments.json ? to_text(cutover_json(*report, arguments, differences)) + "\n" : text);
-  const bool is_clean =
-      !report->refusal && report->finishing.failures.empty() && !report->written_late;
+  const bool is_clean = !report->refusal && report->finishing.failures.empty() &&
+                        !report->written_late && problem.empty();
   return is_clean ? exit_success : exit_not_equal;
 }
 

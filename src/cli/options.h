@@ -267,7 +267,10 @@ inline void add_verify_options(CLI::App& command, Arguments& arguments, Typed& t
 inline void add_cutover_options(CLI::App& command, CutoverSettings& cutover, Typed& typed) {
   command.add_flag("--dry-run", cutover.is_dry_run, "Try the gates and print the statements");
   command.add_flag("--full-verify", cutover.verifies_whole,
-                   "Read every row, not only those changed since the last verify");
+                   "Read every row in the pause, however long that takes");
+  option(command, "--verify-limit", "SECONDS", typed.verify_limit_seconds,
+         "If reading every row takes longer, audit after the pause; by default 5")
+      ->check(CLI::Range(0.0, 86'400.0));
   command.add_flag("--accept-rejected", cutover.accepts_rejected,
                    "Go on although the target lacks rejected rows");
   command.add_flag("--remove-state", cutover.removes_state,

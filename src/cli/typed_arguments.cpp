@@ -274,6 +274,7 @@ Result<void> interpret(const Typed& typed, Arguments& arguments) {
     settings.on_bad_value = typed.on_bad_value == "reject" ? OnBadValue::reject : OnBadValue::stop;
   settings.settle_timeout = from_seconds(typed.settle_seconds);
   arguments.cutover.quiet_period = from_seconds(typed.quiet_seconds);
+  arguments.cutover.verify_limit = from_seconds(typed.verify_limit_seconds);
   settings.retry_interval = from_seconds(typed.retry_seconds);
   return {};
 }

@@ -25,6 +25,7 @@ struct Typed {
   double retry_seconds = 1;
   double settle_seconds = 60;
   double quiet_seconds = 1;
+  double verify_limit_seconds = 5;
   std::string job_file;
   Connections connections;  // The job file's own.
   std::string dialect;

@@ -35,6 +35,7 @@ SHOP = r"""
     INSERT INTO purchase (customer, price, count) VALUES (1, 5, 2), (2, 7, 1);
 """
 AT_ONCE = ("--quiet-period", 0)
+AUDIT = ("--verify-limit", 0)
 
 
 def cut_over(source, target, *options, expect=0):
@@ -125,13 +126,13 @@ def test_the_last_check_reads_only_what_has_changed(mysql, new_target, kind):
     run("verify", mysql, target)
     mysql.run("UPDATE t SET v = 7 WHERE b = 1; DELETE FROM t WHERE b = 2")
     catch_up(mysql, target)
-    assert cut_over(mysql, target, "--dry-run")["tables_read_whole"] == 0
+    assert cut_over(mysql, target, "--dry-run", *AUDIT)["tables_read_whole"] == 0
     target.update(mysql, "t", {"b": 1}, v=8)
-    report = cut_over(mysql, target, expect=1)
+    report = cut_over(mysql, target, *AUDIT, expect=1)
     assert (report["tables_read_whole"], len(report["differences"])) == (1, 1)
     run("verify", mysql, target, "--repair")
     target.insert(mysql, "calm", n=1)
-    cut_over(mysql, target, "--full-verify", expect=1)
+    cut_over(mysql, target, "--full-verify", *AUDIT, expect=1)
 
 
 def test_rejected_rows_need_the_users_word(mysql, postgres):

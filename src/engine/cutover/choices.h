@@ -6,11 +6,13 @@ namespace rowferry {
 
 struct CutoverSettings {
   bool is_dry_run = false;
-  bool verifies_whole = false;  // Even the tables that an earlier verify has found equal.
+  bool verifies_whole = false;  // The pause reads every row, however long that takes.
   bool accepts_rejected = false;
   bool removes_state = false;
   // How long a source that is not read-only is watched for writes.
   std::chrono::milliseconds quiet_period{1000};
+  // How long the pause may spend on reading the tables that an audit could read after it.
+  std::chrono::milliseconds verify_limit{5000};
 };
 
 }  // namespace rowferry

@@ -1,6 +1,6 @@
 #include "engine/cutover/cutover.h"
 
-#include "engine/cutover/recheck.h"
+#include "engine/cutover/final_check.h"
 #include "engine/failover.h"
 #include "engine/loan.h"
 #include "engine/move.h"
@@ -13,10 +13,11 @@ namespace {
 class Cutover {
  public:
   Cutover(const Connectors& connect, const CutoverSettings& choices, Sitting& sitting,
-          std::chrono::steady_clock::time_point began)
+          const AuditSink& audit_sink, std::chrono::steady_clock::time_point began)
       : connect_(connect),
         choices_(choices),
         sitting_(sitting),
+        audit_sink_(audit_sink),
         settings_(sitting.verification.settings),
         progress_(sitting.verification.progress),
         began_(began) {}
@@ -27,6 +28,7 @@ class Cutover {
     TRY(sitting_.look_for_sync());
     report_.was_done_before = state_.cutover.has_value();
     if (state_.cutover) still_at_ = state_.cutover->position;
+    if (state_.cutover) report_.audit = TRY(read_audit_status(sitting_.target));
     if (!state_.cutover) TRY(pass_gates());
     if (choices_.is_dry_run) {
       report_.finishing = TRY(Finishing::plan(sitting_.source, sitting_.target, state_));
@@ -44,7 +46,10 @@ class Cutover {
       progress_.warn("whether the source has been written since is unknown: " +
                      late.error().message);
     report_.written_late = late.value_or(std::nullopt);
-    if (choices_.removes_state && !report_.written_late) TRY(remove_state());
+    // After a failed audit, the state is needed to compare the two sides again.
+    report_.has_removed_state = choices_.removes_state && !report_.written_late &&
+                                (report_.audit != AuditStatus::failed || report_.was_done_before);
+    if (report_.has_removed_state) TRY(remove_state());
     return report_;
   }
 
@@ -56,6 +61,7 @@ class Cutover {
           .hint("run `rowferry sync` first, or give the job's --name");
     }
     report_.file = settings_.local_file(*state_.job, "cutover.txt");
+    report_.audit_file = settings_.local_file(*state_.job, "audit.jsonl");
     return {};
   }
 
@@ -135,17 +141,20 @@ class Cutover {
   }
 
   Result<void> verify() {
-    const Verdicts proved = choices_.verifies_whole ? Verdicts() : TRY(recheck(sitting_, state_));
-    const auto compare = [&](const TableToCompare& table,
-                             const JobState& /*state*/) -> Result<Compared> {
-      if (const auto proof = proved.find(table.plan.source.name); proof != proved.end())
-        return Compared{proof->second};
-      ++report_.tables_read_whole;
-      return sitting_.compare(table, sitting_.verification.sink);
-    };
-    Tally tally;
-    bool made_progress = false;
-    report_.verdicts = TRY(tally.end(tally.go_through(sitting_, compare, made_progress)));
+    FinalCheck check = TRY(run_final_check(sitting_, state_, choices_));
+    if (check.unverified) {
+      report_.refusal = {
+          Fault::unsafe,
+          check.unverified->text() +
+              " cannot be read within --verify-limit, and no verify has found it equal in the "
+              "last 24 hours",
+          "run `rowferry verify` with the same --state-dir, and then this again; or read every row "
+          "in the pause, with --full-verify"};
+      return {};
+    }
+    report_.verdicts = std::move(check.verdicts);
+    left_for_audit_ = std::move(check.left_for_audit);
+    report_.tables_read_whole = report_.verdicts.size() - left_for_audit_.size();
     if (!TRY(is_still())) return {};
     for (const TableVerdict& each : report_.verdicts) {
       if (each.differences + each.unsettled > 0) {
@@ -156,6 +165,7 @@ class Cutover {
                            "mend them, or leave them behind with --accept-rejected"};
       }
     }
+    if (!report_.refusal && !left_for_audit_.empty()) report_.audit = AuditStatus::pending;
     return {};
   }
 
@@ -163,15 +173,50 @@ class Cutover {
     TRY(read_state(target));
     Finishing& finishing = report_.finishing =
         TRY(Finishing::plan(sitting_.source, target, state_));
-    if (!state_.cutover && !TRY(is_still())) return {};
-    TRY(hand_over(connect_, target, state_, still_at_, finishing, sitting_.stop));
+    if (!state_.cutover && !TRY(is_still())) {
+      report_.audit = AuditStatus::none;
+      return {};
+    }
+    if (state_.cutover) report_.audit = TRY(read_audit_status(target));
+    if (!state_.cutover) TRY(store_audit_status(report_.audit, target, sitting_.stop));
+    std::optional<Audit> audit;
+    const auto open_audit = [&]() -> Result<void> {
+      if (report_.audit == AuditStatus::pending || report_.audit == AuditStatus::failed)
+        audit = TRY(Audit::open(sitting_));
+      return {};
+    };
+    const bool was_finished = state_.cutover && state_.cutover->is_finished;
+    TRY(hand_over(connect_, target, state_, still_at_, finishing, sitting_.stop, open_audit));
+    if (was_finished && choices_.verifies_whole) TRY(open_audit());
     if (!report_.was_done_before) {
       report_.pause_seconds =
           std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-      if (finishing.failures.empty())
-        progress_.inform("the application may now write to the target");
     }
+    if (!was_finished && finishing.failures.empty())
+      progress_.inform("the application may now write to the target");
+    if (audit) TRY(run_audit(*std::move(audit), target));
     return finishing.make(Touch::Turn::after_pause, &target);
+  }
+
+  Result<void> run_audit(Audit audit, Target& target) {
+    progress_.inform("auditing: comparing every row of the two snapshots");
+    Result<Verdicts> audited =
+        audit.run(left_for_audit_, std::bind_front(audit_sink_, report_.audit_file));
+    // The snapshots cannot be had again, so a retry would be of no use.
+    if (!audited) {
+      progress_.warn("the audit was cut short: " + audited.error().message);
+      return {};
+    }
+    report_.audit = AuditStatus::passed;
+    for (auto& [name, verdict] : *audited) {
+      if (verdict.differences + verdict.unsettled > 0 ||
+          (verdict.rejected > 0 && !choices_.accepts_rejected))
+        report_.audit = AuditStatus::failed;
+      const auto earlier = std::ranges::find(report_.verdicts, verdict.name, &TableVerdict::name);
+      (earlier != report_.verdicts.end() ? *earlier : report_.verdicts.emplace_back()) =
+          std::move(verdict);
+    }
+    return store_audit_status(report_.audit, target, sitting_.stop);
   }
 
   // A sync that has lent the job may still be reading it. It ends when it finds none.
@@ -194,24 +239,27 @@ class Cutover {
   const Connectors& connect_;
   const CutoverSettings& choices_;
   Sitting& sitting_;
+  const AuditSink& audit_sink_;
   const Settings& settings_;
   Progress& progress_;
   const std::chrono::steady_clock::time_point began_;
   JobState state_;
   std::optional<Position> still_at_;
+  std::set<TableName> left_for_audit_;
   CutoverReport report_;
 };
 
 }  // namespace
 
 Result<CutoverReport> cut_over(const Connectors& connect, const CutoverSettings& choices,
-                               const Verification& verification, const std::stop_token& stop) {
+                               const Verification& verification, const AuditSink& audit_sink,
+                               const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
   CutoverReport report;
   const auto attempt = [&](Source& source, Target& target,
                            bool& /*made_progress*/) -> Result<void> {
     Sitting sitting(source, target, verification, stop);
-    report = TRY(Cutover(connect, choices, sitting, began).run());
+    report = TRY(Cutover(connect, choices, sitting, audit_sink, began).run());
     return {};
   };
   TRY(with_retries(connect, verification.settings, verification.progress, stop, attempt));

@@ -56,7 +56,8 @@ Result<void> Finishing::make(Touch::Turn turn, Target* target) {
 
 Result<void> hand_over(const Connectors& connect, Target& target, const JobState& state,
                        const std::optional<Position>& position, Finishing& finishing,
-                       const std::stop_token& stop) {
+                       const std::stop_token& stop,
+                       const std::function<Result<void>()>& after_schema) {
   CutoverRecord record = state.cutover.value_or(CutoverRecord{position});
   const auto keep = [&]() -> Result<void> {
     StateUpdate update;
@@ -70,6 +71,7 @@ Result<void> hand_over(const Connectors& connect, Target& target, const JobState
   TRY(finishing.make(Touch::Turn::columns, &target));
   TRY(finishing.make(Touch::Turn::constraints, &target));
   if (std::exchange(record.is_finished, true)) return {};
+  if (after_schema) TRY(after_schema());
   if (record.position) record.target_position = TRY(end_of_targets_log(connect));
   return keep();
 }

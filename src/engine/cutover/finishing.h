@@ -19,9 +19,11 @@ struct Finishing {
 };
 
 // Stores that the target is the application's, unless the state says so already, and makes the
-// touches that must come before its writes. `target` must be claimed.
+// touches that must come before its writes. `target` must be claimed. If the application has not
+// been let in before, `after_schema` runs just before that is stored.
 Result<void> hand_over(const Connectors& connect, Target& target, const JobState& state,
                        const std::optional<Position>& position, Finishing& finishing,
-                       const std::stop_token& stop);
+                       const std::stop_token& stop,
+                       const std::function<Result<void>()>& after_schema = {});
 
 }  // namespace rowferry

@@ -29,7 +29,7 @@ class Recheck {
  public:
   Recheck(const Sitting& sitting, const JobState& state) : sitting_(sitting), state_(state) {}
 
-  Result<Verdicts> run(Log& log, Verdicts proofs) {
+  Result<Verdicts> run(Log& log, const Verdicts& proofs) {
     std::vector<Subscription> tables;
     for (const auto& [name, proof] : proofs) {
       const auto table = state_.tables.find(proof.id);
@@ -139,10 +139,8 @@ class Recheck {
 
 }  // namespace
 
-Result<Verdicts> recheck(const Sitting& sitting, const JobState& state) {
-  if (sitting.log == nullptr || !state.job) return {};
-  return Recheck(sitting, state)
-      .run(*sitting.log, Bookmark::read(sitting.verification.settings, *state.job).equal);
+Result<Verdicts> recheck(const Sitting& sitting, const JobState& state, const Verdicts& verified) {
+  return Recheck(sitting, state).run(*sitting.log, verified);
 }
 
 }  // namespace rowferry

@@ -4,8 +4,8 @@
 
 namespace rowferry {
 
-// Of the tables that the latest verify found equal, those that are still equal in every row that
-// the log has changed since. The source must be quiet, and the job caught up.
-Result<Verdicts> recheck(const Sitting& sitting, const JobState& state);
+// Of the tables that a verify has found equal, those that are still equal in every row that
+// the log has changed since. The source must be quiet and have a log, and the job caught up.
+Result<Verdicts> recheck(const Sitting& sitting, const JobState& state, const Verdicts& verified);
 
 }  // namespace rowferry

@@ -1,5 +1,7 @@
 #include "engine/verify/bookmark.h"
 
+#include <sys/stat.h>
+
 #include "state/stored_json.h"
 
 #include "state/file.h"
@@ -20,18 +22,31 @@ struct StoredKeys<TableVerdict> {
     key.required("notes", &TableVerdict::notes);
     key.required("id", &TableVerdict::id);
     key.required("proved_at", &TableVerdict::proved_at);
+    key.optional("read_at", &TableVerdict::read_at, 0);
+    key.optional("read_milliseconds", &TableVerdict::read_milliseconds, 0);
   }
 };
+
+namespace {
+
+std::int64_t time_of_last_write(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_mtime : 0;
+}
+
+}  // namespace
 
 Bookmark::Contents Bookmark::read(const Settings& settings, const JobRecord& job) {
   constexpr std::size_t max_mebibytes = 256;
   try {
-    const auto stored = parse_stored(
-        read_text_file(settings.local_file(job, "verified"), max_mebibytes).value_or(""));
+    const std::filesystem::path path = settings.local_file(job, "verified");
+    const auto stored = parse_stored(read_text_file(path, max_mebibytes).value_or(""));
     if (stored.value("format", bookmark_format) != bookmark_format) return {};
     Contents contents{.is_finished = stored.at("is_finished")};
     for (const nlohmann::json& each : stored.at("equal"))
       contents.equal[{each.at("schema"), each.at("table")}] = each.at("verdict");
+    for (auto& [name, verdict] : contents.equal)
+      if (verdict.read_at == 0) verdict.read_at = time_of_last_write(path);
     return contents;
   } catch (const nlohmann::json::exception&) {
     return {};
@@ -41,8 +56,9 @@ Bookmark::Contents Bookmark::read(const Settings& settings, const JobRecord& job
 void Bookmark::open(const Settings& settings, const JobRecord& job, Verdicts& verdicts) {
   if (!path_.empty()) return;
   path_ = settings.local_file(job, "verified");
-  if (Contents earlier = read(settings, job); settings.resumes && !earlier.is_finished)
-    verdicts = std::move(earlier.equal);
+  Contents earlier = read(settings, job);
+  if (keeps_others_) others_ = earlier.equal;
+  if (settings.resumes && !earlier.is_finished) verdicts = std::move(earlier.equal);
   keep(verdicts, false);
 }
 
@@ -53,10 +69,13 @@ void Bookmark::keep_if_due(const Verdicts& verdicts) {
 // Without the file, the tables are merely compared again.
 void Bookmark::keep(const Verdicts& verdicts, bool is_finished) {
   nlohmann::json equal = nlohmann::json::array();
-  for (const auto& [name, verdict] : verdicts) {
-    if (verdict.is_equal())
-      equal.push_back({{"schema", name.schema}, {"table", name.name}, {"verdict", verdict}});
-  }
+  const auto add = [&](const TableName& name, const TableVerdict& verdict) {
+    equal.push_back({{"schema", name.schema}, {"table", name.name}, {"verdict", verdict}});
+  };
+  for (const auto& [name, verdict] : verdicts)
+    if (verdict.is_equal()) add(name, verdict);
+  for (const auto& [name, verdict] : others_)
+    if (!verdicts.contains(name)) add(name, verdict);
   const nlohmann::json stored{
       {"format", bookmark_format}, {"is_finished", is_finished}, {"equal", equal}};
   std::error_code ignored;

@@ -11,13 +11,16 @@ namespace rowferry {
 using Verdicts = std::map<TableName, TableVerdict>;
 
 // A local file of the tables that a job's latest verify has found equal. An unfinished verify can
-// go on from it, and a cutover checks only what has changed since.
+// go on from it, and a cutover learns from it how recent that verify is and how long it took.
 class Bookmark {
  public:
   struct Contents {
     Verdicts equal;
     bool is_finished = false;
   };
+
+  // With `keeps_others`, the file keeps its verdicts on the tables that this run does not reach.
+  explicit Bookmark(bool keeps_others = false) : keeps_others_(keeps_others) {}
 
   // Empty if there is none that can be read.
   static Contents read(const Settings& settings, const JobRecord& job);
@@ -30,6 +33,8 @@ class Bookmark {
   void keep_if_due(const Verdicts& verdicts);
 
  private:
+  bool keeps_others_;
+  Verdicts others_;
   std::filesystem::path path_;
   std::chrono::steady_clock::time_point kept_at_ = std::chrono::steady_clock::now();
 };

@@ -37,6 +37,19 @@ Result<std::unique_ptr<BothSides>> BothSides::open(Source& source, Target& targe
   return sides;
 }
 
+Result<std::unique_ptr<BothSides>> BothSides::open_snapshots(Source& source, Target& target,
+                                                             const Settings& settings,
+                                                             Progress& progress,
+                                                             const std::stop_token& stop) {
+  std::unique_ptr<BothSides> sides = TRY(open(source, target, settings, progress, stop));
+  for (const std::unique_ptr<SourceReader>& reader : sides->sources_) TRY(reader->open_snapshot());
+  std::optional<FrozenView> view = TRY(target.freeze(sides->stop_.get_token()));
+  if (!view) return fail(Fault::usage, "this target has no snapshots");
+  sides->targets_[0] = std::move(view->reader);
+  sides->reads_snapshots_ = true;
+  return sides;
+}
+
 void BothSides::attach_stamps(bool wanted) {
   wants_stamps_ = wanted;
   for (const std::unique_ptr<Reader>& reader : targets_) reader->attach_stamps(wanted);
@@ -56,7 +69,7 @@ Result<void> BothSides::visit_source(const Reading& reading, const Batch& rows, 
 }
 
 Result<void> BothSides::open_targets(std::size_t count) {
-  while (targets_.size() < count)
+  while (!reads_snapshots_ && targets_.size() < count)
     targets_.emplace_back(TRY(target_.reader(stop_.get_token())))->attach_stamps(wants_stamps_);
   return {};
 }

@@ -35,6 +35,12 @@ class BothSides {
   static Result<std::unique_ptr<BothSides>> open(Source& source, Target& target,
                                                  const Settings& settings, Progress& progress,
                                                  const std::stop_token& stop);
+  // The same, but each scan sees both sides as they are now. The source must be quiet, as each of
+  // its connections has a snapshot of its own. Fails if the target has no snapshots.
+  static Result<std::unique_ptr<BothSides>> open_snapshots(Source& source, Target& target,
+                                                           const Settings& settings,
+                                                           Progress& progress,
+                                                           const std::stop_token& stop);
 
   void attach_stamps(bool wanted);
 
@@ -82,6 +88,7 @@ class BothSides {
   std::stop_source stop_;
   std::stop_callback<Stopper> pass_on_;
   bool wants_stamps_ = false;
+  bool reads_snapshots_ = false;  // So it opens no further reader, which would see later writes.
   std::vector<std::unique_ptr<Reader>> targets_;  // One, until a table can be split.
   std::vector<std::unique_ptr<SourceReader>> sources_;
 };

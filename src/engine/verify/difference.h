@@ -49,6 +49,8 @@ struct TableVerdict {
   // The job's table, and its position before it was read. Empty if it has none.
   TableId id = 0;
   std::string proved_at;
+  std::int64_t read_at = 0;  // When its comparison began, in seconds since 1970.
+  std::uint64_t read_milliseconds = 0;
 
   bool is_equal() const { return differences == repaired && rejected == 0 && unsettled == 0; }
 };

@@ -25,6 +25,7 @@ struct Try {
       report(table, Difference::Sort::table, table.obstacle);
       return TableVerdict{.name = table.plan.source.name.text(), .differences = 1};
     }
+    const auto began = std::chrono::steady_clock::now();
     Result<Compared> compared = treat(table, state);
     if (!compared) {
       const Fault fault = compared.error().fault;
@@ -32,6 +33,11 @@ struct Try {
       return Failure(compared.error());
     }
     TableVerdict& verdict = compared->verdict;
+    if (verdict.read_at == 0) {
+      const auto taken = std::chrono::steady_clock::now() - began;
+      verdict.read_at = std::time(nullptr) - taken / std::chrono::seconds(1);
+      verdict.read_milliseconds = taken / std::chrono::milliseconds(1);
+    }
     if (compared->was_altered && may_defer && verdict.differences + verdict.unsettled == 0)
       return std::nullopt;
     if (compared->was_altered || (compared->window && !has_caught_up)) {

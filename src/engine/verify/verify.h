@@ -45,6 +45,8 @@ class Tally {
  public:
   using Treatment = std::function<Result<Compared>(TableToCompare&, const JobState&)>;
 
+  explicit Tally(Bookmark bookmark = Bookmark()) : bookmark_(std::move(bookmark)) {}
+
   // Treats each table that has no verdict yet, and can be compared.
   Result<void> go_through(Sitting& sitting, const Treatment& treat, bool& made_progress);
 
