@@ -60,7 +60,8 @@ def test_the_applications_writes_work(source, new_target, kind):
     run("verify", source, target)
     assert report["not_carried_over"]["views"] == [f"{source.name}.names"]
     assert not report["not_carried_over"].keys() & report["carried_over"].keys()
-    assert len(report["carried_over"]) == 7
+    has_checks = source.version >= (8,)  # MySQL 5.7 ignores them.
+    assert len(report["carried_over"]) == 6 + has_checks
 
     customer, purchase = (target.table(source.name, name) for name in ("customer", "purchase"))
     target.query(f"INSERT INTO {customer} (id) VALUES (DEFAULT)")
@@ -74,7 +75,7 @@ def test_the_applications_writes_work(source, new_target, kind):
     assert target.query(f"SELECT total, label FROM {purchase} WHERE id = 4") == [
         (6 * 10**9, "#many")
     ]
-    for values in ("(99, 1, 1)", "(1, -1, 1)", "(1, 1, 13)"):
+    for values in ("(99, 1, 1)", "(1, -1, 1)", "(1, 1, 13)")[: 3 if has_checks else 1]:
         with pytest.raises((psycopg2.IntegrityError, pymysql.DatabaseError), match="buyer|sane"):
             target.query(f"INSERT INTO {purchase} (customer, price, count) VALUES {values}")
     target.query(f"DELETE FROM {customer} WHERE id = 1")
