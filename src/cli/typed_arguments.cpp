@@ -277,6 +277,7 @@ Result<void> interpret(const Typed& typed, Arguments& arguments) {
   arguments.cutover.quiet_period = from_seconds(typed.quiet_seconds);
   const bool is_endless = arguments.command == Command::sync && !settings.until_caught_up;
   settings.retries = typed.retries.value_or(is_endless ? unlimited_retries : settings.retries);
+  arguments.cutover.verify_limit = from_seconds(typed.verify_limit_seconds);
   settings.retry_interval = from_seconds(typed.retry_seconds);
   return {};
 }

@@ -45,11 +45,14 @@ Result<void> with_retries(const Connectors& connect, const Settings& settings, P
 }
 
 Connectors reporting_lock_waits(Connectors connect, Progress& progress) {
-  connect.target = [open = std::move(connect.target), &progress] {
-    Result<std::unique_ptr<Target>> target = open();
+  const auto report = [&progress](Result<std::unique_ptr<Target>> target) {
     if (auto* const reporter = target ? dynamic_cast<LockWaitReporter*>(target->get()) : nullptr)
       reporter->report_lock_waits([&progress](std::string_view line) { progress.warn(line); });
     return target;
+  };
+  connect.target = [open = std::move(connect.target), report] { return report(open()); };
+  connect.target_of = [open = std::move(connect.target_of), report](const std::string& job) {
+    return report(open(job));
   };
   return connect;
 }
