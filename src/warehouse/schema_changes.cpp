@@ -103,7 +103,7 @@ Statements drops_and_renames(const Vendor& vendor, const Alteration& alteration)
     if (now == nullptr || now->name == was.name) continue;
     Column aside = was;
     if (alteration.before.find_column(now->name)) {
-      aside.name = fmt::format("rowferry_aside_{}", then.size());
+      aside.name = fmt::format("_rowferry_{}", then.size());
       first.push_back(statement_on(vendor, can.rename_column, table, was, aside.name));
     }
     then.push_back(statement_on(vendor, can.rename_column, table, aside, now->name));

@@ -145,3 +145,25 @@ def test_load_into_a_table_that_a_job_has_made(mysql, kafka):
     assert kafka.select(mysql, "t", "id, bits, shape, doc") == [
         (2**64 - 1, 511, b"\0\0\0\0\xff", "[1]")
     ]
+
+
+def test_a_resync_publishes_only_what_differs(shop, kafka):
+    shop.fill("t", 20, "n + 1, 'same'")
+    catch_up(shop, kafka)
+    earlier = len(kafka.history(shop, "t"))
+    shop.run("""
+        SET sql_log_bin = 0; UPDATE t SET v = 'b' WHERE id = 1; DELETE FROM t WHERE id = 2;
+        INSERT INTO t VALUES (50, 'new');
+    """)
+    catch_up(shop, kafka, "--recopy", "t")
+    published = {
+        (key["id"], event and event["metadata"]["OperationName"]): event and event["before"]
+        for key, event in kafka.history(shop, "t")[earlier:]
+    }
+    assert len(kafka.history(shop, "t")) == earlier + 4
+    assert published == {
+        (1, "UPDATE"): [1, "a"],
+        (2, "DELETE"): None,
+        (2, None): None,
+        (50, "INSERT"): None,
+    }

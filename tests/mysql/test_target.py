@@ -298,3 +298,26 @@ def test_ddl_that_is_held_up_names_the_session_and_lets_readers_pass(mysql, sync
     report.connection.close()
     sync.end()
     assert_equal(mysql, synced)
+
+
+@pytest.mark.parametrize(
+    ("addition", "named"),
+    [
+        pytest.param("CREATE VIEW {db}.mine AS SELECT id FROM {t}", ".mine", id="view"),
+        *(
+            pytest.param(*case, marks=pytest.mark.long)
+            for case in [
+                ("CREATE TABLE {db}.c (id INT, FOREIGN KEY (id) REFERENCES {t} (id))", "key c_"),
+                ("ALTER TABLE {t} ADD CONSTRAINT mine CHECK (id > 0)", "the check mine"),
+                ("ALTER TABLE {t} COMMENT 'mine'", "its comment"),
+                ("ALTER TABLE {t} ALTER v SET DEFAULT 'mine'", "DEFAULT 'mine'"),
+                ("ALTER TABLE {t} ROW_FORMAT = COMPRESSED", "COMPRESSED"),
+            ]
+        ),
+    ],
+)
+def test_a_dropped_table_with_an_addition_stays(mysql, synced, addition, named):
+    synced.query(addition.format(db=mysql.name, t=synced.table(mysql.name, "t")))
+    mysql.run("CREATE TABLE other (id INT PRIMARY KEY); DROP TABLE t")
+    assert named in catch_up(mysql, synced).err
+    assert synced.count(mysql, "t") == 2

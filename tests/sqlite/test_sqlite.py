@@ -37,3 +37,18 @@ def test_a_table_that_is_rebuilt_keeps_the_users_indexes_and_triggers(mysql, sql
     assert "v" in sqlite.required_columns(mysql, "t")
     assert sqlite.query(listed) == before
     assert_equal(mysql, sqlite)
+
+
+@pytest.mark.parametrize(
+    ("addition", "named"),
+    [
+        ("CREATE VIEW mine AS SELECT id FROM t", "the view mine"),
+        ("CREATE TRIGGER mine AFTER DELETE ON t BEGIN SELECT 1; END", "the trigger mine"),
+        ("CREATE TABLE mine (id REFERENCES t)", "a foreign key of mine"),
+    ],
+)
+def test_a_dropped_table_with_an_addition_stays(mysql, sqlite, addition, named):
+    sqlite.query(addition)
+    mysql.run("CREATE TABLE other (id INT PRIMARY KEY); DROP TABLE t")
+    assert named in catch_up(mysql, sqlite).err
+    assert sqlite.count(mysql, "t") == 1
