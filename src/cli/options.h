@@ -209,7 +209,7 @@ inline void add_writing_options(CLI::App& command, Settings& settings, Typed& ty
       ->transform(CLI::AsSizeValue(false));
   // No variable: left set, it would start over at every run.
   command
-      .add_option("--recopy", typed.recopy, "Tables of the job to copy again from their first row")
+      .add_option("--recopy", typed.recopy, "Tables of the job to resync with the source, in place")
       ->option_text("LIST")
       ->allow_extra_args(false);
 }

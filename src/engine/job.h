@@ -71,8 +71,7 @@ struct Job {
   RejectFile rejects;
 
   std::atomic<std::uint64_t> commits = 0;
-  bool is_following = false;  // The round has begun to apply the log.
-  bool wants_copy = false;    // The follower has met a table that needs a copy or a resync.
+  bool wants_copy = false;  // The follower has met a table that needs a copy or a resync.
   bool has_applied_changes = false;
   Precautions needed;  // What may let another round get past the follower's failure.
 

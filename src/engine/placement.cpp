@@ -70,19 +70,15 @@ class Placer {
     return names;
   }
 
-  // The tables with which a job begins are the ones that the user wrote its rules for. It has
-  // begun once it has moved a row, or one of its tables has changed.
+  // The tables with which a job begins are the ones that the user wrote its rules for.
   Result<void> inherit_exclusions_of_others(const std::vector<Table>& tables) {
-    if (job_.record.rules.empty()) return {};
-    bool has_begun = job_.is_following || !former_.empty();
+    if (job_.record.rules.empty() || !job_.record.has_first_tables) return {};
     std::vector<const TablePlan*> plans;
-    for (const auto& [id, table] : job_.state.tables) {
-      plans.push_back(&table.plan);
-      has_begun = has_begun || table.progress.phase != Phase::copying || !table.chunks.empty();
-    }
+    plans.reserve(job_.state.tables.size() + former_.size());
+    for (const auto& [id, table] : job_.state.tables) plans.push_back(&table.plan);
     for (const auto& [name, table] : former_) plans.push_back(&table->plan);
     for (const Table& table : tables) {
-      if (!has_begun || former_by_source_.contains(table.name)) continue;
+      if (former_by_source_.contains(table.name)) continue;
       const auto warnings = inherit_exclusions(job_.record.rules, table, plans);
       if (!warnings) return within(table.name.text(), warnings.error());
       for (const std::string& warning : *warnings) job_.progress.warn(warning);

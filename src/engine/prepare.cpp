@@ -50,8 +50,25 @@ class Preparation {
                                {.replay_from = decided_.fresh_start, .resync = placement.resync}};
     }
     TRY(activate_tables(update));
-    TRY(set_up_tables(0, writer, std::move(update)));
-    if (ids_.size() <= tables_per_commit) return {};
+    if (ids_.size() <= tables_per_commit) {
+      record_first_tables(update);
+      return set_up_tables(0, writer, std::move(update));
+    }
+    TRY(set_up_tables(0, writer, std::exchange(update, {})));
+    TRY(set_up_other_tables(writer, stop));
+    if (job_.record.has_first_tables) return {};
+    record_first_tables(update);
+    return job_.commit(writer, "plan", std::move(update));
+  }
+
+ private:
+  void record_first_tables(StateUpdate& update) {
+    job_.record.has_first_tables = true;
+    store(job_.state.job.emplace(job_.record), update);
+  }
+
+  // Those that the first commit had no room for.
+  Result<void> set_up_other_tables(Writer& writer, const std::stop_token& stop) {
     std::atomic<std::size_t> taken = 0;
     return run_workers(
         count_builders(), stop,
@@ -64,7 +81,6 @@ class Preparation {
         });
   }
 
- private:
   // Only new tables cannot get in each other's way.
   std::size_t count_builders() const {
     constexpr std::size_t most = 4;

@@ -30,10 +30,11 @@ struct Capabilities {
   // NULL and has been NULL all along is absent.
   bool nulls_are_costly = false;
   // Its writers have `alter`, for the columns and indexes of a table; see Target::can_alter.
-  // Otherwise a table that needs it is copied again. The same goes for the next two.
+  // Otherwise a table that needs it is replaced, if nothing is lost by that.
   bool edits_tables = false;
   bool renames_tables = false;  // By `alter` too.
-  // Its writers have `look_up`. A unit must not be half applied there.
+  // Its writers have `look_up`. A unit must not be half applied there. Otherwise a table is
+  // resynced after a cascade into it.
   bool looks_up_rows = false;
   // DDL is part of its unit. Otherwise it takes effect at once, and comes before the unit's rows.
   bool commits_schema = false;

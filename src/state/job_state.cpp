@@ -32,6 +32,7 @@ struct StoredKeys<JobRecord> {
     key.required("rules", &JobRecord::rules);
     key.required("types", &JobRecord::types);
     key.required("on_ddl", &JobRecord::on_ddl);
+    key.optional("has_first_tables", &JobRecord::has_first_tables, true);
     key.optional("refused_sources", &JobRecord::refused_sources, {});
   }
 };

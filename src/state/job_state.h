@@ -28,6 +28,8 @@ struct JobRecord {
   Rules rules;  // For tables that join the job later.
   TypeChoice types;
   OnDdl on_ddl = OnDdl::apply;
+  // The tables with which the job began are all set up. Any other joins it later.
+  bool has_first_tables = false;
   // Servers, by Source::identity(), that were refused as a failover, each with the reason.
   std::map<std::string, std::string> refused_sources;
 };

@@ -17,8 +17,8 @@ FAMILY = """
 """
 
 
-def copied_again(ended):
-    return [line.split()[0].split(".")[1] for line in ended.err.splitlines() if "again" in line]
+def resynced(ended):
+    return [line.split()[0].split(".")[1] for line in ended.err.splitlines() if "resynced" in line]
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_three_generations(source, postgres, tables, change, again):
     source.run(FAMILY)
     catch_up(source, postgres, "--tables", tables)
     source.run(change)
-    assert copied_again(catch_up(source, postgres)) == again
+    assert resynced(catch_up(source, postgres)) == again
     assert_equal(source, postgres, None if tables == "*" else tables.split(","))
 
 
@@ -51,7 +51,7 @@ def test_every_target_ends_equal(mysql, target):
     mysql.run(FAMILY)
     catch_up(mysql, target)
     mysql.run("DELETE FROM grand WHERE id = 1; UPDATE grand SET id = 7")
-    again = copied_again(catch_up(mysql, target))
+    again = resynced(catch_up(mysql, target))
     assert again == ([] if target.capabilities(mysql)["looks_up_rows"] else ["parent", "child"])
     assert_equal(mysql, target)
 
@@ -72,7 +72,7 @@ def test_keys_match_under_the_sources_collation(source, new_target, kind, odd):
         DELETE FROM p WHERE n = 3; INSERT INTO c VALUES (1, '{odd}'), (2, '{odd}');
         DELETE FROM p WHERE n = 1 AND code = 'abc'; UPDATE p SET code = 'new' WHERE n = 2;
     """)
-    assert copied_again(catch_up(source, target)) == []
+    assert resynced(catch_up(source, target)) == []
     assert target.select(source, "c", "n, code") == [(1, "ABD"), (2, "new")]
 
 
@@ -85,7 +85,7 @@ def test_two_parents_swap_names(source, postgres):
     """)
     catch_up(source, postgres)
     source.run("RENAME TABLE a TO t, b TO a, t TO b; DELETE FROM a")
-    assert copied_again(catch_up(source, postgres)) == []
+    assert resynced(catch_up(source, postgres)) == []
     assert postgres.select(source, "c", "x, y") == [(1, None)]
 
 
@@ -97,7 +97,7 @@ def test_a_parent_is_renamed_before_its_childs_definition_is_read(mysql, postgre
     postgres.query("DROP SCHEMA _rowferry CASCADE")
     mysql.query("RENAME TABLE parent TO t, other TO parent, t TO other")
     ended = catch_up(mysql, postgres, "--no-copy", "--start-position", start, "--tables", "child")
-    assert copied_again(ended) == ["child"]
+    assert resynced(ended) == ["child"]
     mysql.query("DELETE FROM other")
     catch_up(mysql, postgres)
     assert_equal(mysql, postgres, ["child"])
@@ -112,7 +112,7 @@ def test_a_tree_in_a_new_table(source, postgres):
     """)
     source.fill("tree", 4000, "n, NULL, REPEAT('x', 2000)")
     source.run("UPDATE tree SET up = id DIV 3 WHERE id > 2; DELETE FROM tree WHERE id = 1")
-    assert copied_again(catch_up(source, postgres)) == []
+    assert resynced(catch_up(source, postgres)) == []
     assert_equal(source, postgres)
 
 
@@ -120,7 +120,7 @@ def test_rows_that_a_filter_leaves_out_have_children_too(mysql, postgres):
     mysql.run(FAMILY)
     catch_up(mysql, postgres, *job("rules: {parent: {where: id > 1}}"))
     mysql.query("DELETE FROM grand")
-    assert copied_again(catch_up(mysql, postgres)) == ["child"]
+    assert resynced(catch_up(mysql, postgres)) == ["child"]
     assert postgres.select(mysql, "child", "id, parent") == [(1, None), (2, None)]
     run("verify", mysql, postgres)
 

@@ -70,7 +70,7 @@ def test_ddl_is_read_in_its_clients_character_set(source, postgres):
             "latin1"
         )
     )
-    assert "again" not in catch_up(source, postgres).err
+    assert "resynced" not in catch_up(source, postgres).err
     assert_equal(source, postgres)
 
 
@@ -167,7 +167,7 @@ def test_an_alter_that_mariadb_logs_twice(mariadb, postgres):
     with pytest.raises(pymysql.IntegrityError):
         mariadb.query("ALTER TABLE t ADD never INT, ADD UNIQUE (v)")
     mariadb.query("ALTER TABLE t ADD w INT DEFAULT 3")
-    assert "again" not in catch_up(mariadb, postgres).err
+    assert "resynced" not in catch_up(mariadb, postgres).err
     assert_equal(mariadb, postgres)
 
 
@@ -190,7 +190,7 @@ def test_parts_of_rows(source, new_target, kind, image):
         INSERT INTO loose (s) VALUES ('a'), ('a'); UPDATE loose SET n = 5 LIMIT 1;
         INSERT INTO loose VALUES ();
     """)
-    assert "again" not in catch_up(source, target).err
+    assert "resynced" not in catch_up(source, target).err
     assert_equal(source, target)
 
 

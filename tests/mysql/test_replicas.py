@@ -71,7 +71,7 @@ def test_a_primary_is_killed_under_load(pair, new_target):
         wait_until(lambda: len(done) > 100)
     ended = sync.stop()
     assert "failing over" in ended.err
-    assert "again" not in ended.err
+    assert "resynced" not in ended.err
     for each, url in ((target, pair.url), (of_replica, pair.replica)):
         catch_up(url, each)
         assert_equal(pair.replica, each)

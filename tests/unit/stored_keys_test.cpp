@@ -24,7 +24,10 @@ TEST(StoredKeys, EveryMemberThatTheReleaseStoredIsRead) {
   const TablePlan& plan = read.tables.at(7).plan;
   EXPECT_EQ(plan.source, every_member::table("source"));
   EXPECT_EQ(plan.rules, every_member::plan().rules);
-  EXPECT_EQ(every_member::stored(read), every_member::stored(every_member::state()));
+  JobState expected = every_member::state();
+  expected.job = every_member::job();
+  expected.job->has_first_tables = true;
+  EXPECT_EQ(every_member::stored(read), every_member::stored(expected));
 }
 
 TEST(StoredKeys, TheMembersOfFormatTwoKeepTheirKeys) {

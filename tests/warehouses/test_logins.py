@@ -15,7 +15,7 @@ from support.values import assert_equal
 def with_expiring_tokens(shop, target, follow, statement, **variables):
     target.inject({"kind": "expired_token", "matching": statement, "skip": 1})
     for _ in range(2):
-        assert "again" not in follow(target, **variables).err
+        assert "resynced" not in follow(target, **variables).err
     assert target.faults_left() == []
     target.connect()
     assert_equal(shop, target)

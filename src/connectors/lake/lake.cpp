@@ -27,7 +27,7 @@ bool conflicts(const Edit& edit, const Snapshot& head) {
 Failure missed_unit(std::string_view table) {
   return fail(Fault::unsafe, "another writer rewrote {} just as a commit was made, which it lacks",
               table)
-      .hint("copy it again with --recopy, and let nothing else rewrite it while a sync runs");
+      .hint("resync it with --recopy, and let nothing else rewrite it while a sync runs");
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ Result<std::optional<Snapshot>> Lake::read(const TableName& name) {
 Result<Snapshot> Lake::read_required(const TableName& name) {
   if (std::optional<Snapshot> snapshot = TRY(read(name))) return *std::move(snapshot);
   return fail(Fault::unsafe, "the target's table {} has been dropped", name.text())
-      .hint("copy it again with --recopy");
+      .hint("resync it with --recopy");
 }
 
 Result<Snapshot> Lake::read_published(const TableName& name, const std::stop_token& stop) {

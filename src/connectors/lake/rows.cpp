@@ -59,7 +59,7 @@ Result<std::vector<std::size_t>> stored_places(const Table& planned, const Table
     if (!place || traits.name_of(stored.columns[*place].type) != traits.name_of(column.type)) {
       return fail(Fault::unsafe, "the target's column {}.{} has been {}", planned.name.text(),
                   column.name, place ? "altered" : "dropped")
-          .hint("copy the table again with --recopy");
+          .hint("resync the table with --recopy");
     }
     places.push_back(*place);
   }

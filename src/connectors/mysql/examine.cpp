@@ -47,8 +47,7 @@ Result<Finding> examine_retention(Server& server, const Platform& platform) {
   const std::string message = hours == 0 ? "the log may be purged at any time"
                                          : fmt::format("the log is kept for {:.4g} hours", hours);
   if (hours >= enough_hours) return Finding{ok, "retention", message};
-  return Finding{warning, "retention",
-                 message + ", and a job that stops for longer must copy again",
+  return Finding{warning, "retention", message + ", and a job that stops for longer must resync",
                  platform.keep_log_for_a_week(seconds.empty() ? "expire_logs_days"
                                                               : "binlog_expire_logs_seconds")};
 }

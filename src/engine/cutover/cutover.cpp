@@ -4,6 +4,7 @@
 #include "engine/failover.h"
 #include "engine/loan.h"
 #include "engine/move.h"
+#include "engine/shared_tables.h"
 #include "model/pause.h"
 #include "state/shared_comparison.h"
 
@@ -230,6 +231,14 @@ class Cutover {
     }
     Target& target = sitting_.target;
     TRY(lock_and_claim(target));
+    std::vector<TableName> merged;
+    for (const auto& [id, table] : state_.tables)
+      if (table.plan.origin == Origin::merged) merged.push_back(table.plan.target.name);
+    for (const auto& [id, table] : state_.retained)
+      if (table.plan.origin == Origin::merged) merged.push_back(table.plan.target.name);
+    TRY(record_merges(merged, settings_.job_name,
+                      TRY(OtherJobs::read(target, settings_.home_schema)), connect_.target_of,
+                      sitting_.stop));
     TRY(TRY(target.writer(sitting_.stop))->commit(erasure_of(TRY(target.state()))));
     const auto is_empty = [](const auto& job) { return job.second.empty(); };
     return std::ranges::all_of(TRY(target.other_jobs()), is_empty) ? target.drop_state_tables()

@@ -69,7 +69,6 @@ class Follower {
   }
 
   Result<void> run(const std::stop_token& stop) {
-    job_.is_following = true;
     if (job_.precautions.looks_for_corrections) TRY(look_for_corrections(stop));
     Result<void> followed =
         with_events(std::move(following_), stop, std::bind_front(&Follower::apply, this));

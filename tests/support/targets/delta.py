@@ -48,7 +48,10 @@ class Delta(Lake):
         name = self.name(source.name, table)
         versions = (self.table(name, version=n) for n in range(self.table(name).version() + 1))
         return [
-            (each.metadata().id, sorted(map(repr, each.to_pyarrow_dataset().to_table().to_pylist())))
+            (
+                each.metadata().id,
+                sorted(map(repr, each.to_pyarrow_dataset().to_table().to_pylist())),
+            )
             for each in versions
         ]
 

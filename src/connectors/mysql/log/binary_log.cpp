@@ -96,7 +96,7 @@ Result<void> BinaryLog::check_position(const Position& position) {
       return fail(Fault::expired, "the binary log at {} has been purged; the oldest file is {}",
                   place.text(), files.front().file)
           .hint(
-              "changes were missed: run `rowferry verify --repair`, or copy again with --recopy "
+              "changes were missed: run `rowferry verify --repair`, or resync with --recopy "
               "'*.*', and keep the log for longer (binlog_expire_logs_seconds)");
     }
     if (file == files.end() || place.offset > file->offset ||

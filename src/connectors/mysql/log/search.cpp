@@ -94,7 +94,7 @@ Result<bool> changes_a_table(const RawEvent& event) {
 
 Failure purged(std::string_view what) {
   return fail(Fault::expired, "the binary log has been purged past {}", what)
-      .hint("choose a later start, or copy again with --recopy '*.*'");
+      .hint("choose a later start, or resync with --recopy '*.*'");
 }
 
 // Hands over the fingerprint of each transaction that begins in a file before `end`, until `visit`
