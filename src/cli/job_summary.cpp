@@ -29,7 +29,7 @@ std::string describe_retained(const std::vector<RetainedReport>& tables) {
     return fmt::format("  {}: {}\n", printable(each.target), printable(joined(each.reasons, ", ")));
   });
   if (lines.empty()) return "";
-  return "\nGone from the source, and kept in the target so as not to lose:\n" + lines;
+  return "\nNo longer in the job, and kept in the target so as not to lose:\n" + lines;
 }
 
 std::string describe_left_behind(const LeftBehind& left_behind) {

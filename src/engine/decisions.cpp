@@ -135,8 +135,7 @@ class Decider {
       const bool is_chosen = selection_.chooses(name);
       if (is_chosen ? needs_resync(table) : any_matches(settings_.recopy, name)) {
         restarted.insert(name);
-        const bool is_left_alone = !listed_.contains(name) && any_matches(settings_.recopy, name);
-        is_left_alone ? leave_alone(table.plan) : former_.push_back(table);
+        former_.push_back(table);
         return true;
       }
       resumed.insert(name);
@@ -158,13 +157,6 @@ class Decider {
     return fresh;
   }
 
-  // The user has named the table for a resync, but it is gone or not chosen. Its rows stay.
-  void leave_alone(const TablePlan& plan) {
-    erase_table(plan.source.id, first_update_);
-    job_.progress.warn(plan.source.name.text() +
-                       " is not among the chosen tables, and leaves the job");
-  }
-
   Result<std::vector<RetainedTable>> find_gone_tables(const std::vector<Placement>& placements) {
     std::set<TableId> succeeded;
     for (const Placement& placement : placements)
@@ -176,6 +168,10 @@ class Decider {
     const OtherJobs others = TRY(OtherJobs::read(job_.target, settings_.home_schema));
     for (auto& [plan, losses] : gone) {
       losses = TRY(losses_of_dropping(job_.target, plan, others));
+      if (any_matches(settings_.recopy, plan.source.name) && !listed_.contains(plan.source.name)) {
+        losses.emplace_back("its rows, though it is not among the chosen tables");
+        continue;
+      }
       // The log may not have been read as far as a DROP DATABASE, which must drop nothing.
       const auto first_in_schema = listed_.lower_bound({plan.source.name.schema, ""});
       if (first_in_schema == listed_.end() ||

@@ -38,7 +38,7 @@ Result<void> Store::evolve(const Table& table, SchemaStep step, bool has_unique_
   if (step == SchemaStep::truncate) held.rows.clear();
   if (step == SchemaStep::add_key_and_plain_indexes && !table.is_keyless())
     held.unique_columns.emplace("id");
-  if (step == SchemaStep::add_unique_indexes && !table.indexes.empty()) {
+  if (step == SchemaStep::add_unique_indexes && table.find_column("card")) {
     held.index = table.indexes[0].name;
     if (has_unique_indexes) held.unique_columns.emplace("card");
   }

@@ -112,7 +112,7 @@ TEST(JobState, ComesBackAsItWasStored) {
 }
 
 TEST(JobState, RefusesAnotherFormatAndDamage) {
-  for (const auto& [key, value] : {std::pair{"format", "2"},
+  for (const auto& [key, value] : {std::pair{"format", "3"},
                                    {"job", "{"},
                                    {"table/1/plan", "{}"},
                                    {"stream", R"({"position": "p", "changes": 5.5e27})"},
