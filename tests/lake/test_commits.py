@@ -46,7 +46,10 @@ def test_a_table_that_was_rewritten_in_between_is_not_passed_for_whole(half_publ
     lake.edit(half_published, "t", lambda rows: rows)
     for _ in range(2):
         assert "--recopy" in catch_up(half_published, lake, expect=3).err
+    history = lake.history(half_published, "t")
     catch_up(half_published, lake, "--recopy", "t")
+    catch_up(half_published, lake)
+    assert lake.history(half_published, "t")[: len(history)] == history
     assert_equal(half_published, lake)
 
 

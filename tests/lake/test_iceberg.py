@@ -5,7 +5,7 @@ import pytest
 from pyiceberg.partitioning import PartitionField, PartitionSpec
 from pyiceberg.transforms import IdentityTransform
 
-from support.program import catch_up, following, run
+from support.program import catch_up, following, load, run
 from support.targets.iceberg import IcebergRest, s3_properties
 from support.values import assert_equal
 
@@ -105,6 +105,18 @@ def test_snapshots_and_manifests_stay_few(shop, new_target, kind):
     assert len(table.refresh().snapshots()) <= 101
     assert len(table.current_snapshot().manifests(table.io)) < 20
     assert len(table.scan(snapshot_id=first).to_arrow()) == 100
+
+
+@pytest.mark.long
+def test_snapshots_are_kept_as_long_as_the_table_asks(shop, iceberg):
+    catch_up(shop, iceberg)
+    table = iceberg.table((shop.name, "t"))
+    table.transaction().set_properties(
+        {"history.expire.max-snapshot-age-ms": "86400000"}
+    ).commit_transaction()
+    for number in range(105):
+        load(iceberg, [{"id": 1000 + number}], table=f"{shop.name}.t")
+    assert len(table.refresh().snapshots()) > 105
 
 
 def test_a_catalog_with_a_login_that_lends_keys_and_loses_replies(

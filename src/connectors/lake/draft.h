@@ -26,6 +26,7 @@ class Draft {
   void set_struck(const File& file, Struck struck) { struck_[file.path] = std::move(struck); }
 
   Result<void> remove_all();
+  void clear_property(const std::string& name) { edit_.properties[name] = ""; }
   void redefine(Table table);
   // Replaces files by new ones with their rows. `as` reads a row that has the table's columns.
   Result<void> rewrite(const std::vector<File>& files, const std::vector<Column>& as,

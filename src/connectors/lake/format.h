@@ -21,6 +21,9 @@ struct File {
   std::string deletes_from;  // Empty: it may name rows of any file.
 };
 
+// A table where this property is not empty lacks a commit of its job, until it is resynced.
+constexpr const char* missed_property = "rowferry.missed-unit";
+
 // A table at one moment.
 struct Snapshot {
   Folder folder;
@@ -31,6 +34,10 @@ struct Snapshot {
   std::vector<File> deletes;
   std::map<std::string, std::string> properties;
   std::map<std::string, std::int64_t> marks;  // For each job's log, the last unit that it holds.
+
+  bool has_missed_commit() const {
+    return properties.contains(missed_property) && !properties.at(missed_property).empty();
+  }
 };
 
 // What a unit does to a table.

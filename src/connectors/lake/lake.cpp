@@ -6,9 +6,6 @@
 namespace rowferry::lake {
 namespace {
 
-// A table that has it lacks a unit that its job has committed.
-constexpr const char* missed_property = "rowferry.missed-unit";
-
 // Whether another writer has changed what the edit was worked out from.
 bool conflicts(const Edit& edit, const Snapshot& head) {
   if (edit.redefinition && edit.redefinition->first.columns != head.table.columns) return true;
@@ -102,9 +99,7 @@ Result<std::map<std::string, StoredState>> Lake::other_jobs() {
 
 Result<std::optional<Snapshot>> Lake::read(const TableName& name) {
   const std::scoped_lock guard(mutex_);
-  std::optional<Snapshot> snapshot = TRY(format_->read(name));
-  if (snapshot && snapshot->properties.contains(missed_property)) return missed_unit(name.text());
-  return snapshot;
+  return format_->read(name);
 }
 
 Result<Snapshot> Lake::read_required(const TableName& name) {

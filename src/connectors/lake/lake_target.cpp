@@ -62,6 +62,8 @@ Result<std::optional<ExistingTable>> LakeTarget::inspect(const Table& wanted) {
         lake_.traits().name_of(planned->type) == lake_.traits().name_of(column.type))
       column.type = planned->type;
   }
+  // It then differs from the job's plan, so the job goes on only by resyncing it.
+  if (found->has_missed_commit()) existing.columns.push_back({.name = missed_property});
   return existing;
 }
 

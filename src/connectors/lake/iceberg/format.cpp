@@ -25,8 +25,8 @@ constexpr Traits iceberg_traits{systems::iceberg, type_names, true, true, true, 
 
 // With a log's id, it names a property too, since a snapshot may expire.
 constexpr std::string_view mark_prefix = "rowferry.unit.";
-// Each commit writes all of them again, so their number must be bounded.
-constexpr std::size_t most_snapshots = 100;
+// Each commit writes all of them again, so their number is bounded unless the table says.
+constexpr std::int64_t most_snapshots = 100;
 
 const json& find_by(const json& items, const char* field, const json& id) {
   const auto found = std::ranges::find(items, id, [&](const json& each) { return each.at(field); });
@@ -111,19 +111,33 @@ json summary_of(const Snapshot& head, const Edit& edit, const Mark& mark) {
   return summary;
 }
 
-// The oldest of our own, once there are too many, unless a tag or a branch holds it.
+std::int64_t number_property(const json& metadata, const char* name) {
+  return parse_number<std::int64_t>(
+             field_or(metadata, "properties", json::object()).value(name, ""))
+      .value_or(0);
+}
+
+// The oldest of our own, once there are too many, unless a tag, a branch or the table's retention
+// holds it.
 json snapshots_to_expire(const json& metadata) {
+  const std::int64_t kept = std::max(
+      most_snapshots, number_property(metadata, "history.expire.min-snapshots-to-keep") + 1);
+  const std::int64_t age = number_property(metadata, "history.expire.max-snapshot-age-ms");
   json ours = json::array();
   const json refs = field_or(metadata, "refs", json::object());
-  std::map<std::int64_t, json> by_age;
-  for (const json& snapshot : field_or(metadata, "snapshots", json::array())) {
+  const json snapshots = field_or(metadata, "snapshots", json::array());
+  std::map<std::int64_t, const json*> by_age;
+  for (const json& snapshot : snapshots) {
     const json& id = snapshot.at("snapshot-id");
     const auto holds = [&](const json& ref) { return ref.at("snapshot-id") == id; };
     if (field_or(snapshot, "summary", json::object()).value("engine-name", "") == "rowferry" &&
         std::ranges::none_of(refs, holds))
-      by_age[snapshot.at("sequence-number")] = id;
+      by_age[snapshot.at("sequence-number")] = &snapshot;
   }
-  if (by_age.size() + 2 > most_snapshots) ours.push_back(by_age.begin()->second);
+  if (std::ssize(by_age) + 2 <= kept) return ours;
+  const json& oldest = *by_age.begin()->second;
+  if (age == 0 || millis_now() - oldest.at("timestamp-ms").get<std::int64_t>() > age)
+    ours.push_back(oldest.at("snapshot-id"));
   return ours;
 }
 
