@@ -119,3 +119,22 @@ def test_a_bad_url(shop):
     url = "clickhouse://127.0.0.1:1/db?"
     assert "secure" in run("copy", shop, url + "secur=true", expect=2).err
     assert "true or false" in run("copy", shop, url + "secure=1", expect=2).err
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("addition", "named"),
+    [
+        ("ALTER TABLE {} ADD INDEX mine v TYPE minmax", "the index mine"),
+        ("ALTER TABLE {} MODIFY SETTING min_bytes_for_wide_part = 7", "min_bytes_for_wide_part"),
+        ("ALTER TABLE {} MODIFY TTL toDateTime(id) + INTERVAL 99 YEAR", "its TTL"),
+        ("ALTER TABLE {} COMMENT COLUMN v 'mine'", "default of v"),
+        ("CREATE VIEW _rowferry.mine AS SELECT id FROM {}", "the view _rowferry.mine"),
+    ],
+)
+def test_a_dropped_table_with_an_addition_stays(shop, clickhouse, addition, named):
+    catch_up(shop, clickhouse)
+    clickhouse.query(addition.format(clickhouse.table(shop.name, "t")))
+    shop.run("CREATE TABLE other (id INT PRIMARY KEY); DROP TABLE t")
+    assert named in catch_up(shop, clickhouse).err
+    assert clickhouse.count(shop, "t") == 2

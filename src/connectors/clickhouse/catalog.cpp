@@ -61,9 +61,12 @@ constexpr std::array addition_queries{
        FROM system.tables WHERE database = {database} AND name = {table})",
     R"(SELECT 'its comment' FROM system.tables
        WHERE database = {database} AND name = {table} AND comment != '')",
-    R"(SELECT 'its settings ' || extract(engine_full, ' SETTINGS (.*)') AS listed FROM system.tables
-       WHERE database = {database} AND name = {table}
-         AND listed NOT IN ('its settings ', 'its settings index_granularity = 8192'))",
+    // The server adds some settings to every table, and so to that of the job's state too.
+    R"(SELECT 'the setting ' || arrayJoin(arrayFilter(each -> each != '' AND NOT has(
+           (SELECT splitByString(', ', extract(any(engine_full), ' SETTINGS (.*)'))
+            FROM system.tables WHERE database = '_rowferry' AND name = 'state'), each),
+         splitByString(', ', extract(engine_full, ' SETTINGS (.*)'))))
+       FROM system.tables WHERE database = {database} AND name = {table})",
     R"(SELECT 'the view ' || database || '.' || name FROM system.tables
        WHERE match(replaceAll(as_select, '`', ''),
                    '(^|\\W)' || regexpQuoteMeta({database} || '.' || {table}) || '($|\\W)'))",

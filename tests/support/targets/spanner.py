@@ -98,6 +98,11 @@ class Spanner(SqlTarget):
         definition = self.definition.format(columns=listed, key=key)
         self.query(f"CREATE TABLE {self.table(source.name, table)} {definition}")
 
+    def drop(self, source, table):
+        for (index,) in self.catalog("indexes", "index_name", table, "AND index_type = 'INDEX'"):
+            self.query(f"DROP INDEX {self.quote(index)}")
+        super().drop(source, table)
+
     def add_column(self, source, table, column):
         self.alter(source, table, f"ADD COLUMN {column} {self.types['text']}")
 
