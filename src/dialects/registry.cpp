@@ -42,4 +42,9 @@ Result<const Dialect*> find_dialect(std::string_view name) {
   return fail(Fault::usage, "'{}' is not a dialect", name).hint("{}", suggestion(name, known));
 }
 
+bool names_indexes_per_table(const Dialect& dialect) {
+  using namespace systems;
+  return dialect.name == mysql.name || dialect.name == mariadb.name || dialect.name == mongodb.name;
+}
+
 }  // namespace rowferry

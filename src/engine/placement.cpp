@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "dialects/registry.h"
 #include "engine/resync/resync_placement.h"
 #include "engine/resync/table_alteration.h"
 #include "mapping/inherited_rules.h"
@@ -59,6 +60,7 @@ class Placer {
   TableNames taken_names() const {
     TableNames names(dialect_, job_.settings.home_schema, job_.record.schema_names);
     for (const auto& [id, table] : job_.state.tables) names.reserve(table.plan.target);
+    if (names_indexes_per_table(dialect_)) return names;
     for (const ExistingIndex& index : indexes_) {
       const auto former = former_.find(index.table);
       const Table* const table = former == former_.end() ? nullptr : &former->second->plan.actual();

@@ -1,5 +1,6 @@
 #include "engine/follow/reshaping.h"
 
+#include "dialects/registry.h"
 #include "engine/intents.h"
 #include "engine/placement.h"
 #include "engine/table_removal.h"
@@ -218,6 +219,7 @@ class Reshaping {
       if (takes_part(other)) taken.name.name.clear();
       names.reserve(taken);
     }
+    if (names_indexes_per_table(job_.target.dialect())) return names;
     for (const ExistingIndex& index : TRY(job_.target.indexes()))
       if (index.table != table.plan.target.name) names.reserve_index(index.table, index.name);
     return names;
