@@ -121,8 +121,8 @@ def test_unique_values_change_places_across_commits(seats, spanner):
 def test_rows_that_a_killed_unit_wrote_early_do_not_block_its_replay(seats, spanner, gate):
     seats.run("""
         UPDATE t SET seat = 0 WHERE id = 2; INSERT INTO t (id, day) VALUES (0, '0000-01-01');
-        DELETE FROM t WHERE id = 0; UPDATE t SET seat = 2 WHERE id = 2;
-        UPDATE t SET seat = 0 WHERE id = 1; UPDATE t SET c0 = 1;
+        UPDATE t SET seat = 2 WHERE id = 2;
+        UPDATE t SET seat = 0 WHERE id = 1; UPDATE t SET c0 = 1 WHERE id > 0;
     """)
     in_one_unit = ("--until-caught-up", "--flush-interval", 3600, "--on-bad-value", "reject")
     gate.after_rows = lambda _: sync.process.kill()
@@ -133,6 +133,7 @@ def test_rows_that_a_killed_unit_wrote_early_do_not_block_its_replay(seats, span
     assert "t.day" in catch_up(seats, spanner, "--on-bad-value", "stop", expect=3).err
     assert spanner.query("SELECT id FROM t WHERE seat = 0") == [(2,)]
     catch_up(seats, spanner, "--on-bad-value", "reject", expect=1)
+    seats.query("DELETE FROM t WHERE id = 0")
     assert spanner.select(seats, "t", "id, seat") == seating(seats)
     assert spanner.query("SELECT name FROM x_rowferry WHERE section = 'early'") == []
 

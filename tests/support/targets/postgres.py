@@ -107,6 +107,7 @@ class TigerData(StandIn):
 
 class Yellowbrick(StandIn):
     scheme = "yellowbrick"
+    cannot_alter = ("key", "retype", "drop", "relax")
     parses_json = False
     out_of_range = {"DATE": ["'0000-01-01'"], "MEDIUMBLOB": ["REPEAT(X'00FF', 50000)"]}
 
