@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "engine/workers.h"
+#include "model/pause.h"
 
 namespace rowferry {
 namespace {
@@ -17,11 +18,7 @@ class BatchChannel {
 
   Result<void> push(const Batch& rows) {
     std::unique_lock lock(mutex_);
-    if (wait_left_ > Clock::duration()) {
-      const Clock::time_point began = Clock::now();
-      changed_.wait_until(lock, began + wait_left_, [&] { return is_abandoned_ || has_room(); });
-      wait_left_ -= Clock::now() - began;
-    }
+    wait_for_room(lock);
     const std::uint64_t needed = rows.encoded().size() + spool_margin;
     changed_.wait(
         lock, [&] { return is_abandoned_ || has_room() || space_.used + needed <= space_.limit; });
@@ -52,7 +49,7 @@ class BatchChannel {
     Result<void> drained = take_all(sink);
     const std::scoped_lock lock(mutex_);
     is_abandoned_ = true;
-    changed_.notify_all();
+    wake_reader();
     return drained;
   }
 
@@ -65,6 +62,24 @@ class BatchChannel {
 
   bool has_room() const { return !overflow_ && in_memory_.size() < batches_in_memory; }
 
+  // Until there is room, or the reader has waited as long as it may.
+  void wait_for_room(std::unique_lock<std::mutex>& lock) {
+    while (!has_room() && !is_abandoned_ && wait_left_ > Clock::duration()) {
+      const std::stop_token is_woken = (wake_ = std::stop_source()).get_token();
+      const Clock::time_point began = Clock::now();
+      lock.unlock();
+      pause_for(wait_left_, is_woken);
+      lock.lock();
+      wait_left_ -= Clock::now() - began;
+    }
+  }
+
+  // With the mutex held.
+  void wake_reader() {
+    wake_.request_stop();
+    changed_.notify_all();
+  }
+
   Result<void> take_all(const BatchSink& sink) {
     std::unique_lock lock(mutex_);
     for (;;) {
@@ -72,12 +87,12 @@ class BatchChannel {
       if (in_memory_.empty() && !overflow_) return {};
       if (in_memory_.empty()) {
         std::unique_ptr<Spool> spooled = std::move(overflow_);
+        wake_reader();
         lock.unlock();
-        changed_.notify_all();
         while (const std::optional<Batch> rows = TRY(spooled->take())) TRY(sink(*rows));
         spooled.reset();
         lock.lock();
-        changed_.notify_all();
+        wake_reader();
         continue;
       }
       // The batch keeps its place in the queue while the sink has it, which bounds the memory.
@@ -88,7 +103,7 @@ class BatchChannel {
       lock.lock();
       if (rows.memory() <= 4 * Batch::usual_size) spare_ = std::move(rows);
       in_memory_.pop_front();
-      changed_.notify_all();
+      wake_reader();
     }
   }
 
@@ -97,6 +112,7 @@ class BatchChannel {
 
   std::mutex mutex_;  // Guards what follows.
   std::condition_variable changed_;
+  std::stop_source wake_;  // Ends the reader's timed wait.
   std::deque<Batch> in_memory_;
   std::unique_ptr<Spool> overflow_;  // Its batches come after those in memory.
   Batch spare_;                      // Empty, with a buffer to use again.

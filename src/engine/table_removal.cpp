@@ -25,9 +25,9 @@ Result<void> remove_table(Job& job, const TablePlan& plan, std::vector<std::stri
     job.progress.inform(name + " is gone, and leaves the job");
     return writer.evolve(plan.actual(), SchemaStep::drop);
   }
-  job.progress.warn(fmt::format(
-      "{} leaves the job; the target keeps {}, because dropping it would lose {}",
-      name, plan.actual().name.text(), joined(losses, ", ")));
+  job.progress.warn(
+      fmt::format("{} leaves the job; the target keeps {}, because dropping it would lose {}", name,
+                  plan.actual().name.text(), joined(losses, ", ")));
   store(job.state.retained[plan.source.id] = {plan, std::move(losses)}, update);
   return {};
 }

@@ -1,5 +1,6 @@
 #include "state/job_state.h"
 
+#include "state/migrations.h"
 #include "state/shards.h"
 #include "state/stored_json.h"
 #include "state/table_keys.h"
@@ -153,33 +154,6 @@ Chunk to_chunk(const json& stored) {
           .rows = stored.at("rows"),
           .rejected = stored.at("rejected"),
           .mended = stored.at("mended").get<Mended>()};
-}
-
-// Format 1 copied a table again into a shadow table, which the plan named. This records such a copy
-// as DDL that was cut short: the shadow is then dropped, and the table is resynced in place.
-void migrate_second_copy(const TablePlan& plan, const std::string& shadow, JobState& state) {
-  Table filled = plan.target;
-  filled.name.name = shadow;
-  // No table has an id so high, so the shadow counts as a new table that never joined the job.
-  const TableId id_of_shadow = std::numeric_limits<TableId>::max() - plan.source.id;
-  state.intents[id_of_shadow] = {.made = {std::move(filled)}, .takes_rows = true};
-  state.intents[plan.source.id].has_unknown_columns = true;
-}
-
-// Format 1 replicated tables whose names are like those of an online schema change's scratch
-// tables. Such a table stays chosen, unless the job also has the table that it would stand in for.
-void keep_tables_named_like_scratch(const JobState& state, Selection& selection) {
-  std::set<TableName> names;
-  for (const auto& [id, table] : state.tables) names.insert(table.plan.source.name);
-  for (const auto& [schema, name] : names) {
-    if (!is_scratch_table(name) || !any_matches(selection.include, {schema, name})) continue;
-    const std::string_view stem = std::string_view(name).substr(0, name.rfind('_'));
-    const auto stands_in_for = [&](const TableName& other) {
-      return other.schema == schema && other.name != name && stem.contains("_" + other.name);
-    };
-    if (std::ranges::none_of(names, stands_in_for))
-      selection.include.push_back({plain_pattern(schema), plain_pattern(name)});
-  }
 }
 
 void read_plan(json value, TablePlan& plan, JobState& state) {

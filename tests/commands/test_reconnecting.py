@@ -89,7 +89,7 @@ def test_a_sync_waits_for_a_connection_to_the_source(new_source, postgres, kind)
     sync = Running("sync", url, postgres, "--retry-interval", 0.01)
     sync.wait_for_line("has no free connection", 2)
     other.connection.close()  # The first connection now works, but no further one.
-    sync.wait_until(postgres.contents)
+    sync.wait_for_line("has no free connection", sync.written(1).count("no free connection") + 3)
     source.query(f"ALTER USER {account} WITH MAX_USER_CONNECTIONS 0")
     sync.wait_for_line("caught up")
     sync.stop()

@@ -153,7 +153,8 @@ def test_another_source_behind_the_same_url(own_server, new_source, postgres, ki
     # Its log has the same name, and is longer.
     second.run(script + ", (2)" + "; UPDATE t SET id = -id" * 9)
     assert second.url == first.url
-    refused(second, postgres, 3, message, leaves_notice=True)
+    assert message in catch_up(second, postgres, expect=3).err
+    assert postgres.select(second, "t", "id") == [(1,)] and postgres.count(second, "only_here") == 0
     assert message in run("copy", second, postgres, expect=3).err
     catch_up(second, postgres, "--recopy", "*.*")
     assert_equal(second, postgres)

@@ -35,7 +35,9 @@ def test_case(case, kind, new_source, new_target):
     source.run(live)
     ended = catch_up(source, target, "--json")
     assert (
-        ended.json["this_run"]["changes"] > 0 or source.tables() != seeded or "again" in ended.err
+        ended.json["this_run"]["changes"] > 0
+        or source.tables() != seeded
+        or "resynced" in ended.err
     )
     assert ("resynced" in ended.err) == (case.stem in RESYNCED)
     assert_equal(source, target)

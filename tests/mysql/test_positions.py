@@ -48,7 +48,7 @@ def test_the_gtids_before_a_start_are_found_from_either_end_of_the_log(mysql, ne
     mysql.query(after)
     assert len(printed(mysql, "--start-position", start, "--state-dir=.rowferry")) == 1
     (state,) = Path(".rowferry").iterdir()
-    stored = re.search(r'binlog\.\d+/\d+/\d+/([^"]+)"', state.read_text())[1]
+    stored = re.search(r'binlog\.\d+/\d+/\d+/([^"#]+)["#]', state.read_text())[1]
     same = "SELECT GTID_SUBSET(%s, @@gtid_executed), GTID_SUBSET(@@gtid_executed, %s)"
     assert mysql.query(same, stored, stored) == [("1", "1")]
 

@@ -269,8 +269,13 @@ Result<std::unique_ptr<EventStream>> BinaryLog::follow(Following following, std:
     gtids = TRY(gtids_before(server_, start.at));
   }
   Fingerprints fingerprints = TRY(fingerprints_of(start));
-  if (gtids && following.newcomers && fingerprints.all().empty())
-    fingerprints = TRY(fingerprints_before(server_, start.at));
+  if (gtids && following.newcomers && fingerprints.all().empty()) {
+    // The server refuses to send a file from before GTIDs were turned on. The next transaction then
+    // gives the first fingerprint.
+    const Result<Fingerprints> earlier = fingerprints_before(server_, start.at);
+    if (!earlier && earlier.error().fault == Fault::unreachable) return Failure(earlier.error());
+    fingerprints = earlier.value_or(Fingerprints());
+  }
   std::unique_ptr<EventFeed> feed = TRY(ServerFeed::open(server_, start.read_from(), true, stop));
   return make_stream(std::move(feed), std::move(tables), std::move(gtids), spool_,
                      std::move(fingerprints));
