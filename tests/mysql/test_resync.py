@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from devkit.workspace import install_from_debian
-from support.program import Running, catch_up, crash, following, job, run
+from support.program import Running, catch_up, crash, following, job, run, wait_until
 from support.values import assert_equal
 
 REWRITE = "ALTER TABLE t ADD created DATETIME(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)"
@@ -93,6 +93,19 @@ def test_a_comparison_larger_than_the_memory(mysql, postgres, key):
     unlogged(mysql, "UPDATE t SET s = 'y' WHERE n % 50 = 0; DELETE FROM t WHERE n % 70 = 0")
     catch_up(mysql, postgres, "--recopy", "t", "--memory", "32M")
     assert_equal(mysql, postgres)
+
+
+@pytest.mark.parametrize("is_published", [False, True])
+def test_a_published_table_is_updated_and_not_rewritten(shop, postgres, is_published):
+    shop.run("ALTER TABLE t DROP INDEX code")
+    if is_published:
+        postgres.query(f"CREATE PUBLICATION feed FOR TABLE {table(shop)}")
+    shop.run(REWRITE)
+    catch_up(shop, postgres)
+    assert_equal(shop, postgres)
+    counts = "SELECT n_tup_upd, n_tup_del FROM pg_stat_user_tables WHERE relname = 't'"
+    wait_until(lambda: postgres.query(counts) != [(0, 0)])
+    assert postgres.query(counts) == [(1000, 0) if is_published else (0, 1000)]
 
 
 def test_a_resync_resumes_after_its_last_range(shop, postgres):

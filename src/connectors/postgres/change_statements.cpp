@@ -18,11 +18,12 @@ std::string stored(const Table& table, std::size_t column) {
   return "stored." + sql::name(table.columns[column].name);
 }
 
-// The parameters as a table `given`, with the same column names.
+// The parameters as a table `given`, with these column names. In a FROM clause, unnest would first
+// store each array's elements, where in a select list it hands them on one by one.
 std::string given_rows(std::size_t count, const std::string& names) {
-  const auto parameter = [](std::size_t i) { return fmt::format("${}", i + 1); };
-  return fmt::format("unnest({}) AS given ({})",
-                     joined(std::views::iota(0UZ, count), ", ", parameter), names);
+  const auto elements = [](std::size_t i) { return fmt::format("unnest(${})", i + 1); };
+  return fmt::format("(SELECT {}) AS given ({})",
+                     joined(std::views::iota(0UZ, count), ", ", elements), names);
 }
 
 std::string all_given(const Table& table) {
@@ -73,6 +74,11 @@ std::string select_matching(const Table& table, const std::vector<std::size_t>& 
       joined(columns, ", ", [&](std::size_t i) { return sql::name(table.columns[i].name); });
   return fmt::format("{} WHERE ({}) IN (SELECT * FROM {})", all, names,
                      given_rows(columns.size(), names));
+}
+
+std::string delete_by_integer_key(const Table& table) {
+  return fmt::format("DELETE FROM {} WHERE {} = ANY ($1)", sql::name(table.name),
+                     sql::key_names(table));
 }
 
 std::string delete_by_key(const Table& table) {

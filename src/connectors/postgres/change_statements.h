@@ -13,6 +13,8 @@ std::string select_matching(const Table& table, const std::vector<std::size_t>& 
 
 // Parameters: the key's columns.
 std::string delete_by_key(const Table& table);
+// The same in one scan of the primary key's index, where that is of one integer column.
+std::string delete_by_integer_key(const Table& table);
 
 // Parameters: all columns. Deletes one equal row for each that is given.
 std::string delete_equal_rows(const Table& table);

@@ -1,6 +1,7 @@
 #include "connectors/postgres/writer.h"
 
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "connectors/postgres/alteration.h"
@@ -39,6 +40,24 @@ struct OpenTable {
   bool has_other_unique_indexes = false;
   bool takes_merges = false;
 };
+
+bool has_integer_key(const Table& table) {
+  return table.key.parts.size() == 1 &&
+         table.columns[table.key.parts[0].column].type.kind == Kind::integer;
+}
+
+// Whether the rows are many, and have at least half of the keys between their lowest and highest.
+bool fills_key_range(const Table& table, const std::vector<Row>& rows) {
+  constexpr std::size_t many = 1000;
+  if (rows.size() < many || !has_integer_key(table)) return false;
+  const auto key_of = [&](Row row) {
+    Packed<Cell> cell = row.begin();
+    for (std::size_t i = 0; i < table.key.parts[0].column; ++i) ++cell;
+    return (*cell).has_value() ? (*cell).as<std::int64_t>() : 0;
+  };
+  const auto [lowest, highest] = std::ranges::minmax(std::views::transform(rows, key_of));
+  return std::uint64_t(highest) - std::uint64_t(lowest) < 2 * rows.size();
+}
 
 // For each of these columns, an array of its values in the rows, which may have no other cells.
 struct Arrays {
@@ -111,7 +130,8 @@ class PostgresWriter final : public Writer {
       return insert(table, *target, written);
     }
     // An update is cheaper than a delete and an insert, as it can leave the indexes alone.
-    if (target->takes_merges && changes.encoded().size() < largest_merge) {
+    if (target->takes_merges && changes.encoded().size() < largest_merge &&
+        !TRY(is_better_rewritten(table, *target, written))) {
       TRY(delete_keys(table, *target, removed));
       TRY(change(merge_by_key(table), *target, all_columns(table), written));
       return {};
@@ -304,12 +324,25 @@ class PostgresWriter final : public Writer {
     return columns;
   }
 
+  // A set that has most rows of its key range leaves no room in their pages for updates in place,
+  // and DELETE and COPY then take half as long as MERGE. A foreign key or a subscriber could tell
+  // that from an update.
+  Result<bool> is_better_rewritten(const Table& table, const OpenTable& target,
+                                   const std::vector<Row>& rows) {
+    if (target.has_triggers || !target.other_columns.empty() || !fills_key_range(table, rows))
+      return false;
+    TRY(be_ready());
+    return TRY(connection_->query("SELECT 1 FROM pg_publication LIMIT 1")).empty();
+  }
+
   Result<std::uint64_t> delete_keys(const Table& table, const OpenTable& target,
                                     const std::vector<Row>& rows) {
     std::vector<std::size_t> key;
     key.reserve(table.key.parts.size());
     for (const IndexPart& part : table.key.parts) key.push_back(part.column);
-    return change(delete_by_key(table), target, key, rows);
+    const bool is_one_scan = target.has_primary_key && has_integer_key(table);
+    return change(is_one_scan ? delete_by_integer_key(table) : delete_by_key(table), target, key,
+                  rows);
   }
 
   // Runs a statement whose parameters are these columns of the rows.
