@@ -1,6 +1,6 @@
 #include "mapping/inherited_rules.h"
 
-#include <set>
+#include <ranges>
 
 #include "mapping/rules.h"
 
@@ -17,20 +17,25 @@ bool keeps_out(const ColumnRule& rule) {
 
 bool decides_on_values(const ColumnRule& rule) { return rule.omit || keeps_out(rule); }
 
-// For each name, in lower case, a table or a pattern of tables in which a rule keeps it out. The
+struct KeptOut {
+  std::string column;
+  std::string table;  // Or a pattern of tables.
+};
+
+// By the columns' names in lower case. The
 // rules themselves count too, because their table may have been dropped since.
-std::map<std::string, std::string> columns_kept_out(const Rules& rules,
-                                                    const std::vector<const TablePlan*>& plans) {
-  std::map<std::string, std::string> names;
+std::map<std::string, KeptOut> columns_kept_out(const Rules& rules,
+                                                const std::vector<const TablePlan*>& plans) {
+  std::map<std::string, KeptOut> names;
   for (const TableEntry& entry : rules) {
     for (const ColumnEntry& column : entry.columns)
       if (column.rule.omit == true && !column.by_type && !has_wildcard(column.pattern))
-        names.emplace(lower_case(column.pattern), entry.pattern.name);
+        names.emplace(lower_case(column.pattern), KeptOut{column.pattern, entry.pattern.name});
   }
   for (const TablePlan* const plan : plans) {
     for (const auto& [name, rule] : plan->rules.columns)
       if (keeps_out(rule) && !std::ranges::contains(plan->rules.added, name))
-        names.emplace(lower_case(name), plan->source.name.text());
+        names.emplace(lower_case(name), KeptOut{name, plan->source.name.text()});
   }
   return names;
 }
@@ -63,7 +68,7 @@ Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& n
                                                     const std::vector<const TablePlan*>& others) {
   const std::string name = newcomer.name.text();
   const RulesOfTable own = TRY(rules_for(rules, newcomer));
-  const std::map<std::string, std::string> kept_out = columns_kept_out(rules, others);
+  const std::map<std::string, KeptOut> kept_out = columns_kept_out(rules, others);
   TableEntry entry{.pattern = pattern_of(newcomer.name),
                    .place = "the rules that " + name + " inherited",
                    .is_inherited = true};
@@ -73,7 +78,7 @@ Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& n
     if (origin == kept_out.end() || decides_on_values(own.of(column.name))) continue;
     if (is_in_key(newcomer, own.table, column.name)) {
       return fail(Fault::unsafe, "{} has {} in its key, and a rule keeps that column out of {}",
-                  name, column.name, origin->second)
+                  name, column.name, origin->second.table)
           .hint("give {}.{} the rule `omit: false`, or leave the table out with --exclude-tables",
                 name, column.name);
     }
@@ -81,7 +86,12 @@ Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& n
     warnings.push_back(fmt::format(
         "{}.{} is omitted, because a rule keeps that column out of {}; to replicate it, give it "
         "the rule `omit: false` and run with --recopy {}",
-        name, column.name, origin->second, name));
+        name, column.name, origin->second.table, name));
+  }
+  // The table may be given such a column later.
+  for (const auto& [column, table] : kept_out | std::views::values) {
+    if (!newcomer.find_column(column) && !std::ranges::contains(own.added, column))
+      entry.columns.push_back({plain_pattern(column), false, entry.place, {.omit = true}});
   }
   for (const TablePlan* const other : others) {
     const std::optional<std::string>& filter = other->rules.table.where;
@@ -93,8 +103,14 @@ Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& n
         name, other->source.name.text(), *filter, name));
     break;
   }
-  if (!warnings.empty()) rules.push_back(std::move(entry));
+  if (!entry.columns.empty() || entry.rule.where) rules.push_back(std::move(entry));
   return warnings;
+}
+
+void forget_inherited_rules(Rules& rules, const TableName& table) {
+  std::erase_if(rules, [&](const TableEntry& entry) {
+    return entry.is_inherited && entry.pattern == pattern_of(table);
+  });
 }
 
 Result<void> check_no_column_leaks(const TablePlan& old, const TablePlan& plan) {

@@ -17,9 +17,12 @@ void inherit_rules(const Rules& before, const TableName& from, const TableName& 
 
 // For a table that joins a running job beside `others`. It omits each column whose name a rule
 // omits or replaces in another table, and takes the filter of a table that has the same columns,
-// unless a rule of its own decides that. Returns a warning for each rule that it adds.
+// unless a rule of its own decides that. Returns a warning for each such rule that acts at once.
 Result<std::vector<std::string>> inherit_exclusions(Rules& rules, const Table& newcomer,
                                                     const std::vector<const TablePlan*>& others);
+
+// For a name that no table of the job has any more.
+void forget_inherited_rules(Rules& rules, const TableName& table);
 
 // Fails if a column that the old plan kept out is gone, and a new column without a rule has come.
 // The new column may be the old one under another name.

@@ -102,7 +102,7 @@ bool widens(const Type& from, const Type& to) {
 
 Table with_names_of(Table table, const Table& later) {
   table.name = later.name;
-  const Table before = table;
+  Table before = table;
   for (Column& column : table.columns)
     if (const Column* const now = later.counterpart(column)) column.name = now->name;
   // A column may have taken the name of one that was dropped, which `table` still has.

@@ -126,6 +126,18 @@ class ResyncPlanner {
            widens(wanted.type, was.type) && !widens(was.type, wanted.type);
   }
 
+  bool converts() const { return changes_types_ && limits_.capabilities.converts_columns; }
+
+  // Whether the column keeps a type that is wider than it needs: the user has widened it, or the
+  // target could narrow it only by dropping its values.
+  bool keeps_wider_type(std::size_t position, const Column& was, const Column& wanted) const {
+    if (was.native_type == wanted.native_type || !widens(wanted.type, was.type) ||
+        !can_hold(position, was))
+      return false;
+    return was_widened_by_user(was, wanted) ||
+           (!converts() && !(changes_types_ && widens(was.type, wanted.type)));
+  }
+
   // False if the column cannot be given its new type.
   bool plan_column(std::size_t position) {
     Column& wanted = column_at(plan_.target, position);
@@ -144,19 +156,16 @@ class ResyncPlanner {
       if (!can_hold(position, *was)) return false;
       wanted.nullable = was->nullable;
       values = keep_type();
-    } else if (was->native_type == wanted.native_type) {
-      values = Values::kept;
-    } else if (was_widened_by_user(*was, wanted) && can_hold(position, *was)) {
+    } else if (keeps_wider_type(position, *was, wanted)) {
       values = keep_type();
-    } else if (changes_types_ && limits_.capabilities.converts_columns) {
+    } else if (was->native_type != wanted.native_type && converts()) {
       // A cast cannot fail where the type widens within its kind, unless it loses labels.
       const bool is_safe = widens(was->type, wanted.type) && was->type.labels.empty() &&
                            was->type.is_unsigned == wanted.type.is_unsigned;
       values = is_safe ? Values::kept : Values::converted;
-    } else if (changes_types_ && widens(was->type, wanted.type)) {
+    } else if (was->native_type == wanted.native_type ||
+               (changes_types_ && widens(was->type, wanted.type))) {
       values = Values::kept;
-    } else if (widens(wanted.type, was->type) && can_hold(position, *was)) {
-      values = keep_type();
     }
     values_.push_back(values);
     Column& interim = column_at(interim_, position) = wanted;

@@ -38,6 +38,7 @@ def has_secret(source, target):
         "ALTER TABLE t ADD r DATETIME DEFAULT NOW(), RENAME TO u",
         "CREATE TABLE u LIKE t; INSERT INTO u SELECT * FROM t",
         "CREATE TABLE u SELECT id, s AS S FROM t",
+        "CREATE TABLE u (id INT); ALTER TABLE u ADD s TEXT; INSERT INTO u SELECT * FROM t",
         "CREATE TABLE IF NOT EXISTS u LIKE t; INSERT INTO u SELECT * FROM t; DROP TABLE t",
     ],
 )

@@ -121,6 +121,13 @@ class Reshaping {
     return {};
   }
 
+  // Whether the statement leaves a table with this name.
+  bool is_taken(const TableName& name) const {
+    return std::ranges::any_of(change_.tables, [&](const TableChange& change) {
+      return change.table && change.table->name == name;
+    });
+  }
+
   void inherit_rules_of_renamed_tables() {
     const Rules before = job_.record.rules;
     for (const TableChange& change : change_.tables) {
@@ -128,10 +135,7 @@ class Reshaping {
       if (table == nullptr || !change.table || change.table->name == table->plan.source.name)
         continue;
       const TableName& from = table->plan.source.name;
-      const bool name_is_taken = std::ranges::any_of(change_.tables, [&](const TableChange& other) {
-        return other.table && other.table->name == from;
-      });
-      inherit_rules(before, from, change.table->name, !name_is_taken, job_.record.rules);
+      inherit_rules(before, from, change.table->name, !is_taken(from), job_.record.rules);
     }
   }
 
@@ -278,6 +282,9 @@ class Reshaping {
   }
 
   Result<void> drop(const TableState& table, std::vector<std::string> losses) {
+    // A retained table needs its rules if it rejoins the job.
+    if (losses.empty() && !is_taken(table.plan.source.name))
+      forget_inherited_rules(job_.record.rules, table.plan.source.name);
     if (on_ddl_ == OnDdl::ignore) {
       job_.progress.inform(table.plan.source.name.text() + " is gone, and leaves the job");
       erase_table(table.id(), roster_.update());

@@ -55,7 +55,7 @@ class Repair {
         stop_(std::move(stop)) {}
 
   Result<std::vector<TableVerdict>> run() {
-    const std::vector<TableVerdict> verdicts = TRY(compare_all(run_, &Repair::compare_first));
+    std::vector<TableVerdict> verdicts = TRY(compare_all(run_, &Repair::compare_first));
     if (due_.empty()) return verdicts;
     for (const TableVerdict& verdict : verdicts) first_[verdict.name] = verdict;
     TRY(retrying(&Repair::request_resyncs));
@@ -127,7 +127,7 @@ class Repair {
       if (stored.rejected() > 0) is_due |= !std::exchange(table.retyped, {}).empty();
     }
     bool has_unfit = false;
-    const Compared compared = TRY(sitting.compare(table, [&](const Difference& difference) {
+    Compared compared = TRY(sitting.compare(table, [&](const Difference& difference) {
       has_unfit |= difference.sort == Difference::Sort::unfit;
       run_.sink(difference);
     }));

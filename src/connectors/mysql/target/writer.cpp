@@ -109,6 +109,7 @@ class MySqlWriter final : public Writer {
   Result<void> explained(Result<void> outcome) {
     if (outcome) return outcome;
     std::vector<TableName> names;
+    names.reserve(tables_.size());
     for (const auto& [id, each] : tables_) names.push_back(site_.located(each.table.name));
     return Failure(name_lock_holders(outcome.error(), *connection_, names));
   }
