@@ -10,6 +10,7 @@ constexpr int db2_refusing[]{-551, -552, -30082};
 constexpr warehouse::Alias db2_aliases[]{{"clob(2147483647)", "CLOB(2G)"},
                                          {"blob(2147483647)", "BLOB(2G)"}};
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a query takes several lines.
 constexpr std::string_view db2_additions[]{
     "SELECT 'the index', NAME FROM SYSIBM.SYSINDEXES "
     "WHERE TBCREATOR = {schema} AND TBNAME = {table} AND UNIQUERULE <> 'P'",
@@ -26,6 +27,7 @@ constexpr std::string_view db2_additions[]{
     "WHERE TBSCHEMA = {schema} AND TBNAME = {table}",
     "SELECT 'the comment on', NAME FROM SYSIBM.SYSTABLES "
     "WHERE CREATOR = {schema} AND NAME = {table} AND REMARKS <> ''"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

@@ -13,6 +13,7 @@ constexpr int microsoft_refusing[]{229, 230, 262, 916, 18456};
 constexpr int microsoft_duplicates[]{2601, 2627};
 constexpr std::string_view microsoft_setup[]{"SET XACT_ABORT ON"};
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a query takes several lines.
 constexpr std::string_view sqlserver_additions[]{
     "SELECT 'the index', name FROM sys.indexes WHERE object_id = OBJECT_ID({path}) "
     "AND is_primary_key = 0 AND name IS NOT NULL",
@@ -33,6 +34,7 @@ constexpr std::string_view sqlserver_additions[]{
     "WHERE object_id = OBJECT_ID({path}) AND (is_tracked_by_cdc = 1 OR is_published = 1)",
     "SELECT 'any permissions and policies,', 'which only VIEW DEFINITION shows' "
     "WHERE HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'VIEW DEFINITION') = 0"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 // A session of the driver's takes names in double quotes.
 constexpr System transact_sql(Dialect dialect) {

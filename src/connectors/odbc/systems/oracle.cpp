@@ -21,6 +21,7 @@ constexpr std::string_view oracle_setup[]{
     "ALTER SESSION SET NLS_COMP = 'BINARY'"};
 
 // NOT NULL is listed as a check that the system has named.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a query takes several lines.
 constexpr std::string_view oracle_additions[]{
     "SELECT 'the index', index_name FROM all_indexes i WHERE table_owner = NVL({schema}, USER) "
     "AND table_name = {table} AND index_type <> 'LOB' AND NOT EXISTS (SELECT 1 FROM "
@@ -44,6 +45,7 @@ constexpr std::string_view oracle_additions[]{
     "WHERE owner = NVL({schema}, USER) AND table_name = {table} AND comments IS NOT NULL",
     "SELECT 'any grants', 'that only the owner of the schema sees' FROM DUAL "
     "WHERE NVL({schema}, USER) <> USER"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 

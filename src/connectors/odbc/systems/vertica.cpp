@@ -12,6 +12,7 @@ constexpr warehouse::Alias vertica_aliases[]{{"int", "INTEGER"},
                                              {"timestamptz", "TIMESTAMPTZ(6)"},
                                              {"time(6)", "TIME"}};
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a query takes several lines.
 constexpr std::string_view vertica_additions[]{
     "SELECT 'the projection', projection_name FROM v_catalog.projections WHERE "
     "LOWER(projection_schema) = LOWER({schema}) AND LOWER(anchor_table_name) = LOWER({table}) "
@@ -29,6 +30,7 @@ constexpr std::string_view vertica_additions[]{
     "LOWER(table_name) = LOWER({schema} || '.' || {table})",
     "SELECT 'the comment on', object_name FROM v_catalog.comments WHERE "
     "LOWER(object_schema) = LOWER({schema}) AND LOWER(object_name) = LOWER({table})"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 }  // namespace
 
