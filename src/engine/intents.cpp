@@ -25,6 +25,12 @@ Result<bool> is_ours(Target& target, const Table& made, const Intent& intent) {
          (intent.takes_rows || !existing->has_rows);
 }
 
+bool has_columns_of(const Table& found, const Table& expected) {
+  return std::ranges::all_of(expected.columns, [&](const Column& column) {
+    return std::ranges::contains(found.columns, column.name, &Column::name);
+  });
+}
+
 // `base`, with the columns and indexes that only `other` has, and with the names that columns have
 // for a moment while they are renamed.
 Table union_of(Table base, const Table& other) {
@@ -107,6 +113,12 @@ class Recovery {
       for (const TableName& name : std::set{change.after.name, change.before.name})
         if (std::optional<Table> found = TRY(find_at(change, name)))
           places[&change].push_back(*found);
+      // Where both names are taken, the columns may tell which table is which.
+      const auto lacks_columns = [&](const Table& found) {
+        return !has_columns_of(found, change.before) && !has_columns_of(found, change.after);
+      };
+      if (!std::ranges::all_of(places[&change], lacks_columns))
+        std::erase_if(places[&change], lacks_columns);
     }
     while (!places.empty()) {
       const auto next =

@@ -80,7 +80,14 @@ class Placer {
     for (const auto& [id, table] : job_.state.tables) plans.push_back(&table.plan);
     for (const auto& [name, table] : former_) plans.push_back(&table->plan);
     for (const Table& table : tables) {
-      if (former_by_source_.contains(table.name)) continue;
+      // A table that now has another's columns may be that table, renamed while it was copied.
+      const auto is_like = [&](const TablePlan* plan) {
+        return have_same_columns(plan->source, table);
+      };
+      const auto itself = former_by_source_.find(table.name);
+      if (itself != former_by_source_.end() &&
+          (is_like(itself->second) || std::ranges::none_of(plans, is_like)))
+        continue;
       const auto warnings = inherit_exclusions(job_.record.rules, table, plans);
       if (!warnings) return within(table.name.text(), warnings.error());
       for (const std::string& warning : *warnings) job_.progress.warn(warning);

@@ -40,11 +40,11 @@ std::map<std::string, KeptOut> columns_kept_out(const Rules& rules,
   return names;
 }
 
+}  // namespace
+
 bool have_same_columns(const Table& left, const Table& right) {
   return std::ranges::is_permutation(left.columns, right.columns, {}, &Column::name, &Column::name);
 }
-
-}  // namespace
 
 void inherit_rules(const Rules& before, const TableName& from, const TableName& to,
                    bool keeps_target_name, Rules& rules) {

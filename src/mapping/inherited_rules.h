@@ -10,6 +10,9 @@
 // entries, marked as inherited, to the job's rules. A rule that names the table overrides those.
 namespace rowferry {
 
+// By their names, in any order.
+bool have_same_columns(const Table& left, const Table& right);
+
 // Gives a table under its new name the rules that it had under its old one, `before` the statement.
 // `keeps_target_name` is false if another table takes the old name, and with it the rule `rename`.
 void inherit_rules(const Rules& before, const TableName& from, const TableName& to,

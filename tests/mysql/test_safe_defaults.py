@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support.program import Running, catch_up, job, load, run
+from support.program import Running, catch_up, crash, job, load, run
 from support.values import assert_equal
 
 SECRET = "rules: {t: {columns: {s: {omit: true}}}}"
@@ -50,6 +50,16 @@ def test_an_omitted_column_stays_out_of_other_tables(small, postgres, statements
         assert not has_secret(small, postgres)
         assert postgres.count(small, "u") == len(small.rows("u"))
     run("verify", small, postgres)
+
+
+def test_tables_trade_names_during_their_first_copy(small, postgres):
+    small.run("CREATE TABLE u (id INT PRIMARY KEY)")
+    crash(
+        "after-plan", "sync", small, postgres, *job("rules: {'t*': {columns: {s: {omit: true}}}}")
+    )
+    small.run("RENAME TABLE t TO x, u TO t, x TO u")
+    catch_up(small, postgres)
+    assert postgres.count(small, "u") == 2 and not has_secret(small, postgres)
 
 
 def test_a_rule_for_the_new_table_lets_the_column_in(small, postgres):

@@ -74,10 +74,9 @@ RULES = {
         "cell",
     ),
     "unique indexes wait": (
-        "copy.cpp",
-        "SchemaStep::add_key_and_plain_indexes));",
-        "SchemaStep::add_key_and_plain_indexes)); "
-        "TRY(writer_->evolve(table.plan.target, SchemaStep::add_unique_indexes));",
+        "follow/follow.cpp",
+        "job_.needed.catches_up_at_once = true;",
+        "return followed;",
     ),
     "DDL during a copy starts it over": (
         "follow/holding.cpp",
