@@ -24,8 +24,9 @@ Result<std::optional<Position>> TableScans::scan_keyless(SourceReader& reader, c
     TRY(pace_.scan(reader, table, {}, sink, stop));
   } else {
     const std::size_t memory = job_.settings.memory_share() / job_.settings.workers;
-    position = TRY(pace_.scan_keyless(
-        {table, reader, *job_.log, memory, job_.mode == Mode::sync, stop}, sink));
+    const bool needs_position = job_.mode == Mode::sync || job_.settings.is_repair;
+    position =
+        TRY(pace_.scan_keyless({table, reader, *job_.log, memory, needs_position, stop}, sink));
   }
   // Its replay starts at its snapshot, and so would miss DDL from before that.
   TRY(reader.check_unaltered(table));
