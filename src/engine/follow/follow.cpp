@@ -111,11 +111,10 @@ class Follower {
     const Result<void> searched = with_events(following_, stop, take);
     if (!searched && (searched.error().fault == Fault::unreachable || stop.stop_requested()))
       return searched;
-    corrected_ = std::move(search.windows);
     // A resync would alter the table, which the other choices of --on-ddl forbid.
-    if (job_.record.on_ddl != OnDdl::apply && !search.need_resync.empty()) corrected_.clear();
-    for (const TableId id :
-         job_.record.on_ddl == OnDdl::apply ? search.need_resync : std::set<TableId>())
+    if (job_.record.on_ddl != OnDdl::apply && !search.need_resync.empty()) return {};
+    corrected_ = std::move(search.windows);
+    for (const TableId id : search.need_resync)
       TRY(roster_.outdate(id, "its log has a bad value that the source may have corrected since"));
     return {};
   }
